@@ -1,0 +1,116 @@
+"""Every setting, with its default and its range. `docs/settings.md` is the user's view of this file."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+Objective = Literal["ml", "at", "em", "vat", "mixed"]
+Device = Literal["auto", "cpu", "cuda", "mps"]
+
+MAX_VOCABULARY = 2_000_000
+MAX_WIDTH = 4_096
+MAX_LABELS = 2_000
+
+_DURATION = re.compile(r"(?:([\d.]+) ?h)? ?(?:([\d.]+) ?m(?:in)?)? ?(?:([\d.]+) ?s?)?")
+
+
+def _seconds(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if not (match := _DURATION.fullmatch(value.strip().lower())):
+        raise ValueError("write a duration such as 90s, 10m or 1h30m")
+    return sum(float(part or 0) * unit for part, unit in zip(match.groups(), (3600, 60, 1), strict=True))
+
+
+Count = Annotated[int, Field(ge=1)]
+Width = Annotated[int, Field(ge=1, le=MAX_WIDTH)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+Weight = Annotated[float, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0)]
+Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class TextConfig(Section):
+    lowercase: bool = True
+    split: Literal["words", "sachan", "whitespace"] = "words"
+    max_tokens: Annotated[int, Field(ge=1, le=100_000)] = 1_000
+    vocabulary_size: Annotated[int, Field(ge=1, le=MAX_VOCABULARY)] = 40_000
+    min_count: Count = 2
+
+
+class VectorsConfig(Section):
+    source: Annotated[str, Field(min_length=1)] = "word2vec"
+    width: Width = 128
+    frozen: bool = False
+    standardize: bool = True
+    window: Count = 5
+    epochs: Positive | None = None
+
+
+class NetworkConfig(Section):
+    hidden_width: Width = 128
+    n_layers: Annotated[int, Field(ge=1, le=8)] = 1
+    unknown_word_prob: Share = 0.1
+    input_dropout_prob: Share = 0.3
+    output_dropout_prob: Share = 0.0
+
+
+class Term(Section):
+    """One loss: its weight, and the batches over which it is averaged."""
+
+    weight: Weight = 1.0
+    on: Literal["labeled", "unlabeled", "both"]
+
+
+class ObjectiveConfig(Section):
+    ml: Term = Term(on="labeled")
+    at: Term = Term(on="labeled")
+    em: Term = Term(on="unlabeled", weight=0.3)
+    vat: Term = Term(on="unlabeled")
+    epsilon: Positive = 0.2
+    xi: Positive = 0.01
+    relative: bool = True
+    shared_mask: bool = True
+    balance: Weight = 1.0
+    warmup: Share = 0.1
+    ramp: Share = 0.3
+
+
+class OptimizerConfig(Section):
+    learning_rate: Positive = 0.003
+    beta1: Share = 0.0
+    beta2: Annotated[float, Field(gt=0, lt=1)] = 0.98
+    clip_norm: Positive | None = 1.0
+    decay: Annotated[float, Field(gt=0, le=1)] = 1.0
+    anneal: Annotated[float, Field(ge=0, le=1)] = 0.5
+    average_decay: Annotated[float, Field(gt=0, lt=1)] | None = 0.99
+
+
+class TrainingConfig(Section):
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    batch_tokens: Count | None = None
+    steps: Count | None = None
+    epochs: Positive | None = None
+    max_steps: Count | None = None
+    time_budget: Seconds | None = None
+    dev_share: Share = 0.1
+    eval_every: Count | None = None
+    patience: Count | None = None
+    class_weight: Literal["balanced"] | None = None
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+
+
+class Config(Section):
+    """A whole recipe. `training.plan` fills in the sizes that are left as `None`."""
+
+    text: TextConfig = TextConfig()
+    vectors: VectorsConfig = VectorsConfig()
+    network: NetworkConfig = NetworkConfig()
+    objective: ObjectiveConfig = ObjectiveConfig()
+    optimizer: OptimizerConfig = OptimizerConfig()
+    training: TrainingConfig = TrainingConfig()

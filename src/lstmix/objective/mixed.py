@@ -1,0 +1,109 @@
+"""L_MIXED: the weighted sum of the four losses, in as few passes through the network as it takes."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from lstmix.config import ObjectiveConfig, Term
+from lstmix.nn.batch import Batch
+from lstmix.nn.network import Network
+from lstmix.nn.noise import Noise
+from lstmix.objective.losses import at_loss, em_loss, ml_loss, vat_loss
+from lstmix.objective.perturbations import rescale, virtual_ascent
+from lstmix.objective.task import SingleLabel
+
+
+@dataclass(frozen=True)
+class Side:
+    """One of a step's two batches. With no `targets` [n_texts, n_labels], the network's guess stands in."""
+
+    batch: Batch
+    targets: Tensor | None = None
+
+
+def terms_of(config: ObjectiveConfig) -> dict[str, Term]:
+    """The losses that are switched on."""
+    terms = {"ml": config.ml, "at": config.at, "em": config.em, "vat": config.vat}
+    return {name: term for name, term in terms.items() if term.weight}
+
+
+@dataclass(frozen=True)
+class MixedObjective:
+    config: ObjectiveConfig
+    task: SingleLabel
+    label_shares: Tensor
+
+    def backward(
+        self, network: Network, sides: dict[str, Side], noise: Noise, ramp: float = 1.0
+    ) -> dict[str, Tensor]:
+        """Adds the objective's gradient to the parameters' `grad`, and returns each loss, unweighted.
+
+        `sides` has the keys "labeled" and, if there is such text, "unlabeled". A term on both is the mean
+        of the two. `ramp` scales the two losses that need no label.
+        """
+        losses: dict[str, Tensor] = defaultdict(lambda: self.label_shares.new_zeros(()))
+        for kind, side in sides.items():
+            shares, weights = {}, {}
+            for name, term in terms_of(self.config).items():
+                scale = ramp if name in ("em", "vat") else 1.0
+                if scale and term.on in (kind, "both"):
+                    shares[name] = 1 / len(sides) if term.on == "both" else 1.0
+                    weights[name] = term.weight * scale * shares[name]
+            if kind == "unlabeled" and self.config.balance and weights.keys() & {"em", "vat"}:
+                shares["balance"], weights["balance"] = 1.0, self.config.balance * ramp
+            if weights:
+                for name, loss in self._backward_side(network, side, weights, noise).items():
+                    losses[name] += shares[name] * loss.detach()
+        return dict(losses)
+
+    def _backward_side(
+        self, network: Network, side: Side, weights: dict[str, float], noise: Noise
+    ) -> dict[str, Tensor]:
+        task, batch, losses = self.task, side.batch, {}
+
+        def descend(**terms: Tensor) -> None:
+            losses.update(terms)
+            torch.autograd.backward([weights[name] * loss for name, loss in terms.items()])
+
+        def fresh_vectors() -> Tensor:
+            return base if self.config.shared_mask else network.embed(batch, noise)
+
+        # Every pass starts from a leaf, so that the embedding's own backward pass runs only once.
+        embedded = network.embed(batch, noise)
+        base = embedded.detach().requires_grad_()
+        unit = self._unit(base.detach(), batch)
+
+        # The clean pass serves L_ML, L_EM and VAT's target, and its gradient is AT's direction.
+        with torch.set_grad_enabled(bool(weights.keys() - {"vat", "at"})):
+            clean = network.logits(base, batch, noise)
+        targets = task.guess(clean) if side.targets is None else side.targets
+        on_clean = {
+            "ml": lambda: ml_loss(task, clean, targets),
+            "em": lambda: em_loss(task, clean),
+            "balance": lambda: task.imbalance(clean, self.label_shares),
+        }
+        descend(**{name: loss() for name, loss in on_clean.items() if name in weights})
+        clean = clean.detach()
+
+        if "at" in weights:
+            ascent = base.grad if "ml" in weights else None
+            if ascent is None:
+                (ascent,) = torch.autograd.grad(ml_loss(task, network.logits(base, batch, noise), targets), base)
+            vectors = fresh_vectors() + rescale(ascent, self.config.epsilon * unit)
+            descend(at=at_loss(task, network.logits(vectors, batch, noise), targets))
+        if "vat" in weights:
+            vectors = fresh_vectors()
+            ascent = virtual_ascent(network, task, vectors, batch, clean, self.config.xi * unit, noise)
+            vectors = vectors + rescale(ascent, self.config.epsilon * unit)
+            descend(vat=vat_loss(task, clean, network.logits(vectors, batch, noise)))
+        if embedded.requires_grad and base.grad is not None:
+            embedded.backward(base.grad)  # type: ignore[no-untyped-call]
+        return losses
+
+    def _unit(self, vectors: Tensor, batch: Batch) -> Tensor:
+        """What epsilon and xi are multiples of, [n_texts]: 1, or the norm of one coordinate of the text."""
+        if not self.config.relative:
+            return vectors.new_ones(len(batch.lengths))
+        return (vectors.square().mean(2, keepdim=True) * batch.mask).sum((0, 2)).sqrt()

@@ -1,0 +1,87 @@
+"""Builds a `Config` in layers: the defaults, a preset, a file, then single settings."""
+
+import difflib
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import ValidationError
+
+from lstmix.config import Config, Objective
+from lstmix.errors import LstmixError
+
+_FOLDER = Path(__file__).parent
+
+
+def preset_names() -> list[str]:
+    return ["default", *sorted(path.stem for path in _FOLDER.glob("*.toml"))]
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Nested tables as (dotted key, value) pairs."""
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def updated(config: Config, settings: Mapping[str, Any]) -> Config:
+    """A validated copy of `config` with `settings`, dotted or nested, laid over it."""
+    tree = config.model_dump()
+    known = [key for key, _ in flatten(tree)]
+    for key, value in flatten(settings):
+        if key not in known:
+            raise _unknown_setting(key, known)
+        *sections, name = key.split(".")
+        table = tree
+        for section in sections:
+            table = table[section]
+        # Neither TOML nor a command line has a null of its own.
+        table[name] = None if isinstance(value, str) and value.lower() == "none" else value
+    try:
+        return Config.model_validate(tree)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(map(str, problem["loc"]))
+        rule = problem["msg"].removeprefix("Value error, ")
+        raise LstmixError(f"{key} cannot be {problem['input']!r}: {rule[0].lower()}{rule[1:]}.") from None
+
+
+def build_config(
+    preset: str | None = None,
+    file: Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    objective: str | None = None,
+) -> Config:
+    """`objective` keeps cross-entropy and the loss that it names, or all four if it is "mixed"."""
+    config = Config()
+    if preset not in (None, *preset_names()):
+        raise LstmixError(f"There is no preset {preset!r}. Choose one of: {', '.join(preset_names())}.")
+    if preset not in (None, "default"):
+        config = updated(config, _read_toml(_FOLDER / f"{preset}.toml"))
+    if file is not None:
+        config = updated(config, _read_toml(file))
+    config = updated(config, settings or {})
+    if objective in (None, "mixed"):
+        return config
+    if objective not in get_args(Objective):
+        raise LstmixError(f"There is no objective {objective!r}. Choose one of: ml, at, em, vat, mixed.")
+    return updated(config, {f"objective.{t}.weight": 0 for t in ("at", "em", "vat") if t != objective})
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise LstmixError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except ValueError as error:
+        raise LstmixError(f"{path} is not a UTF-8 TOML file: {error}. Correct it and run again.") from None
+
+
+def _unknown_setting(key: str, known: list[str]) -> LstmixError:
+    near = [name for name in known if key in name] or difflib.get_close_matches(key, known)
+    if near:
+        return LstmixError(f"There is no setting {key!r}. Did you mean {' or '.join(near[:4])}?")
+    return LstmixError(f"There is no setting {key!r}. The settings are: {', '.join(known)}.")

@@ -1,0 +1,126 @@
+"""Chooses the text and label columns: those that the user named, or else those with a usual name."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from lstmix.data.messages import quoted
+from lstmix.data.options import ReadOptions
+from lstmix.data.source import Source
+from lstmix.data.table import Layout, Table
+
+# In each list the first name outranks the others, which are equals.
+_TEXT_NAMES = (
+    *("text", "texts", "body", "content", "document", "sentence", "description", "abstract", "article"),
+    *("review", "reviewtext", "comment", "commenttext", "message", "tweet", "feedback", "question"),
+    "utterance",
+)
+_LABEL_NAMES = (
+    *("label", "labels", "class", "classindex", "category", "target", "sentiment", "polarity", "topic"),
+    *("intent", "tag"),
+)
+_TITLE_NAMES = ("title", "headline", "subject")
+
+_MAX_COLUMNS_LISTED = 30
+
+
+def choose_layout(table: Table, source: Source) -> Layout:
+    """The label column is left out where the source needs no labels."""
+    if table.layout is not None:
+        layout = table.layout
+    else:
+        chooser = _Chooser(table, source)
+        text = chooser.text()
+        layout = Layout(text, chooser.label(text) if source.needs_labels else None)
+    if source.needs_labels and layout.label is None:
+        raise source.error(
+            f"it reads as {table.description}, which has no labels. Pass a table with a text and a label "
+            "column, or name the file's format with --format."
+        )
+    return layout
+
+
+def describe_layout(table: Table, layout: Layout) -> str:
+    if table.layout is not None:
+        return table.description
+    names = [quoted(name) if name else f"column {index + 1}" for index, name in enumerate(table.columns)]
+    label = "" if layout.label is None else f", labels from {names[layout.label]}"
+    return f"{table.description}; text from {' + '.join(names[index] for index in layout.text)}{label}"
+
+
+def count_known_names(cells: Sequence[object], options: ReadOptions) -> int:
+    """How many of the cells are usual column names, or names that the user gave."""
+    given = (_folded(name) for name in (*options.text_columns, options.label_column or "") if name)
+    known = {*_TEXT_NAMES, *_LABEL_NAMES, *_TITLE_NAMES, *(name for name in given if not name.isdecimal())}
+    return sum(isinstance(cell, str) and _folded(cell) in known for cell in cells)
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+class _Chooser:
+    def __init__(self, table: Table, source: Source) -> None:
+        self.table = table
+        self.source = source
+        self.names = [_folded(name) for name in table.columns]
+        self.apparent = table.apparent_layout or Layout(())
+        # Where only text is read, as from an unlabelled file beside the training data, it may be absent.
+        wanted = source.options.label_column if source.needs_labels else None
+        self.given_label = None if wanted is None else self._find(wanted, "--label-column")
+
+    def text(self) -> tuple[int, ...]:
+        if given := self.source.options.text_columns:
+            return tuple(self._find(column, "--text-column") for column in given)
+        if apparent := tuple(index for index in self.apparent.text if index != self.given_label):
+            return apparent
+        taken = [self.given_label]
+        bodies, titles = self._usual(_TEXT_NAMES, taken), self._having(_TITLE_NAMES, taken)
+        if len(bodies) == 1 and len(titles) <= 1:
+            return (*titles, *bodies)
+        return (self._only(bodies or titles, "text", "--text-column"),)
+
+    def label(self, text: tuple[int, ...]) -> int:
+        if self.given_label in text:
+            raise self._error("--text-column and --label-column name the same column. Change one of them.")
+        if self.given_label is not None:
+            return self.given_label
+        if self.apparent.label is not None and self.apparent.label not in text:
+            return self.apparent.label
+        return self._only(self._usual(_LABEL_NAMES, text), "label", "--label-column")
+
+    def _usual(self, names: Sequence[str], taken: Sequence[int | None]) -> list[int]:
+        return self._having(names[:1], taken) or self._having(names, taken)
+
+    def _having(self, names: Sequence[str], taken: Sequence[int | None] = ()) -> list[int]:
+        return [index for index, name in enumerate(self.names) if name in names and index not in taken]
+
+    def _only(self, candidates: list[int], role: str, option: str) -> int:
+        if len(candidates) == 1:
+            return candidates[0]
+        if candidates:
+            numbers = " and ".join(str(index + 1) for index in candidates)
+            raise self._error(f"columns {numbers} could each be the {role}. Choose with {option}.")
+        lines = " For one text a line, pass --format text." if len(self.names) == 1 and role == "text" else ""
+        raise self._error(f"cannot tell which column is the {role}. Name it with {option}.{lines}")
+
+    def _find(self, column: str, option: str) -> int:
+        exact = [index for index, name in enumerate(self.table.columns) if name == column]
+        found = exact or self._having([_folded(column)])
+        if len(found) > 1:
+            raise self._error(f"{len(found)} columns are called {quoted(column)}. Give {option} a number.")
+        if found:
+            return found[0]
+        numbers = [str(index + 1) for index in range(len(self.names))]
+        if column in numbers:
+            return numbers.index(column)
+        raise self._error(f"there is no column {quoted(column)}. Give {option} a name or a number.")
+
+    def _error(self, problem: str) -> ValueError:
+        columns = self.table.columns
+        shown = [
+            f"{number} {quoted(name) if name else '(no name)'}"
+            for number, name in enumerate(columns[:_MAX_COLUMNS_LISTED], 1)
+        ]
+        rest = ", ..." * (len(columns) > len(shown))
+        return self.source.error(f"{problem} The columns are: {', '.join(shown)}{rest}.")

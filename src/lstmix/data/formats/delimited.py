@@ -1,0 +1,143 @@
+"""CSV and TSV.
+
+The standard library parses them, because its strict mode stops at a broken quote. PyArrow and DuckDB can
+take the rest of the file for one cell, or lose it, without a word.
+"""
+
+import csv
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from statistics import mode
+
+from lstmix.data import limits
+from lstmix.data.columns import count_known_names
+from lstmix.data.grid import find_header, table_from_grid
+from lstmix.data.source import Source
+from lstmix.data.table import Format, Table
+
+_NAMES = {",": "CSV", "\t": "TSV", ";": "CSV with semicolons", "|": "CSV with vertical bars"}
+_SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    separator: str
+    quoted: bool = True
+    spaced: bool = False
+
+    def parse(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        reader = csv.reader(
+            lines,
+            delimiter=self.separator,
+            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
+            skipinitialspace=self.spaced,
+            strict=True,
+        )
+        while True:
+            # The limit is global, and must be as we found it whenever the caller's code runs.
+            previous = csv.field_size_limit(limits.MAX_TEXT_CHARACTERS)
+            try:
+                cells = next(reader, None)
+            finally:
+                csv.field_size_limit(previous)
+            if cells is None:
+                return
+            yield cells
+
+    def sample(self, source: Source) -> tuple[list[list[str]], bool]:
+        """The first rows, and whether a misplaced quote cut them short."""
+        rows: list[list[str]] = []
+        try:
+            for cells in self.parse(source.head):
+                rows.append(cells)
+        except csv.Error as error:
+            # The head may well end in the middle of a quoted cell.
+            return rows, "end of data" not in str(error)
+        return rows, False
+
+
+def _fit(dialect: _Dialect, source: Source) -> tuple[int, bool, float]:
+    """Greater for a better reading: known names in the header, then several columns, then even rows."""
+    rows, _ = dialect.sample(source)
+    header = find_header(rows, source.options)
+    widths = [len(cells) for cells in rows[header or 0 :] if cells]
+    if not widths:
+        return 0, False, 0.0
+    width = mode(widths) if header is None else widths[0]
+    n_names = 0 if header is None else count_known_names(rows[header], source.options)
+    evenness = widths.count(width) / len(widths)
+    return n_names, width > 1 and (evenness > 0.8 or n_names > 0), evenness
+
+
+def _dialect(source: Source, separators: Iterable[str]) -> _Dialect:
+    candidates = [_Dialect(separator) for separator in separators]
+    # Programs that write tabs often quote nothing, and then a text is free to start with a quote.
+    candidates = [
+        replace(dialect, quoted=False) if dialect.separator == "\t" and dialect.sample(source)[1] else dialect
+        for dialect in candidates
+    ]
+    best = max(candidates, key=lambda dialect: _fit(dialect, source))
+    rows, _ = best.sample(source)
+    header = find_header(rows, source.options)
+    names = [] if header is None else rows[header][1:]
+    return replace(best, spaced=bool(names) and all(name.startswith(" ") for name in names))
+
+
+def _separators(source: Source) -> list[str]:
+    """Among equally good separators, the first wins."""
+    return sorted(_NAMES, key=lambda separator: separator != ("\t" if source.suffix == ".tsv" else ","))
+
+
+def _matches(source: Source) -> bool:
+    if source.suffix in _SUFFIXES:
+        return True
+    # Prose has commas too, so a file that could be plain text has to show a header or columns of its own.
+    dialect = _dialect(source, _separators(source))
+    n_names, has_columns, evenness = _fit(dialect, source)
+    if source.needs_labels:
+        return has_columns or n_names > 0
+    rows, _ = dialect.sample(source)
+    if n_names and has_columns:
+        return n_names > 1 or (evenness > 0.8 and len(rows) > 1)
+    if n_names:
+        names = source.options.text_columns or ("text",)
+        return len(rows) > 1 and len(rows[0]) == 1 and rows[0][0].lower() in map(str.lower, names)
+    return has_columns and any(column.isdecimal() for column in source.options.text_columns)
+
+
+def _grid(dialect: _Dialect, source: Source) -> Iterator[list[str]]:
+    number = 1
+    try:
+        for cells in dialect.parse(source.lines()):
+            if dialect.separator == "\t" and any("\n" in cell and "\t" in cell for cell in cells):
+                source.notes.count(
+                    "Quoted text in {} spans lines that look like rows. If they are, pass --format tsv-unquoted.",
+                    number,
+                )
+            yield cells
+            number += 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            problem = f"a cell is longer than the limit of {limits.MAX_TEXT_CHARACTERS:,} characters."
+            raise source.error(f"{problem} Look for a quote that is never closed.", "row", number) from error
+        advice = " If the file quotes nothing, pass --format tsv-unquoted." * (dialect.separator == "\t")
+        raise source.error(
+            "a cell opens with a double quote but does not end with one. Put the whole cell in quotes, "
+            f'and write a quote inside it twice ("").{advice}',
+            "row",
+            number,
+        ) from error
+
+
+def _read(source: Source, dialect: _Dialect | None = None, separators: str = "") -> Table:
+    dialect = dialect or _dialect(source, separators or _separators(source))
+    description = _NAMES[dialect.separator] + ("" if dialect.quoted else " without quoting")
+    return table_from_grid(description, _grid(dialect, source), source)
+
+
+CSV = Format("csv", _matches, _read)
+TSV = Format("tsv", lambda source: False, partial(_read, separators="\t"))
+UNQUOTED_TSV = Format(
+    "tsv-unquoted", lambda source: False, partial(_read, dialect=_Dialect("\t", quoted=False))
+)

@@ -1,0 +1,87 @@
+"""Reads labelled data whole, and unlabelled data up to a budget."""
+
+import heapq
+import random
+from collections.abc import Sequence
+from pathlib import Path
+
+from lstmix.data import limits
+from lstmix.data.dataset import Dataset, DatasetBuilder
+from lstmix.data.examples import open_examples
+from lstmix.data.options import ReadOptions
+from lstmix.errors import LstmixError
+
+
+def read_dataset(path: Path, options: ReadOptions) -> Dataset:
+    """The rows of a file or folder with labels. A row whose label is blank is unlabelled text."""
+    with open_examples(path, options, needs_labels=True) as examples:
+        source, unit = examples.source, examples.table.unit
+        builder, n_characters = DatasetBuilder(source.notes), 0
+        for n_rows, row in enumerate(examples.table.rows, 1):
+            text, label = examples.text(row), examples.label(row)
+            try:
+                builder.add(row[0], text, label)
+            except LstmixError as error:
+                raise source.error(str(error), unit, row[0]) from None
+            n_characters += len(text)
+            if n_rows > limits.MAX_LOADED_ROWS or n_characters > limits.MAX_LOADED_BYTES:
+                raise source.error(
+                    f"it holds more than the limit of {limits.MAX_LOADED_ROWS:,} rows or "
+                    f"{limits.MAX_LOADED_BYTES:,} characters. Keep a sample, and pass the rest as --unlabeled."
+                )
+    dataset = builder.build(examples.description, unit)
+    if not dataset.texts and not dataset.unlabeled:
+        raise source.error("it has no rows of data. Check that the export or download worked.")
+    return dataset
+
+
+def read_unlabeled(paths: Sequence[Path], options: ReadOptions, *, max_characters: int, seed: int) -> Dataset:
+    """The text of every row, labelled or not. Past `max_characters`, a uniform sample, in file order."""
+    sample = _Sample(max_characters, seed)
+    descriptions, warnings = [], []
+    for path in paths:
+        n_before = sample.n_seen
+        with open_examples(path, options, needs_labels=False) as examples:
+            for row in examples.table.rows:
+                if (text := examples.text(row)).strip():
+                    sample.add(text)
+                else:
+                    examples.source.notes.count("Skipped {}: no text.", row[0])
+        if sample.n_seen == n_before:
+            examples.source.notes.add("It holds no text.")
+        descriptions.append(examples.description)
+        warnings += [f"{examples.source.name}: {warning}" for warning in examples.warnings]
+    texts = sample.texts()
+    if len(texts) < sample.n_seen:
+        warnings.append(
+            f"The unlabelled text is more than this run can use: kept a random sample of {len(texts):,} "
+            f"of its {sample.n_seen:,} texts."
+        )
+    return Dataset([], [], texts, " and ".join(dict.fromkeys(descriptions)), warnings)
+
+
+class _Sample:
+    """The longest start of a random shuffle of the texts that fits in the budget, found in one pass."""
+
+    def __init__(self, max_characters: int, seed: int) -> None:
+        self.n_seen = 0
+        self._max_characters = max_characters
+        self._n_characters = 0
+        self._random = random.Random(seed)
+        self._kept: list[tuple[float, int, str]] = []
+        self._last_dropped = -1.0
+
+    def add(self, text: str) -> None:
+        self.n_seen += 1
+        priority = self._random.random()
+        # Without the first test, short texts would slip into gaps that longer ones had left.
+        if priority <= self._last_dropped or len(text) > self._max_characters:
+            return
+        heapq.heappush(self._kept, (priority, self.n_seen, text))
+        self._n_characters += len(text)
+        while self._n_characters > self._max_characters:
+            self._last_dropped, _, dropped = heapq.heappop(self._kept)
+            self._n_characters -= len(dropped)
+
+    def texts(self) -> list[str]:
+        return [text for _, _, text in sorted(self._kept, key=lambda entry: entry[1])]

@@ -48,7 +48,7 @@ class VectorsConfig(Section):
     width: Width = 128
     frozen: bool = False
     standardize: bool = True
-    window: Count = 5
+    windows: Annotated[tuple[Count, ...], Field(min_length=1, max_length=8)] = (4, 15)
     epochs: Positive | None = None
 
 
@@ -58,6 +58,14 @@ class NetworkConfig(Section):
     unknown_word_prob: Share = 0.1
     input_dropout_prob: Share = 0.3
     output_dropout_prob: Share = 0.0
+
+
+class TeacherConfig(Section):
+    weight: Weight = 1.0
+    final_weight: Weight = 0.0
+    sharpness: Positive = 2.0
+    blend: bool = True
+    encoder: Annotated[str, Field(min_length=1)] | None = None
 
 
 class Term(Section):
@@ -77,8 +85,8 @@ class ObjectiveConfig(Section):
     relative: bool = True
     shared_mask: bool = True
     balance: Weight = 1.0
-    warmup: Share = 0.1
-    ramp: Share = 0.3
+    warmup: Share = 0.2
+    ramp: Share = 0.2
 
 
 class OptimizerConfig(Section):
@@ -94,6 +102,7 @@ class OptimizerConfig(Section):
 class TrainingConfig(Section):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     batch_tokens: Count | None = None
+    labeled_rate: Annotated[float, Field(gt=0, le=1)] | None = None
     steps: Count | None = None
     epochs: Positive | None = None
     max_steps: Count | None = None
@@ -101,6 +110,7 @@ class TrainingConfig(Section):
     dev_share: Share = 0.1
     eval_every: Count | None = None
     patience: Count | None = None
+    tolerance: Weight = 1.0
     class_weight: Literal["balanced"] | None = None
     precision: Literal["auto", "fp32", "bf16"] = "auto"
 
@@ -111,6 +121,7 @@ class Config(Section):
     text: TextConfig = TextConfig()
     vectors: VectorsConfig = VectorsConfig()
     network: NetworkConfig = NetworkConfig()
+    teacher: TeacherConfig = TeacherConfig()
     objective: ObjectiveConfig = ObjectiveConfig()
     optimizer: OptimizerConfig = OptimizerConfig()
     training: TrainingConfig = TrainingConfig()

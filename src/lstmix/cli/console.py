@@ -9,3 +9,7 @@ err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr
 
 def warn(message: str) -> None:
     err.print(Text.assemble(("Warning: ", "yellow"), message))
+
+
+def fail(message: str) -> None:
+    err.print(Text.assemble(("Error: ", "red"), message))

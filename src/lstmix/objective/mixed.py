@@ -17,7 +17,10 @@ from lstmix.objective.task import SingleLabel
 
 @dataclass(frozen=True)
 class Side:
-    """One of a step's two batches. With no `targets` [n_texts, n_labels], the network's guess stands in."""
+    """One of a step's two batches. `targets` [n_texts, n_labels] are the labels, or a teacher's guesses.
+
+    With no targets, the network's own guess stands in.
+    """
 
     batch: Batch
     targets: Tensor | None = None
@@ -36,12 +39,13 @@ class MixedObjective:
     label_shares: Tensor
 
     def backward(
-        self, network: Network, sides: dict[str, Side], noise: Noise, ramp: float = 1.0
+        self, network: Network, sides: dict[str, Side], noise: Noise, ramp: float = 1.0, teaching: float = 0.0
     ) -> dict[str, Tensor]:
         """Adds the objective's gradient to the parameters' `grad`, and returns each loss, unweighted.
 
         `sides` has the keys "labeled" and, if there is such text, "unlabeled". A term on both is the mean
-        of the two. `ramp` scales the two losses that need no label.
+        of the two. `ramp` scales the two losses that need no label. `teaching` weighs one more
+        cross-entropy, against the unlabelled batch's targets.
         """
         losses: dict[str, Tensor] = defaultdict(lambda: self.label_shares.new_zeros(()))
         for kind, side in sides.items():
@@ -53,6 +57,8 @@ class MixedObjective:
                     weights[name] = term.weight * scale * shares[name]
             if kind == "unlabeled" and self.config.balance and weights.keys() & {"em", "vat"}:
                 shares["balance"], weights["balance"] = 1.0, self.config.balance * ramp
+            if kind == "unlabeled" and teaching:
+                shares["teacher"], weights["teacher"] = 1.0, teaching
             if weights:
                 for name, loss in self._backward_side(network, side, weights, noise).items():
                     losses[name] += shares[name] * loss.detach()
@@ -65,7 +71,8 @@ class MixedObjective:
 
         def descend(**terms: Tensor) -> None:
             losses.update(terms)
-            torch.autograd.backward([weights[name] * loss for name, loss in terms.items()])
+            if terms:
+                torch.autograd.backward([weights[name] * loss for name, loss in terms.items()])
 
         def fresh_vectors() -> Tensor:
             return base if self.config.shared_mask else network.embed(batch, noise)
@@ -79,18 +86,22 @@ class MixedObjective:
         with torch.set_grad_enabled(bool(weights.keys() - {"vat", "at"})):
             clean = network.logits(base, batch, noise)
         targets = task.guess(clean) if side.targets is None else side.targets
+        shares = self.label_shares if side.targets is None else side.targets.mean(0)
         on_clean = {
             "ml": lambda: ml_loss(task, clean, targets),
+            "teacher": lambda: ml_loss(task, clean, targets),
             "em": lambda: em_loss(task, clean),
-            "balance": lambda: task.imbalance(clean, self.label_shares),
+            "balance": lambda: task.imbalance(clean, shares),
         }
         descend(**{name: loss() for name, loss in on_clean.items() if name in weights})
         clean = clean.detach()
 
         if "at" in weights:
-            ascent = base.grad if "ml" in weights else None
+            ascent = base.grad if weights.keys() & {"ml", "teacher"} else None
             if ascent is None:
-                (ascent,) = torch.autograd.grad(ml_loss(task, network.logits(base, batch, noise), targets), base)
+                (ascent,) = torch.autograd.grad(
+                    ml_loss(task, network.logits(base, batch, noise), targets), base
+                )
             vectors = fresh_vectors() + rescale(ascent, self.config.epsilon * unit)
             descend(at=at_loss(task, network.logits(vectors, batch, noise), targets))
         if "vat" in weights:

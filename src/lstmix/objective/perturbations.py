@@ -19,7 +19,13 @@ def rescale(direction: Tensor, norm: Tensor) -> Tensor:
 
 
 def virtual_ascent(
-    network: Network, task: SingleLabel, vectors: Tensor, batch: Batch, clean: Tensor, xi: Tensor, noise: Noise
+    network: Network,
+    task: SingleLabel,
+    vectors: Tensor,
+    batch: Batch,
+    clean: Tensor,
+    xi: Tensor,
+    noise: Noise,
 ) -> Tensor:
     """g = the gradient of KL(p(.|v) || p(.|v + xi * d)) for a random unit d: one power iteration."""
     start = rescale(noise.normal(vectors.shape).mul_(batch.mask.float()), xi)

@@ -34,6 +34,11 @@ class Sequences:
     def starts(self) -> Ints:
         return np.cumsum(self.lengths) - self.lengths
 
+    @property
+    def rows(self) -> Ints:
+        """The text to which each token belongs."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
     def __len__(self) -> int:
         return len(self.lengths)
 
@@ -43,6 +48,19 @@ class Sequences:
     def take(self, rows: Ints) -> "Sequences":
         pieces = [self.ids[s : s + n] for s, n in zip(self.starts[rows], self.lengths[rows], strict=True)]
         return Sequences(np.concatenate([self.ids[:0], *pieces]), self.lengths[rows])
+
+    def chunks(self, n_texts: int) -> Iterator["Sequences"]:
+        """Views of up to `n_texts` texts each, in order. There is always one, if only an empty one."""
+        end = 0
+        for first in range(0, max(len(self), 1), n_texts):
+            lengths = self.lengths[first : first + n_texts]
+            start, end = end, end + int(lengths.sum())
+            yield Sequences(self.ids[start:end], lengths)
+
+    def sample(self, max_tokens: int, seed: int) -> Ints:
+        """Random rows, in order, that hold about `max_tokens` between them: all, if they fit."""
+        rows = np.random.default_rng(seed).permutation(len(self))
+        return np.sort(rows[: np.searchsorted(np.cumsum(self.lengths[rows]), max_tokens) + 1])
 
     def padded(self, rows: Ints) -> Ints:
         """The ids of `rows` as [longest, n_rows], padded at the end."""

@@ -75,7 +75,9 @@ class Adam:
     @torch.no_grad()
     def _update(self, name: str, rows: Tensor | None, gradient: Tensor, scale: float, rate: float) -> None:
         beta1, beta2, step = self.config.beta1, self.config.beta2, self.n_steps
-        whole = {kind: self.state.get(f"{kind}/{name}") for kind in ("first", "second", "average", "updated_at")}
+        whole = {
+            kind: self.state.get(f"{kind}/{name}") for kind in ("first", "second", "average", "updated_at")
+        }
         whole["weight"] = self._trained[name]
         part = {
             kind: tensor if rows is None else tensor.index_select(0, rows)

@@ -15,7 +15,9 @@ def epoch(sequences: Sequences, batch_tokens: int, random: np.random.Generator) 
     """Every row once, in batches of similar length that hold at most `batch_tokens`, padding included."""
     rows = random.permutation(len(sequences))
     n_pools = -(-int(sequences.lengths.sum()) // (_BATCHES_PER_POOL * batch_tokens))
-    batches = [batch for pool in np.array_split(rows, n_pools) for batch in sequences.batches(pool, batch_tokens)]
+    batches = [
+        batch for pool in np.array_split(rows, n_pools) for batch in sequences.batches(pool, batch_tokens)
+    ]
     return [batches[index] for index in random.permutation(len(batches))]
 
 

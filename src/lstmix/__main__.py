@@ -1,0 +1,3 @@
+from lstmix.cli import main
+
+main()

@@ -1,0 +1,37 @@
+"""The `lstmix` command. Each command imports its heavy parts when it runs, so that `--help` is quick."""
+
+import os
+import sys
+
+import typer
+
+from lstmix.cli.console import fail
+from lstmix.cli.evaluate import evaluate
+from lstmix.cli.inspect import inspect
+from lstmix.cli.predict import predict
+from lstmix.cli.train import train
+from lstmix.errors import LstmixError
+
+app = typer.Typer(
+    help="Train a small text classifier from a few labels and plenty of unlabelled text.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (train, predict, evaluate, inspect):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        try:
+            app(prog_name="lstmix")
+        finally:
+            sys.stdout.flush()
+    except LstmixError as error:
+        fail(str(error))
+        sys.exit(2)
+    except BrokenPipeError:
+        # Python flushes stdout once more on its way out, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

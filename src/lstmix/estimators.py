@@ -1,0 +1,157 @@
+"""The Python interface: a scikit-learn estimator over the same functions as the command line."""
+
+import os
+from collections.abc import Mapping
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from lstmix.cli.progress import Display
+from lstmix.data import as_texts, dataset_from
+from lstmix.errors import LstmixError
+from lstmix.model.classifier import Model
+from lstmix.model.destination import check_destination
+from lstmix.model.folder import load_model, model_files, model_from, save_model
+from lstmix.presets import build_config, flatten
+from lstmix.training.monitor import Monitor
+
+
+class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A BiLSTM that gives each text one label, trained with the mixed objective.
+
+    Parameters that are left as `None` keep the preset's value.
+
+    Parameters
+    ----------
+    preset : "default" or "sachan-acl-imdb"
+    objective : "ml", "at", "em", "vat" or "mixed"
+    vectors : "word2vec", "random", or the path of a word2vec, GloVe or fastText file
+    time_budget : seconds, or a duration such as "10m"
+    max_steps : the most training steps to take
+    class_weight : "balanced" makes every label count equally, however rare
+    settings : any other settings, such as ``{"network.hidden_width": 256}``
+    seed : the same seed gives the same model on one machine, unless a time budget ends the run
+    device : "auto", "cpu", "cuda" or "mps"
+    verbose : whether to show progress on stderr
+
+    Attributes
+    ----------
+    classes_ : array [n_labels], in the order of `predict_proba`'s columns
+    history_ : a dictionary for each evaluation during training
+    summary_ : how training went, and the held-out accuracy beside the baselines'
+    warnings_ : what looked wrong with the data or the run
+
+    Examples
+    --------
+    >>> model = TextClassifier().fit(texts, labels, unlabeled=more_texts)  # doctest: +SKIP
+    >>> model.predict(["Worth every penny."])  # doctest: +SKIP
+    """
+
+    def __init__(
+        self,
+        *,
+        preset: str = "default",
+        objective: str | None = None,
+        vectors: str | os.PathLike[str] | None = None,
+        time_budget: float | str | None = None,
+        max_steps: int | None = None,
+        class_weight: str | None = None,
+        settings: Mapping[str, Any] | None = None,
+        seed: int | None = None,
+        device: str = "auto",
+        verbose: bool = False,
+    ) -> None:
+        self.preset = preset
+        self.objective = objective
+        self.vectors = vectors
+        self.time_budget = time_budget
+        self.max_steps = max_steps
+        self.class_weight = class_weight
+        self.settings = settings
+        self.seed = seed
+        self.device = device
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, *, unlabeled: Any = None, dev: tuple[Any, Any] | None = None) -> Self:  # noqa: N803
+        """Learns from texts `X` and labels `y`. A text whose label is `None` or NaN counts as unlabelled.
+
+        `dev` is a pair of texts and labels on which to choose and calibrate the model. Without it, some rows
+        are held out.
+        """
+        from lstmix.training.run import train
+
+        named = {
+            "vectors.source": self.vectors and os.fspath(self.vectors),
+            "training.time_budget": self.time_budget,
+            "training.max_steps": self.max_steps,
+            "training.class_weight": self.class_weight,
+            "training.seed": self.seed,
+        }
+        settings = dict(flatten(self.settings or {})) | {k: v for k, v in named.items() if v is not None}
+        config = build_config(self.preset, None, settings, self.objective)
+        if dev is not None and not (isinstance(dev, tuple | list) and len(dev) == 2):
+            raise LstmixError("dev must be a pair: pass dev=(texts, labels).")
+        data, held_out = dataset_from(X, y, unlabeled), None if dev is None else dataset_from(*dev)
+        with Display() if self.verbose else nullcontext(Monitor()) as monitor:
+            for warning in data.warnings + (held_out.warnings if held_out else []):
+                monitor.warn(warning)
+            model = train(data, held_out, config, device=self.device, monitor=monitor)
+        return self._adopt(model, monitor.warnings)
+
+    def predict_proba(self, X: Any) -> np.ndarray:  # noqa: N803
+        """Calibrated probabilities, [n_texts, n_labels]."""
+        check_is_fitted(self)
+        probabilities = self._model.probabilities(as_texts(X)).astype(np.float64)
+        return np.asarray(probabilities / probabilities.sum(1, keepdims=True))
+
+    def predict(self, X: Any) -> np.ndarray:  # noqa: N803
+        """The likeliest label of each text."""
+        likeliest = self.predict_proba(X).argmax(1)
+        return np.asarray(self.classes_[likeliest])
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Writes the model folder. `overwrite` replaces an earlier model, and never anything else."""
+        check_is_fitted(self)
+        check_destination(Path(path), overwrite=overwrite, option="overwrite=True")
+        save_model(self._model, Path(path))
+
+    def _adopt(self, model: Model, warnings: list[str]) -> Self:
+        self._model = model
+        is_mixed = len({type(label) for label in model.labels}) > 1
+        self.classes_ = np.array(
+            model.labels, dtype=object if is_mixed or isinstance(model.labels[0], str) else None
+        )
+        self.history_ = model.history
+        self.summary_ = model.record.summary.model_dump()
+        self.warnings_ = warnings
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A pickle carries the model folder's files, and so outlives PyTorch's and our own internals.
+        state = dict(vars(self))
+        if "_model" in state:
+            state["_model"] = dict(model_files(self._model))
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(vars(type(self)()) | state)
+        if "_model" in state:
+            self._model = model_from(
+                state["_model"].get, "cpu" if self.device == "cpu" else "auto", "in the pickle"
+            )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.one_d_array = True
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+def load(path: str | os.PathLike[str], *, device: str = "auto") -> TextClassifier:
+    """The model in a folder that `lstmix train` or `TextClassifier.save` wrote."""
+    model = load_model(Path(path), device, whole=True)
+    return TextClassifier(settings=model.record.settings.model_dump(), device=device)._adopt(model, [])

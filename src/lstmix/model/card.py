@@ -1,0 +1,43 @@
+"""The model card: a folder's README, for whoever is handed the model."""
+
+import re
+
+from lstmix.model.record import Record
+
+
+def model_card(record: Record) -> str:
+    summary, network = record.summary, record.settings.network
+    lines = [
+        "# Text classifier",
+        "",
+        f"A BiLSTM with {network.hidden_width} units in each direction, trained by lstmix "
+        f"{record.lstmix_version} on {summary.n_labeled:,} labelled and {summary.n_unlabeled:,} unlabelled "
+        f"texts. It reads the first {record.settings.text.max_tokens:,} tokens of a text. "
+        "`config.json` has every setting, and `history.jsonl` the learning curve.",
+        "",
+        "```",
+        'lstmix predict THIS_FOLDER --text "..."',
+        "```",
+        "",
+    ]
+    if scores := summary.comparison:
+        lines += [f"## Accuracy on {scores.rows:,} held-out rows", "", "| | Accuracy |", "|---|---|"]
+        lines += [f"| {name} | {value:.1%} |" for name, value in scores.accuracies.items()]
+        lines += [
+            "",
+            f"{scores.verdict} These rows also guided training, so expect a little less on new text.",
+            "",
+        ]
+    lines += ["## Labels", "", *(f"- {_literal(str(label))}" for label in record.labels), ""]
+    lines += [
+        "## Before you share it",
+        "",
+        "The model holds words and pairs of words from its training text, names included. "
+        "E-mail addresses and long numbers are left out.",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _literal(text: str) -> str:
+    """Markdown that shows `text` and does nothing else."""
+    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(text.split()))

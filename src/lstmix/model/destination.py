@@ -1,0 +1,44 @@
+"""Where a model may be written. Nothing that lstmix did not write is ever replaced."""
+
+import json
+from pathlib import Path
+
+from lstmix.errors import LstmixError
+
+RECORD, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.json"
+HISTORY, CARD, INITIAL_VECTORS = "history.jsonl", "README.md", "initial_vectors.safetensors"
+
+_OURS = {RECORD, WEIGHTS, TOKENIZER, HISTORY, CARD, INITIAL_VECTORS}
+_FILE_BROWSERS_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+def check_destination(path: Path, *, overwrite: bool, option: str = "--overwrite") -> None:
+    """Passes a new or empty folder, or with `overwrite` one that holds a model and nothing else."""
+    try:
+        if Path.cwd().is_relative_to(path.resolve()):
+            raise LstmixError(f"{path} is, or holds, the working folder. Name a new folder for the model.")
+        names = {entry.name for entry in path.iterdir()} - _FILE_BROWSERS_LITTER
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise LstmixError(f"Cannot put a model at {path}: {error.strerror}. Name a new folder.") from error
+    if not names:
+        return
+    if not _holds_model(path):
+        raise LstmixError(
+            f"{path} exists and is not an lstmix model, so it is left alone. Name a new folder."
+        )
+    if foreign := sorted(names - _OURS):
+        raise LstmixError(
+            f"{path} also holds files that lstmix did not write, such as {foreign[0]!r}. "
+            "Move them, or name a new folder."
+        )
+    if not overwrite:
+        raise LstmixError(f"{path} already holds a model. Pass {option} to replace it, or name a new folder.")
+
+
+def _holds_model(path: Path) -> bool:
+    try:
+        return "lstmix_version" in json.loads((path / RECORD).read_bytes())
+    except (OSError, ValueError, TypeError):
+        return False

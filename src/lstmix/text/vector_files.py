@@ -1,0 +1,100 @@
+"""Reads the vectors of a vocabulary from a word2vec, GloVe or fastText file."""
+
+import gzip
+import zlib
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from gensim.models import KeyedVectors
+from gensim.models.fasttext import load_facebook_vectors
+
+from lstmix.config import MAX_WIDTH
+from lstmix.errors import LstmixError
+from lstmix.text.sequences import Floats
+from lstmix.text.tokenizer import Tokenizer
+
+MAX_FILE_NUMBERS = 2_000_000_000
+_MAX_LINE_BYTES = 32 * MAX_WIDTH
+_FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
+
+
+def read_vectors(path: Path, tokenizer: Tokenizer) -> tuple[Floats, np.ndarray]:
+    """[n_words, the file's width], and a mask of the words that were found.
+
+    A word spelled as ours comes first; failing that, the first that our tokenizer would spell so.
+    """
+    ids = {word: index for index, word in enumerate(tokenizer.words)}
+    chosen: dict[int, Floats] = {}
+    try:
+        for word, numbers in _entries(path, list(ids)):
+            index = ids.get(word) or ids.get(tokenizer.normalize(word))
+            if index and (word in ids or index not in chosen):
+                chosen[index] = np.array(
+                    numbers.split() if isinstance(numbers, bytes) else numbers, np.float32
+                )
+        found = np.stack(list(chosen.values())) if chosen else None
+    except (OSError, ValueError, EOFError, zlib.error, AssertionError) as error:
+        raise LstmixError(
+            f"Cannot read word vectors from {path}: {getattr(error, 'strerror', None) or error}. "
+            "--vectors takes word2vec, random, or a word2vec, GloVe or fastText file."
+        ) from error
+    if found is None:
+        raise LstmixError(
+            f"{path} has none of the data's words. Check its language, or use --vectors word2vec."
+        )
+    if not np.isfinite(found).all():
+        raise LstmixError(f"{path} holds numbers that are not finite. Use another file of vectors.")
+    vectors, mask = np.zeros((len(ids), found.shape[1]), np.float32), np.zeros(len(ids), bool)
+    vectors[list(chosen)], mask[list(chosen)] = found, True
+    return vectors, mask
+
+
+def _entries(path: Path, words: list[str]) -> Iterator[tuple[str, Floats | bytes]]:
+    with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+        first = file.readline(_MAX_LINE_BYTES).removeprefix(b"\xef\xbb\xbf")
+        if first.startswith(_FASTTEXT_MAGIC):
+            subwords = load_facebook_vectors(str(path))
+            _check_size(len(words), subwords.vector_size)
+            yield from ((word, subwords[word]) for word in words if " " not in word)
+            return
+        fields = first.split()
+        if len(fields) != 2 or not all(field.isdigit() for field in fields):
+            yield from _lines(first, file, len(fields) - 1, None)
+            return
+        n_words, width = map(int, fields)
+        _check_size(n_words, width)
+        if ".bin" in path.suffixes:
+            binary = KeyedVectors.load_word2vec_format(str(path), binary=True, unicode_errors="replace")
+            yield from zip(binary.index_to_key, binary.vectors, strict=True)
+        else:
+            yield from _lines(b"", file, width, n_words)
+
+
+def _lines(
+    first: bytes, file: "IO[bytes] | gzip.GzipFile", width: int, n_words: int | None
+) -> Iterator[tuple[str, bytes]]:
+    """Text is streamed and parsed only where wanted: gensim would load every word, and trips on spaces in one."""
+    _check_size(1, width)
+    number = 0
+    lines = chain([first], iter(lambda: file.readline(_MAX_LINE_BYTES), b""))
+    for number, line in enumerate(filter(None, map(bytes.rstrip, lines)), 1):
+        n_spaces = line.count(b" ")
+        if n_spaces < width:
+            raise ValueError(
+                f"word {number:,} has fewer than {width} numbers (a binary file's name must end in .bin)"
+            )
+        if n_spaces == width:
+            word, _, numbers = line.partition(b" ")
+            yield word.decode(errors="replace"), numbers
+    if n_words is not None and number < n_words:
+        raise ValueError(f"it declares {n_words:,} words but ends after {number:,}")
+
+
+def _check_size(n_words: int, width: int) -> None:
+    if not 1 <= width <= MAX_WIDTH:
+        raise ValueError(f"its vectors are {max(width, 0):,} wide, and must be from 1 to {MAX_WIDTH:,}")
+    if n_words * width > MAX_FILE_NUMBERS:
+        raise ValueError(f"it declares more than the limit of {MAX_FILE_NUMBERS:,} numbers")

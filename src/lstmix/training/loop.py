@@ -1,0 +1,164 @@
+"""The training loop: steps, evaluations, checkpoints, and the reasons to stop."""
+
+import copy
+import signal
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+from sklearn.metrics import f1_score
+from torch import Tensor
+
+from lstmix.nn.inference import network_logits
+from lstmix.nn.parallel import cores_for_workers
+from lstmix.training.calibration import log_loss
+from lstmix.training.monitor import Monitor
+from lstmix.training.selection import Selection, has_collapsed
+from lstmix.training.trainer import Trainer
+from lstmix.training.workspace import Workspace
+
+_CHECKPOINT_SECONDS = 60.0
+
+
+class State(BaseModel):
+    """What a checkpoint holds besides tensors."""
+
+    step: int = 0
+    seconds: float = 0.0
+    allowed_seconds: float | None = None
+    selection: Selection = Selection()
+    history: list[dict[str, Any]] = []
+    # Since the last line of the history.
+    losses: dict[str, list[float]] = {}
+    n_tokens: int = 0
+    step_seconds: float = 0.0
+
+
+class Loop:
+    """After `run`, the trainer's network has the weights that were kept."""
+
+    def __init__(
+        self, trainer: Trainer, seconds: float | None, monitor: Monitor, workspace: Workspace | None
+    ) -> None:
+        self.trainer, self.monitor, self.workspace = trainer, monitor, workspace
+        self.state = State(allowed_seconds=seconds)
+        self._kept: Mapping[str, Tensor] = {}
+        self._scored = copy.deepcopy(trainer.network)
+        if workspace and (saved := workspace.load("checkpoint")):
+            self._restore(*saved)
+
+    def run(self) -> str:
+        """Returns what ended the run."""
+        state, plan = self.state, self.trainer.plan
+        started = time.monotonic() - state.seconds
+        saved_at = time.monotonic()
+        with cores_for_workers(), _interrupts_deferred(bool(self.workspace)) as interrupted:
+            while not (reason := self._reason_to_stop()):
+                self._step()
+                if state.step % plan.eval_every == 0:
+                    self._evaluate()
+                state.seconds = time.monotonic() - started
+                self.monitor.progress("Training", self._progress)
+                is_first_line = state.step == plan.eval_every
+                if interrupted.is_set() or is_first_line or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
+                    self._checkpoint()
+                    saved_at = time.monotonic()
+                if interrupted.is_set():
+                    raise KeyboardInterrupt
+            if state.step % plan.eval_every:
+                self._evaluate()
+        self.trainer.network.load_state_dict(self._kept)
+        return reason
+
+    @property
+    def _progress(self) -> float:
+        state = self.state
+        by_clock = state.seconds / state.allowed_seconds if state.allowed_seconds else 0.0
+        return min(max(state.step / self.trainer.plan.steps, by_clock), 1.0)
+
+    def _reason_to_stop(self) -> str | None:
+        patience = self.trainer.plan.config.training.patience
+        if self.state.step >= self.trainer.plan.steps:
+            return "steps"
+        if self._progress >= 1:
+            return "time budget"
+        return "patience" if patience and self.state.selection.n_since_best >= patience else None
+
+    def _step(self) -> None:
+        state, started = self.state, time.perf_counter()
+        losses, n_tokens = self.trainer.step(self._progress)
+        state.step_seconds += time.perf_counter() - started
+        state.step, state.n_tokens = state.step + 1, state.n_tokens + n_tokens
+        for name, loss in losses.items():
+            state.losses.setdefault(name, []).append(loss)
+
+    def _evaluate(self) -> None:
+        state, corpus, config = self.state, self.trainer.corpus, self.trainer.plan.config.training
+        weights, dev = self.trainer.optimizer.averaged(), corpus.dev
+        line: dict[str, Any] = {"step": state.step}
+        line |= {name: float(np.mean(values)) for name, values in state.losses.items()}
+        if len(dev):
+            self._scored.load_state_dict(weights)
+            logits = network_logits(self._scored, dev.texts)
+            predicted = logits.argmax(1)
+            line["dev_accuracy"] = float((predicted == dev.targets).mean())
+            line["dev_macro_f1"] = float(f1_score(dev.targets, predicted, average="macro", zero_division=0))
+            line["dev_loss"] = log_loss(logits, dev.targets) / len(dev)
+            line["collapsed"] = has_collapsed(predicted, corpus.label_counts)
+            score = line["dev_macro_f1" if config.class_weight else "dev_accuracy"]
+            if state.selection.offer(state.step, 0.0 if line["collapsed"] else score, len(dev), config):
+                self._kept = weights
+        else:
+            self._kept, state.selection.kept_step = weights, state.step
+        line["tokens_per_second"] = round(state.n_tokens / state.step_seconds)
+        state.history.append(line)
+        state.losses, state.n_tokens, state.step_seconds = {}, 0, 0.0
+        self.monitor.evaluated(line)
+
+    def _checkpoint(self) -> None:
+        if self.workspace:
+            groups = {
+                "network": self.trainer.network.state_dict(),
+                "optimizer": self.trainer.optimizer.state,
+                "kept": self._kept,
+            }
+            tensors = {
+                f"{group}/{name}": value for group, part in groups.items() for name, value in part.items()
+            }
+            self.workspace.save("checkpoint", tensors, self.state.model_dump_json())
+
+    def _restore(self, tensors: dict[str, Tensor], state: str) -> None:
+        groups: defaultdict[str, dict[str, Tensor]] = defaultdict(dict)
+        for key, value in tensors.items():
+            group, name = key.split("/", 1)
+            groups[group][name] = value
+        self.state, self._kept = State.model_validate_json(state), groups["kept"]
+        self.trainer.network.load_state_dict(groups["network"])
+        for name, value in self.trainer.optimizer.state.items():
+            value.copy_(groups["optimizer"][name])
+        self.trainer.seek(self.state.step)
+        self.monitor.note(f"Resuming from step {self.state.step:,}.")
+
+
+@contextmanager
+def _interrupts_deferred(enabled: bool) -> Iterator[threading.Event]:
+    """Ctrl-C sets the event, so that the step can finish and be saved. A second Ctrl-C acts at once."""
+    interrupted = threading.Event()
+    if not enabled or threading.current_thread() is not threading.main_thread():
+        yield interrupted
+        return
+
+    def defer(*_: object) -> None:
+        interrupted.set()
+        signal.signal(signal.SIGINT, previous)
+
+    previous = signal.signal(signal.SIGINT, defer)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, previous)

@@ -1,0 +1,127 @@
+"""Sizes a run from its data: fills in the settings that were left as `None`.
+
+Work is counted, not timed, so that a seed gives one model however busy the machine is. The unit is one
+token taken forwards and backwards through the default network.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from lstmix.config import Config, NetworkConfig, VectorsConfig
+from lstmix.objective.mixed import terms_of
+from lstmix.presets import updated
+from lstmix.training.corpus import Corpus
+from lstmix.training.stream import epoch
+
+_MAX_WORK = 40e6
+_LABELED_EPOCHS, _UNLABELED_EPOCHS = 20, 10
+_MIN_STEPS = 300
+_TEXTS_PER_BATCH, _MAX_BATCH_TOKENS = 32, 4_000
+_MIN_LABELED_RATE = 0.25
+# A generous time budget stretches a run by this much at most.
+_MAX_STRETCH = 4
+
+_WORD2VEC_EPOCHS, _WORD2VEC_TOKENS = 25, 25e6
+
+# Measured on two cores. They only inform the user.
+_WORK_PER_SECOND, _WORD2VEC_TOKENS_PER_SECOND = 80_000, 200_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`config` has no sizes left open; they are repeated here as plain numbers."""
+
+    config: Config
+    steps: int
+    batch_tokens: int
+    labeled_rate: float
+    eval_every: int
+    word2vec_epochs: float
+    cpu_seconds: float
+
+    def __str__(self) -> str:
+        terms = " + ".join(name.upper() for name in terms_of(self.config.objective))
+        budget = self.config.training.time_budget
+        if budget and budget < self.cpu_seconds:
+            return f"Plan: {terms}, in batches of {self.batch_tokens:,} tokens, for {duration(budget)}."
+        return (
+            f"Plan: {self.steps:,} steps of {terms}, in batches of {self.batch_tokens:,} tokens. "
+            f"Expect about {duration(self.cpu_seconds)} on two CPU cores."
+        )
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6_000 else f"{seconds / 3600:.1f} h"
+
+
+def make_plan(config: Config, corpus: Corpus) -> Plan:
+    config = _with_terms_placed(config, corpus)
+    training, texts = config.training, corpus.train.texts
+    n_tokens, n_more_tokens = len(texts.ids), len(corpus.unlabeled.ids)
+    usual_batch = min(_TEXTS_PER_BATCH * float(texts.lengths.mean()), _MAX_BATCH_TOKENS, n_tokens / 4)
+    batch_tokens = training.batch_tokens or max(round(usual_batch), 32)
+    labeled_passes, unlabeled_passes = (
+        _passes(config, "labeled"),
+        _passes(config, "unlabeled") * bool(n_more_tokens),
+    )
+
+    # Few labels are soon learned by heart, so not every step spends time on them.
+    labeled_steps = _LABELED_EPOCHS * n_tokens / batch_tokens
+    unlabeled_steps = _UNLABELED_EPOCHS * n_more_tokens / batch_tokens if unlabeled_passes else 0
+    ample = max(labeled_steps, unlabeled_steps, _MIN_STEPS)
+    reachable = min(ample, _MAX_WORK / (batch_tokens * (labeled_passes + unlabeled_passes)))
+    rate = training.labeled_rate or min(max(labeled_steps / reachable, _MIN_LABELED_RATE), 1.0)
+    rate = (
+        round(rate, 2)
+        if unlabeled_passes and not training.labeled_rate
+        else rate
+        if unlabeled_passes
+        else 1.0
+    )
+    step_work = batch_tokens * (rate * labeled_passes + unlabeled_passes) * _relative_cost(config)
+
+    usual = max(min(ample, _MAX_WORK / step_work), _MIN_STEPS)
+    if training.steps:
+        steps = training.steps
+    elif training.epochs:
+        steps = math.ceil(training.epochs * len(epoch(texts, batch_tokens, np.random.default_rng(0))) / rate)
+    else:
+        steps = round(_MAX_STRETCH * ample if training.time_budget else usual)
+    steps = min(steps, training.max_steps or steps)
+
+    n_all = len(corpus.all_texts.ids)
+    word2vec_tokens = min(_WORD2VEC_EPOCHS * n_all, _WORD2VEC_TOKENS) * min(steps / usual, _MAX_STRETCH)
+    epochs = config.vectors.epochs or float(f"{min(word2vec_tokens / n_all, 2 * _WORD2VEC_EPOCHS):.3g}")
+    word2vec_seconds = epochs * n_all / _WORD2VEC_TOKENS_PER_SECOND * (config.vectors.source == "word2vec")
+    eval_every = training.eval_every or max(round(min(steps, usual) / 20), 1)
+    filled = {"batch_tokens": batch_tokens, "labeled_rate": rate, "steps": steps, "eval_every": eval_every}
+    config = updated(config, {"training": filled, "vectors.epochs": epochs})
+    seconds = steps * step_work / _WORK_PER_SECOND + word2vec_seconds
+    return Plan(config, steps, batch_tokens, rate, eval_every, epochs, seconds)
+
+
+def _with_terms_placed(config: Config, corpus: Corpus) -> Config:
+    """With no unlabelled text, every loss is taken on the labelled batch, as in the paper's Table 6."""
+    if len(corpus.unlabeled):
+        return config
+    return updated(config, {f"objective.{name}.on": "labeled" for name in terms_of(config.objective)})
+
+
+def _passes(config: Config, side: str) -> int:
+    """How many times a step takes one of its batches through the network."""
+    names = {name for name, term in terms_of(config.objective).items() if term.on in (side, "both")}
+    is_used = names or side == "labeled" or config.teacher.weight or config.teacher.final_weight
+    return 1 + ("at" in names) + 2 * ("vat" in names) if is_used else 0
+
+
+def _relative_cost(config: Config) -> float:
+    def products(network: NetworkConfig, vectors: VectorsConfig) -> int:
+        hidden = network.hidden_width
+        return hidden * (vectors.width + hidden + 3 * hidden * (network.n_layers - 1))
+
+    # A narrower network is not much faster: other costs take over.
+    return max(products(config.network, config.vectors) / products(NetworkConfig(), VectorsConfig()), 0.5)

@@ -1,0 +1,22 @@
+"""What changes as a run goes on. `progress` runs from 0 to 1, by steps or by the clock."""
+
+from dataclasses import dataclass
+
+from lstmix.config import Config
+
+
+@dataclass(frozen=True)
+class Moment:
+    learning_rate: float
+    ramp: float
+    teaching: float
+
+
+def moment(config: Config, step: int, progress: float) -> Moment:
+    """The teacher's weight gives way as the losses that need no label ramp in."""
+    optimizer, objective, teacher = config.optimizer, config.objective, config.teacher
+    annealed = min((1 - progress) / optimizer.anneal, 1.0) if optimizer.anneal else 1.0
+    since = progress - objective.warmup
+    ramp = min(max(since / objective.ramp, 0.0), 1.0) if objective.ramp else float(since >= 0)
+    teaching = (1 - ramp) * teacher.weight + ramp * teacher.final_weight
+    return Moment(optimizer.learning_rate * optimizer.decay**step * annealed, ramp, teaching)

@@ -1,0 +1,94 @@
+"""One step of training: draws the batches, takes the objective's gradient, and moves the weights."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+from lstmix.errors import LstmixError
+from lstmix.nn.batch import Batch
+from lstmix.nn.network import MaxPoolNetwork
+from lstmix.nn.noise import Noise
+from lstmix.objective.mixed import MixedObjective, Side, terms_of
+from lstmix.objective.task import SingleLabel
+from lstmix.text.sequences import Floats, Ints
+from lstmix.training.corpus import Corpus
+from lstmix.training.optimizer import Adam
+from lstmix.training.plan import Plan
+from lstmix.training.schedule import moment
+from lstmix.training.stream import stream
+
+_LABELED, _UNLABELED, _NOISE = range(3)
+
+
+class Trainer:
+    """Batches and noise follow from the seed and the step alone, so a checkpoint needs neither.
+
+    `guesses` [n_unlabeled, n_labels] are the teacher's labels for the unlabelled texts.
+    """
+
+    def __init__(self, network: MaxPoolNetwork, corpus: Corpus, guesses: Floats | None, plan: Plan) -> None:
+        self.network, self.corpus, self.guesses, self.plan = network, corpus, guesses, plan
+        self.optimizer = Adam(network, plan.config.optimizer)
+        self._device = network.table.device
+        counts = torch.from_numpy(corpus.label_counts).float().to(self._device)
+        is_balanced = plan.config.training.class_weight == "balanced"
+        task = SingleLabel(counts.mean() / counts if is_balanced else None)
+        self._objective = MixedObjective(plan.config.objective, task, counts / counts.sum())
+        self._has_unlabeled_term = any(
+            term.on != "labeled" for term in terms_of(plan.config.objective).values()
+        )
+        self.seek(0)
+
+    @property
+    def n_steps(self) -> int:
+        return self.optimizer.n_steps
+
+    def seek(self, step: int) -> None:
+        seed, batch_tokens = self.plan.config.training.seed, self.plan.batch_tokens
+        self.optimizer.n_steps = step
+        labeled = stream(self.corpus.train.texts, batch_tokens, [seed, _LABELED])
+        self._labeled: Iterator[Ints] = islice(labeled, self._n_labeled_batches(step), None)
+        self._unlabeled = islice(stream(self.corpus.unlabeled, batch_tokens, [seed, _UNLABELED]), step, None)
+
+    def step(self, progress: float) -> tuple[dict[str, float], int]:
+        """Each loss, and the number of tokens that were trained on."""
+        config, step = self.plan.config, self.n_steps
+        now = moment(config, step, progress)
+        teaching = now.teaching if self.guesses is not None else 0.0
+        sides = {}
+        if len(self.corpus.unlabeled):
+            rows = next(self._unlabeled)
+            if teaching or (self._has_unlabeled_term and (now.ramp or not config.objective.warmup)):
+                sides["unlabeled"] = self._unlabeled_side(rows)
+        if self._n_labeled_batches(step + 1) > self._n_labeled_batches(step):
+            sides["labeled"] = self._labeled_side(next(self._labeled))
+
+        noise = Noise([config.training.seed, _NOISE, step], self._device)
+        losses = self._objective.backward(self.network, sides, noise, now.ramp, teaching)
+        if not losses:
+            self.optimizer.n_steps += 1
+        elif not math.isfinite(self.optimizer.step(now.learning_rate)):
+            raise LstmixError(
+                f"The loss stopped being finite at step {step + 1:,}. Any earlier model and checkpoint are whole. "
+                "Lower optimizer.learning_rate or objective.epsilon, or pass --set training.precision=fp32."
+            )
+        n_tokens = sum(int(side.batch.lengths.sum()) for side in sides.values())
+        return {name: float(loss) for name, loss in losses.items()}, n_tokens
+
+    def _n_labeled_batches(self, n_steps: int) -> int:
+        return math.ceil(n_steps * self.plan.labeled_rate)
+
+    def _labeled_side(self, rows: Ints) -> Side:
+        train = self.corpus.train
+        targets = F.one_hot(torch.from_numpy(train.targets[rows]), len(self.corpus.labels))
+        return Side(Batch.of(train.texts, rows, self._device), targets.float().to(self._device))
+
+    def _unlabeled_side(self, rows: Ints) -> Side:
+        batch = Batch.of(self.corpus.unlabeled, rows, self._device)
+        if self.guesses is None:
+            return Side(batch)
+        return Side(batch, torch.from_numpy(self.guesses[rows].astype(np.float32)).to(self._device))

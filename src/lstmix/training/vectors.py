@@ -1,0 +1,57 @@
+"""The word vectors from which training starts."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from lstmix.text.sequences import PAD_ID, UNKNOWN_ID, Floats
+from lstmix.text.vector_files import read_vectors
+from lstmix.text.word2vec import train_word2vec
+from lstmix.training.corpus import Corpus
+from lstmix.training.monitor import Monitor
+from lstmix.training.plan import Plan
+
+
+def vectors_from_file(path: Path, corpus: Corpus, monitor: Monitor) -> tuple[Floats, np.ndarray]:
+    monitor.progress("Reading word vectors", None)
+    vectors, found = read_vectors(path, corpus.tokenizer)
+    ids = corpus.all_texts.ids
+    words, tokens = found[UNKNOWN_ID + 1 :].mean(), found[ids[ids > UNKNOWN_ID]].mean()
+    message = f"{path.name} has vectors for {words:.1%} of the vocabulary ({tokens:.1%} of its occurrences)."
+    if tokens < 0.5:
+        monitor.warn(f"{message} --vectors word2vec may do better.")
+    else:
+        monitor.note(message)
+    return vectors, found
+
+
+def first_vectors(
+    plan: Plan, corpus: Corpus, from_file: tuple[Floats, np.ndarray] | None, seconds: float, monitor: Monitor
+) -> Floats:
+    """[n_words, width]. A word with no vector is drawn from U(-0.25, 0.25), as in Sachan et al.'s program."""
+    config, seed = plan.config.vectors, plan.config.training.seed
+    texts, n_words = corpus.all_texts, len(corpus.tokenizer.words)
+    if from_file:
+        vectors, found = from_file
+    elif config.source == "word2vec":
+        vectors, found = train_word2vec(
+            texts,
+            n_words,
+            width=config.width,
+            windows=config.windows,
+            epochs=plan.word2vec_epochs,
+            seed=seed,
+            seconds=seconds,
+            report=partial(monitor.progress, "Word vectors"),
+        )
+    else:
+        vectors, found = np.zeros((n_words, config.width), np.float32), np.zeros(n_words, bool)
+    if config.standardize and found.any():
+        # Counts are flattened, or the commonest few words would set the scale alone.
+        weights = np.sqrt(np.bincount(texts.ids, minlength=n_words)[found] + 1)
+        centred = vectors[found] - np.average(vectors[found], 0, weights)
+        vectors[found] = centred / np.sqrt(np.average(centred**2, 0, weights) + 1e-12)
+    vectors[~found] = np.random.default_rng(seed).uniform(-0.25, 0.25, vectors[~found].shape)
+    vectors[PAD_ID] = 0
+    return vectors

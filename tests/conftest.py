@@ -1,0 +1,38 @@
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+from tests.toy import TINY, toy_rows
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def classifier():
+    """A trained model with the labels "food" and "sport". Do not change it."""
+    from lstmix import TextClassifier
+
+    return TextClassifier(settings=TINY, device="cpu").fit(*toy_rows(120), unlabeled=toy_rows(200, seed=1)[0])
+
+
+@pytest.fixture(scope="session")
+def model_folder(classifier, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models") / "toy"
+    classifier.save(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def run_cli():
+    """Runs the command in a process of its own."""
+
+    def run(*args, stdin=None):
+        command = [sys.executable, "-m", "lstmix", *map(str, args)]
+        return subprocess.run(
+            command, input=stdin, capture_output=True, text=True, encoding="utf-8", timeout=300
+        )
+
+    return run

@@ -11,11 +11,3 @@ MAX_COLUMNS = 16_384
 MAX_LOADED_ROWS = 20_000_000
 MAX_LOADED_BYTES = 2_000_000_000
 MAX_SHEET_CELLS = 50_000_000
-
-# Prose compresses about 3 to 1 and a repetitive table 30 to 1. A small file may expand by any ratio.
-MAX_EXPANSION = 300
-SMALL_FILE_BYTES = 32_000_000
-
-
-def expands_too_far(packed_bytes: int, unpacked_bytes: int) -> bool:
-    return unpacked_bytes > max(SMALL_FILE_BYTES, MAX_EXPANSION * packed_bytes)

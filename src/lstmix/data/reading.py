@@ -27,7 +27,7 @@ def read_dataset(path: Path, options: ReadOptions) -> Dataset:
             if n_rows > limits.MAX_LOADED_ROWS or n_characters > limits.MAX_LOADED_BYTES:
                 raise source.error(
                     f"it holds more than the limit of {limits.MAX_LOADED_ROWS:,} rows or "
-                    f"{limits.MAX_LOADED_BYTES:,} characters. Keep a sample, and pass the rest as --unlabeled."
+                    f"{limits.MAX_LOADED_BYTES:,} characters. Keep a sample and pass the rest as --unlabeled."
                 )
     dataset = builder.build(examples.description, unit)
     if not dataset.texts and not dataset.unlabeled:

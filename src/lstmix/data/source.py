@@ -18,10 +18,9 @@ from lstmix.errors import LstmixError
 
 STDIN = Path("-")
 
-_GZIP_MAGIC = b"\x1f\x8b"
 _BOM = "\ufeff"
 _HEAD_LINES = 200
-_BLOCK_BYTES = 1 << 16
+_BLOCK_SIZE = 1 << 16
 
 
 class Source:
@@ -34,8 +33,7 @@ class Source:
         self.name = "standard input" if path == STDIN else str(path)
         self.suffix = Path(path.name.lower().removesuffix(".gz")).suffix
         self.notes = Notes()
-        self.has_bom = False
-        self._packed: _Meter | None = None
+        self._is_packed = path.suffix.lower() == ".gz"
         self._open_files = ExitStack()
 
     def __enter__(self) -> "Source":
@@ -60,13 +58,15 @@ class Source:
     @property
     def share_read(self) -> float | None:
         """How much of the file has been read, from 0 to 1, if its size is known."""
-        if self._packed is None or self.path == STDIN or not self.path.is_file():
-            return None
-        return self._packed.n_bytes / max(self.path.stat().st_size, 1)
+        return self._file.tell() / max(self.path.stat().st_size, 1) if self._is_file else None
 
     def starts_with(self, magic: bytes) -> bool:
+        return self._first_bytes.startswith(magic)
+
+    def opening(self) -> str:
+        """The first few characters, for a format whose lines may be too long for `head`."""
         with self._explained():
-            return self._first_bytes.startswith(magic)
+            return self._first_bytes.decode(self.options.encoding, errors="replace").removeprefix(_BOM)
 
     @cached_property
     def head(self) -> list[str]:
@@ -89,50 +89,51 @@ class Source:
     def text(self, limit: int) -> str:
         """All of the file, however long its lines. Use it in place of `head` and `lines`."""
         with self._explained():
-            blocks, size = [], 0
-            while block := self._decoded.read(_BLOCK_BYTES):
-                blocks.append(block)
-                if (size := size + len(block)) > limit:
-                    raise self.error(f"it is longer than the limit of {limit:,} characters. Split it up.")
-        return "".join(blocks).removeprefix(_BOM)
-
-    def opening(self) -> str:
-        """The first few characters, for a format whose lines may be too long for `head`."""
-        with self._explained():
-            return self._first_bytes.decode(self.options.encoding, errors="replace").removeprefix(_BOM)
+            return "".join(self._blocks(self._decoded, limit)).removeprefix(_BOM)
 
     def seekable(self) -> IO[bytes]:
         """The bytes, for formats that keep their index at the end. A pipe or a gzipped file is loaded."""
         with self._explained():
-            stream = self._bytes
-            if self.path != STDIN and self.path.is_file() and stream.raw is self._packed:
+            if self._is_file and not self._is_packed:
                 return self._open_files.enter_context(self.path.open("rb"))
-            loaded = io.BytesIO()
-            while block := stream.read(_BLOCK_BYTES):
-                loaded.write(block)
-                if loaded.tell() > limits.MAX_LOADED_BYTES:
-                    raise self.error("it is too large to hold in memory. Pass the unpacked file by name.")
-        loaded.seek(0)
-        return loaded
+            return io.BytesIO(b"".join(self._blocks(self._bytes, limits.MAX_LOADED_BYTES)))
+
+    def _blocks(self, stream: IO[Any], limit: int) -> Iterator[Any]:
+        size = 0
+        while block := stream.read(_BLOCK_SIZE):
+            if (size := size + len(block)) > limit:
+                raise self.error(f"it is longer than the limit of {limit:,} characters. Split it up.")
+            yield block
+
+    @property
+    def _is_file(self) -> bool:
+        return self.path != STDIN and self.path.is_file()
 
     @cached_property
-    def _bytes(self) -> "io.BufferedReader[_Meter]":
-        file = (
+    def _file(self) -> IO[bytes]:
+        return (
             sys.stdin.buffer if self.path == STDIN else self._open_files.enter_context(self.path.open("rb"))
         )
-        self._packed = _Meter(file)
-        stream = io.BufferedReader(self._packed, _BLOCK_BYTES)
-        if not stream.peek().startswith(_GZIP_MAGIC):
-            return stream
-        return io.BufferedReader(_Meter(gzip.GzipFile(fileobj=stream), self._packed), _BLOCK_BYTES)
+
+    @cached_property
+    def _bytes(self) -> "io.BufferedReader[Any]":
+        # A buffer of our own fills up even from a slow pipe, so `peek` sees enough to tell the format.
+        file: Any = gzip.GzipFile(fileobj=self._file) if self._is_packed else self._file
+        stream = io.BufferedReader(file, _BLOCK_SIZE)
+        # A wrapper would otherwise close standard input.
+        self._open_files.callback(stream.detach)
+        return stream
 
     @cached_property
     def _first_bytes(self) -> bytes:
-        return self._bytes.peek()
+        with self._explained():
+            return self._bytes.peek()
 
     @cached_property
-    def _decoded(self) -> "io.TextIOWrapper[io.BufferedReader[_Meter]]":
-        return io.TextIOWrapper(self._bytes, self.options.encoding, newline="")
+    def _decoded(self) -> IO[str]:
+        stream = io.TextIOWrapper(self._bytes, self.options.encoding, newline="")
+        self._open_files.callback(stream.detach)
+        return stream
 
     @cached_property
     def _lines(self) -> Iterator[str]:
@@ -141,24 +142,23 @@ class Source:
     def _read_lines(self) -> Iterator[str]:
         number = 1
         with self._explained():
-            self.has_bom = self.starts_with(_BOM.encode())
             try:
                 while line := self._decoded.readline(limits.MAX_TEXT_CHARACTERS + 1):
                     if len(line) > limits.MAX_TEXT_CHARACTERS:
                         problem = f"it is longer than the limit of {limits.MAX_TEXT_CHARACTERS:,} characters."
                         raise self.error(f"{problem} Shorten or split it.", "line", number)
-                    if number == 1 and line.count("\0") > len(line) // 4:
-                        raise self.error(f"it is full of NUL bytes. {_ENCODING_ADVICE}")
                     # Files joined with `cat` keep a mark at the start of each part.
                     yield line.removeprefix(_BOM)
                     number += 1
             except UnicodeDecodeError as error:
                 number += error.object.count(b"\n", 0, error.start)
-                raise self.error(self._undecodable(error), "line", number) from error
+                raise self.error(self._undecodable(), "line", number) from error
 
-    def _undecodable(self, error: UnicodeError) -> str:
-        found = f" (byte {error.object[error.start]:#04x})" if isinstance(error, UnicodeDecodeError) else ""
-        return f"it is not {self.options.encoding} text{found}. {_ENCODING_ADVICE}"
+    def _undecodable(self) -> str:
+        return (
+            f"it is not {self.options.encoding} text. Name its encoding, such as --encoding cp1252 or "
+            "--encoding utf-16, or save it as UTF-8."
+        )
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -168,43 +168,11 @@ class Source:
             raise self.error("there is no such file or folder. Check the path.") from error
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise self.error(f"the gzip data is damaged or cut short ({error}). Copy it again.") from error
-        except _ExpansionError as error:
-            problem = f"it unpacks to over {limits.MAX_EXPANSION} times its size."
-            raise self.error(f"{problem} If that is right, unpack it first.") from error
         except OSError as error:
             raise self.error(f"cannot read it: {error.strerror or error}.") from error
         except UnicodeError as error:
-            raise self.error(self._undecodable(error)) from error
+            raise self.error(self._undecodable()) from error
         except LookupError as error:
             problem = f"{quoted(self.options.encoding)} is not a text encoding."
-            raise LstmixError(
-                f"{problem} --encoding takes names such as utf-8, cp1252 and utf-16."
-            ) from error
-
-
-_ENCODING_ADVICE = "Name its encoding, such as --encoding cp1252 or --encoding utf-16, or save it as UTF-8."
-
-
-class _ExpansionError(Exception):
-    pass
-
-
-class _Meter(io.RawIOBase):
-    """Counts the bytes of a stream, and never closes it. `packed` counts the same data before unpacking."""
-
-    name = "data"
-
-    def __init__(self, stream: Any, packed: "_Meter | None" = None) -> None:
-        self.stream = stream
-        self.packed = packed
-        self.n_bytes = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        size: int = self.stream.readinto(buffer)
-        self.n_bytes += size
-        if self.packed and limits.expands_too_far(self.packed.n_bytes, self.n_bytes):
-            raise _ExpansionError
-        return size
+            advice = "--encoding takes names such as utf-8, cp1252 and utf-16."
+            raise LstmixError(f"{problem} {advice}") from error

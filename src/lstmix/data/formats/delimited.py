@@ -112,7 +112,8 @@ def _grid(dialect: _Dialect, source: Source) -> Iterator[list[str]]:
         for cells in dialect.parse(source.lines()):
             if dialect.separator == "\t" and any("\n" in cell and "\t" in cell for cell in cells):
                 source.notes.count(
-                    "Quoted text in {} spans lines that look like rows. If they are, pass --format tsv-unquoted.",
+                    "Quoted text in {} spans lines that look like rows. If they are, pass "
+                    "--format tsv-unquoted.",
                     number,
                 )
             yield cells

@@ -29,8 +29,7 @@ def _check_size(stream: IO[bytes], source: Source) -> None:
     with zipfile.ZipFile(stream) as archive:
         parts = archive.infolist()
         unpacked = sum(part.file_size for part in parts)
-        packed = sum(part.compress_size for part in parts)
-        if unpacked > limits.MAX_LOADED_BYTES or limits.expands_too_far(packed, unpacked):
+        if unpacked > limits.MAX_LOADED_BYTES:
             raise source.error(f"it unpacks to {unpacked:,} bytes, which is too many. Save the sheet as CSV.")
         for part in parts:
             with archive.open(part) as file:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from lstmix.data import limits
 from lstmix.data.source import Source
 from lstmix.data.table import Format, Row, Table
 
@@ -38,12 +37,6 @@ def _read(source: Source) -> Table:
     with _explained(source):
         file = parquet.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
         schema, metadata = file.schema_arrow, file.metadata
-        groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
-    for group in groups:
-        packed = sum(group.column(index).total_compressed_size for index in range(group.num_columns))
-        if limits.expands_too_far(packed, group.total_byte_size):
-            problem = f"it unpacks to over {limits.MAX_EXPANSION} times its size."
-            raise source.error(f"{problem} If that is right, write it without compression.")
     return Table("Parquet", schema.names, _rows(file, source), n_rows=metadata.num_rows, arrow_schema=schema)
 
 

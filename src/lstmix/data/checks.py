@@ -1,36 +1,55 @@
 """What looks wrong with labelled data. Nothing here changes it."""
 
+import re
 from collections import Counter
+from typing import NamedTuple
 
 from lstmix.data.dataset import Dataset
-from lstmix.data.labels import Label
-from lstmix.data.messages import Place, listed, located, quoted
+from lstmix.data.labels import Label, label_key
+from lstmix.data.messages import counted, listed, located, quoted
 
 _TINY_CLASS_ROWS = 5
 _DOMINANT_SHARE = 0.9
+# How R, pandas, databases and spreadsheets spell a missing value. "None" is too often a real class.
+_MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}
+_SEVERAL_LABELS = re.compile(r"[01]{4,}|\[.*\]")
+
+
+class TextProblems(NamedTuple):
+    """Indices of texts. A conflict is a text's first row, and a later one with another label."""
+
+    blank: list[int]
+    duplicates: list[int]
+    conflicts: list[tuple[int, int]]
 
 
 def check_dataset(dataset: Dataset) -> list[str]:
     """One counted warning for each kind of problem. Those from reading stay in `dataset.warnings`."""
-    return _text_warnings(dataset) + _class_warnings(Counter(dataset.labels))
+    counts = Counter(dataset.labels)
+    return _text_warnings(dataset) + _label_warnings(counts) + _class_warnings(counts)
+
+
+def find_text_problems(dataset: Dataset) -> TextProblems:
+    problems = TextProblems([], [], [])
+    first_with: dict[str, int] = {}
+    for index, text in enumerate(dataset.texts):
+        if not (text := text.strip()):
+            problems.blank.append(index)
+        elif (first := first_with.setdefault(text, index)) == index:
+            continue
+        elif dataset.labels[first] == dataset.labels[index]:
+            problems.duplicates.append(index)
+        else:
+            problems.conflicts.append((first, index))
+    return problems
 
 
 def _text_warnings(dataset: Dataset) -> list[str]:
     places = dataset.places or range(1, len(dataset.texts) + 1)
-    blank: list[Place] = []
-    repeats: list[Place] = []
-    conflicts: list[tuple[int, int]] = []
-    first_with: dict[str, int] = {}
-    for index, text in enumerate(dataset.texts):
-        if not (text := text.strip()):
-            blank.append(places[index])
-        elif (first := first_with.setdefault(text, index)) == index:
-            continue
-        elif dataset.labels[first] == dataset.labels[index]:
-            repeats.append(places[index])
-        else:
-            conflicts.append((first, index))
-
+    problems = find_text_problems(dataset)
+    blank = [places[index] for index in problems.blank]
+    repeats = [places[index] for index in problems.duplicates]
+    conflicts = problems.conflicts
     unit, warnings = dataset.unit, []
     if blank:
         warnings.append(f"Blank text in {located(blank, unit)}: kept, but with nothing to learn from.")
@@ -43,6 +62,21 @@ def _text_warnings(dataset: Dataset) -> list[str]:
         where = located([places[index] for _, index in conflicts], unit)
         text = quoted(dataset.texts[conflicts[0][0]])
         warnings.append(f"Conflicting labels for the same text in {where}: {text} is {example}.")
+    return warnings
+
+
+def _label_warnings(counts: Counter[Label]) -> list[str]:
+    warnings = [
+        f"The label {quoted(label)} ({counted(count, 'row')}) is read as a class. If it means that the "
+        "label is missing, leave those cells blank."
+        for label, count in counts.items()
+        if label_key(label) in _MISSING
+    ]
+    if counts and all(_SEVERAL_LABELS.fullmatch(str(label)) for label in counts):
+        warnings.append(
+            f"Labels such as {quoted(next(iter(counts)))} look like several labels in one cell. lstmix "
+            "learns one label for each text, so each combination is read as a class of its own."
+        )
     return warnings
 
 

@@ -1,25 +1,31 @@
 """Streams the rows of any file, and picks the text and the label out of each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from lstmix.data.columns import choose_layout, describe_layout
 from lstmix.data.formats import read_table
+from lstmix.data.formats.folders import FOLDERS, data_file_in
 from lstmix.data.labels import Label, to_label
 from lstmix.data.memory import to_text
+from lstmix.data.messages import quoted
 from lstmix.data.options import ReadOptions
 from lstmix.data.source import Source
-from lstmix.data.table import Row
+from lstmix.data.table import Layout, Row, Table
 from lstmix.errors import LstmixError
+
+_BATCH_ROWS = 4_096
+_BATCH_CHARACTERS = 4_000_000
 
 
 class Examples:
     """An open table, with its columns chosen."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, table: Table) -> None:
         self.source = source
-        self.table = read_table(source)
+        self.table = table
         self.layout = choose_layout(self.table, source)
         self.description = describe_layout(self.table, self.layout)
 
@@ -37,6 +43,24 @@ class Examples:
         except LstmixError as error:
             raise self.source.error(str(error), self.table.unit, place) from None
 
+    def batches(self) -> Iterator[tuple[list[Sequence[Any]], list[str]]]:
+        """Every row's cells and its text, blank or not, in batches of bounded size."""
+        rows, texts, size = [], [], 0
+        for row in self.table.rows:
+            if not (text := self.text(row)).strip():
+                self.source.notes.count("Blank text in {}: the prediction there means nothing.", row[0])
+            rows.append(row[1])
+            texts.append(text)
+            if (size := size + len(text)) >= _BATCH_CHARACTERS or len(rows) == _BATCH_ROWS:
+                yield rows, texts
+                rows, texts, size = [], [], 0
+        if rows:
+            yield rows, texts
+
+    def share_read(self, n_rows: int) -> float | None:
+        """How much of the table its first `n_rows` are, from 0 to 1, if that is known."""
+        return n_rows / self.table.n_rows if self.table.n_rows else self.source.share_read
+
     @property
     def warnings(self) -> list[str]:
         """What reading has skipped or changed so far."""
@@ -46,5 +70,17 @@ class Examples:
 @contextmanager
 def open_examples(path: Path, options: ReadOptions, *, needs_labels: bool) -> Iterator[Examples]:
     """`path` is a file, a folder, or `-` for standard input."""
-    with Source(path, options, needs_labels=needs_labels) as source:
-        yield Examples(source)
+    source = Source(path, options, needs_labels=needs_labels)
+    if options.format != FOLDERS.name and (file := data_file_in(source)):
+        source = source.related(file)
+        source.notes.add(f"Read {quoted(file.name)}, the only data file in the folder.")
+    with source:
+        yield Examples(source, read_table(source))
+
+
+@contextmanager
+def given_examples(texts: Sequence[str], name: str) -> Iterator[Examples]:
+    """Texts that are in no file, as a table of one column. `name` is what messages call them."""
+    rows = enumerate(([text] for text in texts), 1)
+    with Source(Path(name), ReadOptions(), needs_labels=False) as source:
+        yield Examples(source, Table(name, ["text"], rows, "text", Layout((0,)), n_rows=len(texts)))

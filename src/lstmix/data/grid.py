@@ -53,8 +53,10 @@ def find_header(head: Sequence[Cells], options: ReadOptions) -> int | None:
     for index, cells in enumerate(head[:_MAX_TITLE_ROWS]):
         rank = (count_known_names(cells, options), _n_filled(cells))
         could_start = rank[1] > widest or (index > 0 and not _n_filled(head[index - 1])) or rank[0] > 1
-        # A label can be called "question" or "review", but then it comes again further down.
-        if rank[0] and rank > best_rank and could_start and (rank[0] > 1 or not _recurs(head[index:])):
+        # A label can be called "question" or "review", but then it is beside prose, and comes again.
+        has_prose = any(len(str(cell).split()) > 2 for cell in cells)
+        is_data = rank[0] == 1 and has_prose and _recurs(head[index:])
+        if rank[0] and rank > best_rank and could_start and not is_data:
             best, best_rank = index, rank
         widest = max(widest, rank[1])
     return best

@@ -1,11 +1,13 @@
 """The wording of errors and warnings about data: values quoted safely, and repeated problems counted."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 # Where an example is: a row or line number from 1, or the name of a file in a folder.
 Place = int | str
 
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _N_NAMED = 5
 _MAX_QUOTED_CHARACTERS = 60
 
@@ -16,6 +18,11 @@ def quoted(value: object) -> str:
         return repr(value[:_MAX_QUOTED_CHARACTERS] + "..." * (len(value) > _MAX_QUOTED_CHARACTERS))
     text = repr(value)
     return text[:_MAX_QUOTED_CHARACTERS] + "..." * (len(text) > _MAX_QUOTED_CHARACTERS)
+
+
+def printable(value: object) -> str:
+    """A user's value in full, with the characters that a terminal would act on spelled out."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(value))
 
 
 def listed(values: Iterable[object], limit: int = _N_NAMED) -> str:

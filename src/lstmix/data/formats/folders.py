@@ -13,6 +13,20 @@ _UNLABELED = "unsup"
 _SPLITS = {"train", "test", "dev", "val", "valid", "validation"}
 # 20 Newsgroups has no suffixes, and mail archives number their files.
 _TEXT_SUFFIX = re.compile(r"|\.(txt|text|md|html?|eml|\d+)")
+_COMPANION = re.compile(r"classes\.txt|(readme|license)(\.\w+)?|.*\.cat")
+
+
+def data_file_in(source: Source) -> Path | None:
+    """The one data file of a folder such as `ag_news_csv`, where the rest only describe it."""
+    try:
+        entries = _entries(source.path) if source.is_folder else []
+        files = [path for path in entries if not _COMPANION.fullmatch(path.name.lower())]
+        if len(files) != 1 or not files[0].is_file():
+            return None
+    except OSError as error:
+        raise source.error(f"cannot list it as a folder: {error}.") from error
+    is_one_text = not source.needs_labels and _TEXT_SUFFIX.fullmatch(source.related(files[0]).suffix)
+    return None if is_one_text else files[0]
 
 
 def _entries(folder: Path) -> list[Path]:

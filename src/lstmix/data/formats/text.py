@@ -1,10 +1,27 @@
 """Plain text: one text a line, with no labels."""
 
+import re
+
 from lstmix.data.source import Source
 from lstmix.data.table import Format, Layout, Table
 
+_MIN_TABLE_LINES = 3
+
+
+def _looks_like_table(source: Source) -> bool:
+    """Whether a separator, with no space after it as in prose, is in every one of the first lines."""
+    lines = [line for line in source.head if line.strip()]
+    return len(lines) >= _MIN_TABLE_LINES and any(
+        all(re.search(rf"{separator}\S", line) for line in lines) for separator in ",;\t"
+    )
+
 
 def _read(source: Source) -> Table:
+    if source.options.format is None and _looks_like_table(source):
+        source.notes.add(
+            "Read each whole line as a text, though the lines look like a table. To read columns, pass "
+            "--format csv and --text-column."
+        )
     rows = ((number, [line]) for number, line in source.numbered_lines())
     return Table("plain text, one text a line", ["text"], rows, "line", Layout((0,)))
 

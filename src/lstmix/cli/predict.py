@@ -1,0 +1,173 @@
+"""`lstmix predict`: a label for each row of a file of any size."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.cells import cell_len
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.text import Text
+
+from lstmix.cli.console import err, out, warn
+from lstmix.cli.data_options import Encoding, Format, LabelColumn, TextColumns, read_options
+from lstmix.data import Label, ReadOptions
+from lstmix.data.examples import Examples, given_examples, open_examples
+from lstmix.data.messages import counted, printable
+from lstmix.data.source import STDIN
+from lstmix.data.writing import Output, Prediction, Write, check_output_path, file_writer, json_lines_writer
+from lstmix.errors import LstmixError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+_SCORE_DECIMALS = 6
+_ABSTAINED = "(unsure)"
+_MAX_LABEL_WIDTH = 40
+
+
+def predict(
+    model: Annotated[Path, typer.Argument(help="A model folder.")],
+    path: Annotated[
+        Path | None, typer.Argument(help="A file or folder of texts, or - for standard input.")
+    ] = None,
+    texts: Annotated[
+        list[str] | None, typer.Option("--text", help="A text to label, in place of PATH. Repeatable.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write the input's columns and the predictions to a .csv, .parquet or .jsonl file.",
+        ),
+    ] = None,
+    top_k: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Also give the N likeliest labels, with scores.")
+    ] = None,
+    min_confidence: Annotated[
+        float, typer.Option(min=0, max=1, metavar="P", help="Give no label where the best score is below P.")
+    ] = 0.0,
+    device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or mps.")] = "auto",
+    text_columns: TextColumns = None,
+    label_column: LabelColumn = None,
+    format: Format = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Label texts: one prediction for each row, in order."""
+    with _open_input(path, texts, read_options(text_columns, label_column, format, encoding)) as examples:
+        if output:
+            check_output_path(output, None if texts else examples.source.path)
+        from lstmix.model.folder import load_model
+
+        classifier = load_model(model, device)
+        labels = classifier.labels
+        top_k = top_k and min(top_k, len(labels))
+        n_rows = n_abstained = 0
+        with (
+            _open_writer(output, Output(examples.table, labels, top_k), examples) as write,
+            _progress_bar(hidden=not output and sys.stdout.isatty()) as bar,
+        ):
+            task = bar.add_task("", total=None, n_rows=0)
+            for rows, batch in examples.batches():
+                predictions = _decide(classifier.probabilities(batch), labels, top_k or 1, min_confidence)
+                write(rows, predictions)
+                n_rows += len(rows)
+                n_abstained += sum(prediction.label is None for prediction in predictions)
+                share = examples.share_read(n_rows)
+                bar.update(task, total=share and 1, completed=share, n_rows=n_rows)
+
+    for warning in examples.warnings:
+        warn(warning)
+    if not n_rows:
+        warn(f"There are no rows in {examples.source.name}.")
+    if classifier.n_cut:
+        warn(
+            f"Cut {counted(classifier.n_cut, 'text')} to the model's first {classifier.max_tokens:,} tokens."
+        )
+    if n_abstained:
+        err.print(f"Gave no label to {n_abstained:,} of {counted(n_rows, 'row')}: below {min_confidence:g}.")
+    if output:
+        err.print(f"Wrote {counted(n_rows, 'prediction')} to {output}, from {examples.description}.")
+
+
+def _open_input(
+    path: Path | None, texts: list[str] | None, options: ReadOptions
+) -> AbstractContextManager[Examples]:
+    if texts and path:
+        raise LstmixError(
+            f"Pass either a file or --text, not both. If {path} is part of a text, quote the text."
+        )
+    if texts:
+        return given_examples(texts, "--text")
+    if not path and sys.stdin.isatty():
+        raise LstmixError('There is nothing to label. Pass a file, or --text "some text".')
+    return open_examples(path or STDIN, options, needs_labels=False)
+
+
+def _open_writer(path: Path | None, output: Output, examples: Examples) -> AbstractContextManager[Write]:
+    if path:
+        return file_writer(path, output)
+    if sys.stdout.isatty():
+        return _terminal_writer(output, examples)
+    return json_lines_writer(sys.stdout.buffer, output, with_input=False)
+
+
+def _decide(
+    probabilities: "NDArray[np.float32]", labels: Sequence[Label], top_k: int, min_confidence: float
+) -> list[Prediction]:
+    """`probabilities` is `[n_texts, n_labels]`. The threshold applies to a score as it is written."""
+    import numpy as np
+
+    if top_k == 1:
+        order = probabilities.argmax(axis=1, keepdims=True)
+    else:
+        order = np.argsort(-probabilities, axis=1, kind="stable")[:, :top_k]
+    scores = np.take_along_axis(probabilities, order, axis=1).astype(float).round(_SCORE_DECIMALS)
+    predictions = []
+    for indices, row in zip(order.tolist(), scores.tolist(), strict=True):
+        top = [(labels[index], score) for index, score in zip(indices, row, strict=True)]
+        predictions.append(Prediction(None if row[0] < min_confidence else top[0][0], top))
+    return predictions
+
+
+def _progress_bar(*, hidden: bool) -> Progress:
+    return Progress(
+        TextColumn("{task.fields[n_rows]:,} rows"),
+        BarColumn(),
+        TimeRemainingColumn(),
+        console=err,
+        transient=True,
+        redirect_stdout=False,
+        disable=hidden or not err.is_terminal,
+    )
+
+
+@contextmanager
+def _terminal_writer(output: Output, examples: Examples) -> Iterator[Write]:
+    """A table whose widths follow from the labels, so that no row waits for the last."""
+    widest = max(cell_len(printable(label)) for label in [*output.labels, _ABSTAINED])
+    width = min(widest, _MAX_LABEL_WIDTH)
+
+    def line(label: object, score: str, text: str = "") -> Text:
+        name = Text(printable(label))
+        name.truncate(width, overflow="ellipsis", pad=True)
+        whole = Text.assemble(name, f"  {score:>6}  ", printable(" ".join(text.split())[: out.width]))
+        whole.truncate(out.width, overflow="ellipsis")
+        return whole
+
+    def write(rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction]) -> None:
+        lines = []
+        for cells, (label, top) in zip(rows, predictions, strict=True):
+            text = examples.text((0, cells))
+            lines.append(line(_ABSTAINED if label is None else label, f"{top[0][1]:.1%}", text))
+            others = top if label is None and output.top_k else top[1:]
+            lines += [Text(line(other, f"{score:.1%}").plain, style="dim") for other, score in others]
+        out.print(Text("\n").join(lines))
+
+    out.print(line("Label", "Score", "Text"), style="bold")
+    yield write

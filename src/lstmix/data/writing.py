@@ -1,0 +1,202 @@
+"""Writes predictions beside the rows that they are for, a batch at a time."""
+
+import csv
+import io
+import json
+import math
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from lstmix.data.labels import Label
+from lstmix.data.source import STDIN
+from lstmix.data.table import Table
+from lstmix.errors import LstmixError
+
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
+_NUMBER = re.compile(r"\s*[-+](\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?\s*")
+
+
+class Prediction(NamedTuple):
+    """`label` is `None` where the model abstains. `top` is the likeliest labels with scores, best first."""
+
+    label: Label | None
+    top: list[tuple[Label, float]]
+
+
+@dataclass(frozen=True)
+class Output:
+    """What a writer needs to know before the first row: the input, the labels, and how many to give."""
+
+    table: Table
+    labels: Sequence[Label]
+    top_k: int | None = None
+
+
+# Takes rows of cells, and a prediction for each.
+Write = Callable[[Sequence[Sequence[Any]], Sequence[Prediction]], None]
+
+
+def check_output_path(path: Path, input_path: Path | None) -> None:
+    """Finds the mistakes that need no work to find."""
+    if path.suffix.lower() not in _WRITERS:
+        raise LstmixError(f"Cannot tell the format of {path}. End its name with {', '.join(_WRITERS)}.")
+    if input_path == STDIN:
+        input_path = Path("/dev/stdin")
+    with _explained(path):
+        if not path.parent.is_dir():
+            raise LstmixError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
+        if path.exists() and not path.is_file():
+            raise LstmixError(f"Cannot write {path}: it is not a regular file. Give --output another name.")
+        if input_path and path.exists() and input_path.exists() and path.samefile(input_path):
+            raise LstmixError(f"{path} is also the input, and would be lost. Give --output another name.")
+
+
+@contextmanager
+def file_writer(path: Path, output: Output) -> Iterator[Write]:
+    """The file appears only once it is whole. After a failure, an earlier one is as it was."""
+    target = path.resolve()
+    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    with _explained(path):
+        try:
+            with partial.open("wb") as file:
+                if target.exists():
+                    partial.chmod(target.stat().st_mode)
+                with _WRITERS[path.suffix.lower()](file, output) as write:
+                    yield write
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def json_lines_writer(file: IO[bytes], output: Output, *, with_input: bool = True) -> Iterator[Write]:
+    """An input column called `label`, `score` or `top` gets the prefix `input_`."""
+    reserved = ["label", "score", *(["top"] if output.top_k else [])]
+    columns = [f"input_{name}" if name in reserved else name for name in output.table.columns]
+    names = _distinct(columns)
+
+    def write(rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction]) -> None:
+        lines = []
+        for cells, (label, top) in zip(rows, predictions, strict=True):
+            record: dict[str, Any] = {"label": label, "score": top[0][1]}
+            if output.top_k:
+                record["top"] = [{"label": label, "score": score} for label, score in top]
+            if with_input:
+                record.update(zip(names, map(_without_nan, cells), strict=True))
+            lines.append(_json(record) + "\n")
+        file.write(_encoded("".join(lines)))
+        file.flush()
+
+    yield write
+
+
+@contextmanager
+def _csv_writer(file: IO[bytes], output: Output) -> Iterator[Write]:
+    def write_rows(rows: Sequence[Sequence[Any]]) -> None:
+        text = io.StringIO()
+        csv.writer(text).writerows([_inert(_text(cell) or "") for cell in cells] for cells in rows)
+        file.write(_encoded(text.getvalue()))
+
+    write_rows([_column_names(output)])
+    yield lambda rows, predictions: write_rows(_joined(rows, predictions))
+
+
+@contextmanager
+def _parquet_writer(file: IO[bytes], output: Output) -> Iterator[Write]:
+    import pyarrow
+    from pyarrow import parquet
+
+    # Only Parquet declares its columns' types. Elsewhere the last row may differ from all before it.
+    table = output.table
+    types = table.arrow_schema.types if table.arrow_schema else [pyarrow.string()] * len(table.columns)
+    has_one_type = len({type(label) for label in output.labels}) == 1
+    label_type = pyarrow.infer_type(output.labels) if has_one_type else pyarrow.string()
+    types = types + [label_type, pyarrow.float64()] * (output.top_k or 1)
+    schema = pyarrow.schema(zip(_column_names(output), types, strict=True))
+
+    def column(cells: Sequence[Any], kind: Any) -> Any:
+        if kind == pyarrow.string():
+            cells = [None if text is None else _encoded(text) for text in map(_text, cells)]
+        return pyarrow.array(cells, kind)
+
+    def write(rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction]) -> None:
+        columns = zip(*_joined(rows, predictions), strict=True)
+        writer.write_batch(pyarrow.record_batch(list(map(column, columns, types)), schema=schema))
+
+    with parquet.ParquetWriter(file, schema) as writer:
+        yield write
+
+
+_WRITERS: dict[str, Callable[[IO[bytes], Output], AbstractContextManager[Write]]] = {
+    ".jsonl": json_lines_writer,
+    ".csv": _csv_writer,
+    ".parquet": _parquet_writer,
+}
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise LstmixError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def _column_names(output: Output) -> list[str]:
+    ranks = ["", *(f"_{rank}" for rank in range(2, (output.top_k or 1) + 1))]
+    added = [f"predicted_{name}{rank}" for rank in ranks for name in ("label", "score")]
+    columns = [f"input_{name}" if name in added else name for name in output.table.columns]
+    return _distinct(columns) + added
+
+
+def _distinct(columns: Sequence[str]) -> list[str]:
+    """A column with no name, or a repeated one, is named after its number."""
+    names: dict[str, None] = {}
+    for number, name in enumerate(columns, 1):
+        name = name or f"column_{number}"
+        while name in names:
+            name = f"{name}_{number}"
+        names[_encoded(name).decode()] = None
+    return list(names)
+
+
+def _joined(rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction]) -> list[list[Any]]:
+    return [
+        [*cells, label, top[0][1], *(value for pair in top[1:] for value in pair)]
+        for cells, (label, top) in zip(rows, predictions, strict=True)
+    ]
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def _text(cell: Any) -> str | None:
+    if (cell := _without_nan(cell)) is None:
+        return None
+    return _json(cell) if isinstance(cell, list | dict) else str(cell)
+
+
+def _without_nan(cell: Any) -> Any:
+    """JSON has no NaN and no infinity."""
+    if isinstance(cell, dict):
+        return {key: _without_nan(value) for key, value in cell.items()}
+    if isinstance(cell, list | tuple):
+        return [_without_nan(value) for value in cell]
+    return None if isinstance(cell, float) and not math.isfinite(cell) else cell
+
+
+_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
+
+
+def _encoded(text: str) -> bytes:
+    # JSON input can carry half of a surrogate pair. This spells it as JSON does.
+    return text.encode(errors="backslashreplace")

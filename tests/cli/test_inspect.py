@@ -1,0 +1,77 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from lstmix.cli import app
+
+MESSY = """\
+Survey export
+id;Text;Label
+1;a late goal;sport
+2;a late goal;sport
+3;a late goal;food
+4;;food
+5;fresh pasta with basil;Food
+6;no label yet;
+"""
+
+
+@pytest.fixture
+def inspect(tmp_path):
+    def inspect(content, *args):
+        (tmp_path / "a.csv").write_text(content, encoding="utf-8")
+        result = CliRunner().invoke(app, ["inspect", str(tmp_path / "a.csv"), *args], catch_exceptions=False)
+        assert result.exit_code == 0
+        return result.stdout
+
+    return inspect
+
+
+def test_json_gives_the_figures_and_the_warnings(inspect):
+    summary = json.loads(inspect(MESSY, "--json"))
+    warnings = "\n".join(summary.pop("warnings"))
+    assert summary == {
+        "format": "CSV with semicolons; text from 'Text', labels from 'Label'",
+        "task": "single-label",
+        "rows": 5,
+        "unlabeled": 1,
+        "labels": {"food": 3, "sport": 2},
+        "words": {"min": 0, "median": 3, "p95": 4, "max": 4},
+        "duplicates": 1,
+        "conflicts": 1,
+        "blank": 1,
+    }
+    for problem in [
+        "above the header",
+        "'Food' as 'food'",
+        "Blank",
+        "Duplicate",
+        "Conflicting",
+        "Fewer than",
+    ]:
+        assert problem in warnings
+
+
+def test_the_report_shows_columns_shares_and_warnings(inspect):
+    report = " ".join(inspect(MESSY).split())
+    for part in ["text from 'Text'", "5 labelled, 1 unlabelled", "food 3 60.0%", "Blank text in row 6"]:
+        assert part in report
+
+
+def test_labels_are_neither_markup_nor_terminal_codes(inspect):
+    report = inspect("a,b\none,[/bold]\ntwo,\x1b[2Jx\n", "--text-column", "a", "--label-column", "2")
+    assert "[/bold]" in report
+    assert "\x1b" not in report
+
+
+def test_data_with_no_labels_is_described(inspect):
+    assert "No row has a label" in inspect("text,label\nsome text,\n")
+
+
+def test_standard_input_is_read_and_a_mistake_exits_2(run_cli):
+    assert json.loads(run_cli("inspect", "-", "--json", stdin=MESSY).stdout)["rows"] == 5
+    result = run_cli("inspect", "-", stdin="text,stars\ngood,5\n")
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "--label-column" in result.stderr
+    assert "Traceback" not in result.stderr

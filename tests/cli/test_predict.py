@@ -1,0 +1,216 @@
+import csv
+import datetime
+import errno
+import json
+import os
+import subprocess
+import sys
+import tracemalloc
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+from typer.testing import CliRunner
+
+from lstmix import LstmixError, TextClassifier
+from lstmix.cli import app
+from lstmix.data import examples
+from tests.toy import TINY, toy_rows
+
+TEXTS, LABELS = toy_rows(7, seed=5)
+
+
+@pytest.fixture(autouse=True)
+def small_batches_in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(examples, "_BATCH_ROWS", 3)
+
+
+def invoke(*args, stdin=None):
+    return CliRunner().invoke(app, ["predict", *map(str, args)], input=stdin, catch_exceptions=False)
+
+
+@pytest.fixture
+def predict(model_folder):
+    return lambda *args, stdin=None: invoke(model_folder, *args, stdin=stdin)
+
+
+@pytest.fixture
+def predict_fixed(monkeypatch):
+    """With a model that gives every text the same scores."""
+    scores = np.array([0.1, 0.7, 0.2], dtype=np.float32)
+    model = SimpleNamespace(
+        labels=[1, -1, 0], n_cut=0, probabilities=lambda texts: np.tile(scores, (len(texts), 1))
+    )
+    monkeypatch.setattr("lstmix.model.folder.load_model", lambda path, device: model)
+    return lambda *args, stdin=None: invoke("model", *args, stdin=stdin)
+
+
+def records(text):
+    return [json.loads(line, parse_constant=pytest.fail) for line in text.splitlines()]
+
+
+def csv_rows(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.reader(file))
+
+
+def test_a_file_a_pipe_and_options_give_the_models_predictions_in_order(predict, classifier, tmp_path):
+    pd.DataFrame({"id": range(7), "text": TEXTS}).to_csv(tmp_path / "a.csv", index=False)
+    expected = [
+        {"label": label, "score": pytest.approx(score, abs=1e-4)}
+        for label, score in zip(
+            classifier.predict(TEXTS), classifier.predict_proba(TEXTS).max(1), strict=True
+        )
+    ]
+    assert records(predict("a.csv").stdout) == expected
+    assert records(predict("-", stdin="\n".join(TEXTS)).stdout) == expected
+    assert records(predict(stdin="\n".join(TEXTS)).stdout) == expected
+    assert records(predict(*(f"--text={text}" for text in TEXTS)).stdout) == expected
+
+
+def test_blank_broken_and_huge_texts_each_get_a_prediction(predict, tmp_path):
+    texts = [TEXTS[0], TEXTS[0].replace(" ", "\n"), "", None, "goal " * 200_000]
+    pd.DataFrame({"id": range(5), "text": texts}).to_csv(tmp_path / "a.csv", index=False)
+    result = predict("a.csv")
+    plain, broken, *others = records(result.stdout)
+    assert broken == pytest.approx(plain, abs=1e-5)
+    assert [0.5 <= record["score"] <= 1 for record in others] == [True] * 3
+    assert "Blank text in 2 rows (4, 5)" in result.stderr
+    assert "Cut 1 text " in result.stderr
+
+
+@pytest.mark.parametrize("names", [np.array([3, 7]), np.array(["good food", "Team sport"])])
+def test_a_saved_model_gives_labels_as_they_were_given(tmp_path, names):
+    texts, labels = toy_rows(120)
+    model = TextClassifier(settings=TINY, device="cpu").fit(texts, names[[int(x == "sport") for x in labels]])
+    model.save(tmp_path / "model")
+    found = [record["label"] for record in records(invoke("model", stdin="\n".join(TEXTS)).stdout)]
+    assert repr(found) == repr(names[[int(label == "sport") for label in LABELS]].tolist())
+
+
+def test_top_k_is_ranked_and_stops_at_the_number_of_labels(predict_fixed):
+    top = [{"label": -1, "score": 0.7}, {"label": 0, "score": 0.2}, {"label": 1, "score": 0.1}]
+    assert records(predict_fixed("--text=a", "--top-k=9").stdout) == [{**top[0], "top": top}]
+
+
+@pytest.mark.parametrize(("threshold", "label"), [(0.7, -1), (0.71, None)])
+def test_the_model_abstains_below_the_minimum_confidence(predict_fixed, threshold, label):
+    result = predict_fixed("--text=a", "--min-confidence", threshold)
+    assert records(result.stdout) == [{"label": label, "score": 0.7}]
+    assert ("Gave no label to 1 of 1" in result.stderr) == (label is None)
+
+
+def test_csv_keeps_the_columns_and_disarms_formulas(predict_fixed, tmp_path):
+    content = 'text,label,=x,,predicted_label\n"=SUM(A1)\nmore",@a,-1.5,+cmd,-1+1\n'
+    assert predict_fixed("-o", "out.csv", "--top-k=2", stdin=content).stdout == ""
+    added = ["predicted_label", "predicted_score", "predicted_label_2", "predicted_score_2"]
+    assert csv_rows(tmp_path / "out.csv") == [
+        ["text", "label", "'=x", "column_4", "input_predicted_label", *added],
+        ["'=SUM(A1)\nmore", "'@a", "-1.5", "'+cmd", "'-1+1", "-1", "0.7", "0", "0.2"],
+    ]
+
+
+def test_json_lines_keep_the_columns(predict_fixed, tmp_path):
+    predict_fixed("-o", "out.jsonl", stdin='{"text": "é \\ud83d", "label": "old", "more": {"x": [1, NaN]}}')
+    assert records((tmp_path / "out.jsonl").read_text(encoding="utf-8")) == [
+        {"label": -1, "score": 0.7, "text": "é \ud83d", "input_label": "old", "more": {"x": [1, None]}}
+    ]
+
+
+def test_parquet_keeps_the_columns_types(predict_fixed, tmp_path):
+    table = pa.table(
+        {
+            "id": pa.array([None, None, None, 4], pa.int16()),
+            "text": pa.array(["a", None, "c", "d"]).dictionary_encode(),
+            "day": [datetime.date(2020, 1, 2)] * 4,
+            "tags": [["x"], [], None, ["y", "z"]],
+        }
+    )
+    parquet.write_table(table, tmp_path / "a.parquet")
+    predict_fixed("a.parquet", "-o", "out.parquet")
+    written = parquet.read_table(tmp_path / "out.parquet")
+    assert written.select(table.column_names).to_pylist() == table.to_pylist()
+    assert written.schema.types == [*table.schema.types, pa.int64(), pa.float64()]
+    predict_fixed("a.parquet", "-o", "out.csv")
+    assert csv_rows(tmp_path / "out.csv")[-1] == ["4", "d", "2020-01-02", '["y", "z"]', "-1", "0.7"]
+
+
+def test_parquet_takes_a_column_whose_type_changes(predict_fixed, tmp_path):
+    content = "\n".join(json.dumps({"id": value, "text": "\ud83d"}) for value in [1, 2, 3, "x", None])
+    predict_fixed("-o", "out.parquet", "--min-confidence=1", stdin=content)
+    written = parquet.read_table(tmp_path / "out.parquet").to_pydict()
+    assert (written["id"], written["predicted_label"]) == (["1", "2", "3", "x", None], [None] * 5)
+
+
+def test_no_rows_give_an_empty_table_and_a_warning(predict_fixed, tmp_path):
+    assert "no rows" in predict_fixed("-o", "out.parquet", stdin="").stderr
+    assert parquet.read_table(tmp_path / "out.parquet").num_rows == 0
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["data/a.csv", "-o", "data/../data/a.csv"], "also the input"),
+        (["data", "-o", "data/a.csv"], "also the input"),
+        (["data/a.csv", "-o", "out.xlsx"], r"\.jsonl, \.csv, \.parquet"),
+        (["data/a.csv", "-o", "absent/out.csv"], "no folder absent"),
+        (["data/a.csv", "--text", "a"], "not both"),
+        (["data/a.csv", "--text-column", "note"], "no column 'note'"),
+    ],
+)
+def test_a_mistake_is_found_before_the_model_is_opened(tmp_path, args, message):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/a.csv").write_text("text\na\n")
+    with pytest.raises(LstmixError, match=message):
+        invoke("no-model", *args)
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "out.parquet"])
+def test_a_failure_leaves_the_earlier_output_whole(predict_fixed, tmp_path, monkeypatch, name):
+    def full_disk(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (tmp_path / name).write_text("earlier")
+    with pytest.raises(LstmixError, match="row 12"):
+        predict_fixed("-o", name, stdin="id,text\n" + "1,a\n" * 10 + "1,a,b\n")
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(LstmixError, match=f"Cannot write {name}: No space"):
+        predict_fixed("-o", name, "--text=a")
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {name: "earlier"}
+
+
+def test_memory_does_not_grow_with_the_input(predict_fixed, tmp_path, monkeypatch):
+    def peak(n_rows):
+        (tmp_path / "a.csv").write_text("id,text\n" + f"1,{'word ' * 20}\n" * n_rows)
+        tracemalloc.start()
+        predict_fixed("a.csv", "-o", "out.csv")
+        size = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return size
+
+    monkeypatch.setattr(examples, "_BATCH_ROWS", 200)
+    assert 1.5 * peak(1_000) > peak(10_000)
+
+
+def test_a_terminal_gets_a_table(predict_fixed, monkeypatch):
+    terminal = SimpleNamespace(stdout=SimpleNamespace(isatty=lambda: True))
+    monkeypatch.setitem(sys.modules["lstmix.cli.predict"].__dict__, "sys", terminal)
+    result = predict_fixed("--text=[red]one\ntwo\x1b[2J", "--top-k=2")
+    assert [line.split() for line in result.stdout.splitlines()] == [
+        ["Label", "Score", "Text"],
+        ["-1", "70.0%", "[red]one", r"two\x1b[2J"],
+        ["0", "20.0%"],
+    ]
+
+
+def test_a_closed_pipe_ends_quietly(model_folder, tmp_path):
+    (tmp_path / "a.txt").write_text("a goal\n" * 10_000)
+    command = [sys.executable, "-m", "lstmix", "predict", model_folder, "a.txt"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert json.loads(process.stdout.readline())["label"] in LABELS
+        process.stdout.close()
+        assert process.stderr.read() == b""

@@ -21,7 +21,7 @@ from lstmix.training.plan import Plan
 from lstmix.training.schedule import moment
 from lstmix.training.stream import stream
 
-_LABELED, _UNLABELED, _NOISE = range(3)
+LABELED_STREAM, UNLABELED_STREAM, _NOISE_STREAM = range(3)
 
 
 class Trainer:
@@ -50,9 +50,9 @@ class Trainer:
     def seek(self, step: int) -> None:
         seed, batch_tokens = self.plan.config.training.seed, self.plan.batch_tokens
         self.optimizer.n_steps = step
-        labeled = stream(self.corpus.train.texts, batch_tokens, [seed, _LABELED])
+        labeled = stream(self.corpus.train.texts, batch_tokens, [seed, LABELED_STREAM])
         self._labeled: Iterator[Ints] = islice(labeled, self._n_labeled_batches(step), None)
-        self._unlabeled = islice(stream(self.corpus.unlabeled, batch_tokens, [seed, _UNLABELED]), step, None)
+        self._unlabeled = islice(stream(self.corpus.unlabeled, batch_tokens, [seed, UNLABELED_STREAM]), step, None)
 
     def step(self, progress: float) -> tuple[dict[str, float], int]:
         """Each loss, and the number of tokens that were trained on."""
@@ -67,7 +67,7 @@ class Trainer:
         if self._n_labeled_batches(step + 1) > self._n_labeled_batches(step):
             sides["labeled"] = self._labeled_side(next(self._labeled))
 
-        noise = Noise([config.training.seed, _NOISE, step], self._device)
+        noise = Noise([config.training.seed, _NOISE_STREAM, step], self._device)
         losses = self._objective.backward(self.network, sides, noise, now.ramp, teaching)
         if not losses:
             self.optimizer.n_steps += 1

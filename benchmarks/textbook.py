@@ -29,11 +29,16 @@ class Textbook(nn.Module):
         total = F.cross_entropy(clean, targets)
         if unlabeled is not None:
             vectors = self._look_up(labeled)
-            (slope,) = torch.autograd.grad(F.cross_entropy(self._classify(vectors, labeled), targets), vectors)
+            (slope,) = torch.autograd.grad(
+                F.cross_entropy(self._classify(vectors, labeled), targets), vectors
+            )
             attacked = self._look_up(labeled) + _with_norm(slope, self.config.objective.epsilon)
             total = total + F.cross_entropy(self._classify(attacked, labeled), targets)
             total = total + self._without_labels(labeled, clean) / 2
-            total = total + self._without_labels(unlabeled, self._classify(self._look_up(unlabeled), unlabeled)) / 2
+            total = (
+                total
+                + self._without_labels(unlabeled, self._classify(self._look_up(unlabeled), unlabeled)) / 2
+            )
         self.adam.zero_grad()
         total.backward()
         clip_grad_norm_(self.parameters(), self.config.optimizer.clip_norm)

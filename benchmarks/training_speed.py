@@ -36,7 +36,9 @@ def rates(path: Path, objective: str, n_steps: int, device: torch.device) -> tup
     texts, labels = data.texts[:N_TEXTS], data.labels[:N_TEXTS]
     corpus = build_corpus(dataset_from(texts, labels, texts), None, config, Monitor())
     plan, n_words = make_plan(config, corpus), config.text.vocabulary_size
-    vectors = np.random.default_rng(0).uniform(-0.25, 0.25, (n_words, config.vectors.width)).astype(np.float32)
+    vectors = (
+        np.random.default_rng(0).uniform(-0.25, 0.25, (n_words, config.vectors.width)).astype(np.float32)
+    )
     ours = Trainer(new_network(config, vectors, len(corpus.labels), device), corpus, None, plan)
     textbook = Textbook(config, n_words, len(corpus.labels), device)
 

@@ -36,3 +36,17 @@ def run_cli():
         )
 
     return run
+
+
+@pytest.fixture
+def call_cli(monkeypatch, capsys):
+    """Runs the command in this process, which saves importing torch again."""
+    from lstmix.cli import main
+
+    def call(*args):
+        monkeypatch.setattr(sys, "argv", ["lstmix", *map(str, args)])
+        with pytest.raises(SystemExit) as exit_info:
+            main()
+        return subprocess.CompletedProcess(args, exit_info.value.code, *capsys.readouterr())
+
+    return call

@@ -4,10 +4,10 @@ import json
 import random
 
 TOPICS = {
-    "sport": "goal match team coach league striker referee stadium tennis score".split(),
-    "food": "soup bread cheese recipe oven garlic dinner spicy pasta salad".split(),
+    "sport": ["goal", "match", "team", "coach", "league", "striker", "referee", "stadium", "tennis", "score"],
+    "food": ["soup", "bread", "cheese", "recipe", "oven", "garlic", "dinner", "spicy", "pasta", "salad"],
 }
-FILLER = "the a was very we it today really and of with good".split()
+FILLER = ["the", "a", "was", "very", "we", "it", "today", "really", "and", "of", "with", "good"]
 
 TINY = {"network.hidden_width": 8, "vectors.width": 8, "training.steps": 60, "optimizer.learning_rate": 0.02}
 TINY_FLAGS = [word for key, value in TINY.items() for word in ("--set", f"{key}={value}")]

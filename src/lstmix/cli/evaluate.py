@@ -43,9 +43,8 @@ def evaluate(
     for warning in dataset.warnings:
         warn(warning)
     if unknown:
-        warn(
-            f"Counted {counted(len(unknown), 'row')} as wrong: the model lacks {listed(dict.fromkeys(unknown))}."
-        )
+        lacking = listed(dict.fromkeys(unknown))
+        warn(f"Counted {counted(len(unknown), 'row')} as wrong: the model lacks {lacking}.")
     if dataset.unlabeled:
         warn(f"Left out {counted(len(dataset.unlabeled), 'row')} with no label.")
     scores = score(classifier.probabilities(dataset.texts), classifier.labels, dataset.labels)

@@ -76,7 +76,7 @@ def _entries(path: Path, words: list[str]) -> Iterator[tuple[str, Floats | bytes
 def _lines(
     first: bytes, file: "IO[bytes] | gzip.GzipFile", width: int, n_words: int | None
 ) -> Iterator[tuple[str, bytes]]:
-    """Text is streamed and parsed only where wanted: gensim would load every word, and trips on spaces in one."""
+    """Streamed, and parsed only where wanted: gensim would load every word, and trips on spaces in one."""
     _check_size(1, width)
     number = 0
     lines = chain([first], iter(lambda: file.readline(_MAX_LINE_BYTES), b""))

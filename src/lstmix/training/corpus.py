@@ -96,7 +96,7 @@ def build_corpus(data: Dataset, dev: Dataset | None, config: Config, monitor: Mo
 
 
 def split_dev(rows: Labeled, share: float, seed: int) -> np.ndarray:
-    """A mask of about `share` of each label's rows. Copies of a text stay together; every label stays in training."""
+    """A mask of about `share` of each label's rows, but never its last two. Copies of a text stay together."""
     copies: defaultdict[str, list[int]] = defaultdict(list)
     for row, text in enumerate(rows.raw):
         copies[_gist(text)].append(row)
@@ -148,7 +148,6 @@ def _usable_dev(
         monitor.warn(f"Left out {counted(len(dev.unlabeled), 'dev row')} with no label.")
     seen = set(map(_gist, data.texts))
     if n_seen := sum(_gist(dev.texts[row]) in seen for row in rows):
-        monitor.warn(
-            f"The training data also has the text of {counted(n_seen, 'dev row')}, which flatters the dev score."
-        )
+        n_rows = counted(n_seen, "dev row")
+        monitor.warn(f"The training data also has the text of {n_rows}, which flatters the dev score.")
     return [dev.texts[row] for row in rows], [given[row] for row in rows]

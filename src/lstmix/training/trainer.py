@@ -52,7 +52,9 @@ class Trainer:
         self.optimizer.n_steps = step
         labeled = stream(self.corpus.train.texts, batch_tokens, [seed, LABELED_STREAM])
         self._labeled: Iterator[Ints] = islice(labeled, self._n_labeled_batches(step), None)
-        self._unlabeled = islice(stream(self.corpus.unlabeled, batch_tokens, [seed, UNLABELED_STREAM]), step, None)
+        self._unlabeled = islice(
+            stream(self.corpus.unlabeled, batch_tokens, [seed, UNLABELED_STREAM]), step, None
+        )
 
     def step(self, progress: float) -> tuple[dict[str, float], int]:
         """Each loss, and the number of tokens that were trained on."""
@@ -73,7 +75,8 @@ class Trainer:
             self.optimizer.n_steps += 1
         elif not math.isfinite(self.optimizer.step(now.learning_rate)):
             raise LstmixError(
-                f"The loss stopped being finite at step {step + 1:,}. Any earlier model and checkpoint are whole. "
+                f"The loss stopped being finite at step {step + 1:,}. "
+                "Any earlier model and checkpoint are whole. "
                 "Lower optimizer.learning_rate or objective.epsilon, or pass --set training.precision=fp32."
             )
         n_tokens = sum(int(side.batch.lengths.sum()) for side in sides.values())

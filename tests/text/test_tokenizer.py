@@ -1,0 +1,61 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lstmix.config import TextConfig
+from lstmix.text.sequences import PAD_ID, UNKNOWN_ID
+from lstmix.text.tokenizer import Tokenizer
+
+
+def tokens(text, **settings):
+    tokenizer = Tokenizer.fit([text], TextConfig(min_count=1, **settings))
+    return [tokenizer.words[index] for index in tokenizer.encode([text])[0].ids]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Don’t STOP, now!", "don't stop , now !"),
+        ("good<br /><br />bad&nbsp;one", "good bad one"),
+        ("3 < 4 and b > a", "3 < 4 and b > a"),
+        ("line\r\nbreak\u00a0here", "line break here"),
+        ("Cafe\u0301 ＡＢＣ", "café abc"),
+        ("很好吃 すし", "很 好 吃 す し"),
+        ("यह अच्छा है", "यह अच्छा है"),
+        ("Очень хорошо مرحبا", "очень хорошо مرحبا"),
+        ("nice😀😀", "nice 😀 😀"),
+    ],
+)
+def test_words(text, expected):
+    assert tokens(text) == expected.split()
+
+
+def test_splitting_and_case_are_settings():
+    assert tokens("Don't-go, A", split="sachan") == ["don", "'", "t-go", ",", "a"]
+    assert tokens("Don't-go, A", split="whitespace", lowercase=False) == ["Don't-go,", "A"]
+
+
+@pytest.mark.parametrize("split", ["words", "sachan", "whitespace"])
+def test_addresses_and_long_numbers_stay_out_of_the_vocabulary(split):
+    text = "write to first.last@example.com or 4111111111111111 in 2024"
+    words = Tokenizer.fit([text], TextConfig(min_count=1, split=split)).words
+    assert {"write", "2024"} <= set(words)
+    assert not any(part in word for word in words for part in ("first", "last", "example", "4111"))
+
+
+TOKENIZER = Tokenizer.fit(["a b c d"], TextConfig(min_count=1, max_tokens=5))
+
+
+@given(st.lists(st.text(st.characters()) | st.text("abc \n[]pad"), max_size=8))
+def test_any_text_gets_a_bounded_row_of_its_own(texts):
+    together, _ = TOKENIZER.encode(texts)
+    assert len(together) == len(texts)
+    for text, ids in zip(texts, together, strict=True):
+        assert 1 <= len(ids) <= 5
+        assert PAD_ID not in ids
+        assert ids.tolist() == TOKENIZER.encode([text])[0].ids.tolist()
+
+
+def test_blank_text_is_one_unknown_token_and_cuts_are_counted():
+    texts, n_cut = TOKENIZER.encode([" ", "a " * 5, "a " * 6, "a " * 2_000_000])
+    assert (texts.ids[0], texts.lengths.tolist(), n_cut) == (UNKNOWN_ID, [1, 5, 5, 5], 2)

@@ -1,0 +1,85 @@
+import gzip
+
+import numpy as np
+import pytest
+from gensim.models import FastText, KeyedVectors
+from gensim.models.fasttext import save_facebook_model
+
+from lstmix import LstmixError, TextClassifier
+from lstmix.config import TextConfig
+from lstmix.text.tokenizer import Tokenizer
+from lstmix.text.vector_files import read_vectors
+from lstmix.text.word2vec import train_word2vec
+from tests.toy import TINY, TOPICS, toy_rows
+
+TOKENIZER = Tokenizer.fit(["goal soup oven"], TextConfig(min_count=1))
+IN_FILE = {"Goal": [9, 9, 9], "goal": [1, 2, 3], "Soup": [0.5, -1, 0], "zebra": [7, 7, 7]}
+
+
+def found_in(path):
+    vectors, found = read_vectors(path, TOKENIZER)
+    return {TOKENIZER.words[index]: vectors[index].tolist() for index in np.flatnonzero(found)}
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("v.vec", {}),
+        ("v.vec.gz", {}),
+        ("glove.txt", {"write_header": False}),
+        ("v.bin", {"binary": True}),
+        ("v.bin.gz", {"binary": True}),
+    ],
+)
+def test_files_that_gensim_writes(tmp_path, name, options):
+    written = KeyedVectors(3)
+    written.add_vectors(list(IN_FILE), list(IN_FILE.values()))
+    written.save_word2vec_format(str(tmp_path / name), **options)
+    assert found_in(tmp_path / name) == {"goal": [1, 2, 3], "soup": [0.5, -1, 0]}
+
+
+def test_a_fasttext_model_also_gives_words_that_it_never_saw(tmp_path):
+    model = FastText([["goal", "soup"]] * 5, vector_size=4, bucket=50, workers=1)
+    save_facebook_model(model, str(tmp_path / "model.bin"))
+    np.testing.assert_allclose(found_in(tmp_path / "model.bin")["oven"], model.wv["oven"], atol=1e-6)
+
+
+def test_a_bom_windows_line_ends_and_words_with_spaces(tmp_path):
+    (tmp_path / "v.txt").write_bytes(b"\xef\xbb\xbfgoal 1 2\r\n. . . 3 4\r\n\r\nsoup 5 6 \r\n")
+    assert found_in(tmp_path / "v.txt") == {"goal": [1, 2], "soup": [5, 6]}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("v.vec", b"3 2\ngoal 1 2\n", "declares 3 words"),
+        ("v.bin", b"99999999999 300\n", "limit"),
+        ("v.vec", b"1 99999\n", "99,999 wide"),
+        ("v.txt", b"goal 1 2\nsoup 1\n", "word 2 has fewer"),
+        ("v.txt", b"goal 1 nan\n", "not finite"),
+        ("v.txt", b"zebra 1 2\n", "none of the data's words"),
+        ("v.gz", gzip.compress(b"goal 1 2\n" * 99, mtime=0)[:-12], "Cannot read"),
+    ],
+)
+def test_a_damaged_file_is_named_with_its_fault(tmp_path, name, content, cause):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(LstmixError, match=cause):
+        found_in(tmp_path / name)
+
+
+def test_training_reports_the_share_found_and_keeps_the_path_private(tmp_path):
+    (tmp_path / "v.txt").write_text("goal 1 2\nsoup 2 1\n")
+    model = TextClassifier(vectors=tmp_path / "v.txt", settings=TINY, max_steps=2).fit(*toy_rows(120))
+    assert any("6.2% of the vocabulary" in warning for warning in model.warnings_)
+    model.save(tmp_path / "model")
+    assert tmp_path.name not in (tmp_path / "model/config.json").read_text()
+
+
+def test_word2vec_puts_a_topics_words_together():
+    texts = toy_rows(3_000)[0]
+    tokenizer = Tokenizer.fit(texts, TextConfig())
+    corpus, words = tokenizer.encode(texts)[0], tokenizer.words
+    vectors, _ = train_word2vec(corpus, len(words), width=16, windows=(4, 15), epochs=50, seed=0)
+    rows = vectors[[words.index(word) for topic in TOPICS.values() for word in topic]]
+    distances = np.linalg.norm(rows[:, None] - rows, axis=2) + 1e9 * np.eye(20)
+    assert (distances.argmin(1) // 10 == np.arange(20) // 10).all()

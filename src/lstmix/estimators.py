@@ -138,7 +138,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(vars(type(self)()) | state)
+        self.__dict__.update(vars(type(self)()) | state)
         if "_model" in state:
             self._model = model_from(
                 state["_model"].get, "cpu" if self.device == "cpu" else "auto", "in the pickle"

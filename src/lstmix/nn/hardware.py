@@ -1,6 +1,7 @@
 """Chooses the device, and the precision in which the LSTM trains on it."""
 
 import platform
+from collections.abc import Callable
 from pathlib import Path
 from typing import get_args
 
@@ -11,7 +12,11 @@ from lstmix.errors import LstmixError
 
 
 def choose_device(name: str) -> torch.device:
-    present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available, "cpu": lambda: True}
+    present: dict[str, Callable[[], bool]] = {
+        "cuda": torch.cuda.is_available,
+        "mps": torch.backends.mps.is_available,
+        "cpu": lambda: True,
+    }
     if name == "auto":
         name = next(kind for kind, is_present in present.items() if is_present())
     if name not in present:

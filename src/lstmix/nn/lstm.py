@@ -33,7 +33,7 @@ def run_lstm(inputs: Tensor, weights: tuple[Tensor, ...], dtype: torch.dtype) ->
     """[n_steps, n_texts, input_width] -> [n_steps, n_texts, hidden_width], computed in `dtype`."""
     weights = tuple(weight.to(dtype) for weight in weights)
     if inputs.is_cuda:  # cuDNN wants its weights in one block of memory.
-        pieces = torch.cat([weight.flatten() for weight in weights]).split([w.numel() for w in weights])
+        pieces = torch.cat([w.flatten() for w in weights]).split_with_sizes([w.numel() for w in weights])
         weights = tuple(piece.view_as(weight) for piece, weight in zip(pieces, weights, strict=True))
     start = inputs.new_zeros(1, inputs.shape[1], weights[1].shape[1], dtype=dtype)
     return torch.lstm(

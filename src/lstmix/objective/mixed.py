@@ -1,6 +1,7 @@
 """L_MIXED: the weighted sum of the four losses, in as few passes through the network as it takes."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -87,7 +88,7 @@ class MixedObjective:
             clean = network.logits(base, batch, noise)
         targets = task.guess(clean) if side.targets is None else side.targets
         shares = self.label_shares if side.targets is None else side.targets.mean(0)
-        on_clean = {
+        on_clean: dict[str, Callable[[], Tensor]] = {
             "ml": lambda: ml_loss(task, clean, targets),
             "teacher": lambda: ml_loss(task, clean, targets),
             "em": lambda: em_loss(task, clean),

@@ -82,7 +82,7 @@ class Tokenizer:
 
 
 def _splitter(config: TextConfig) -> tokenizers.Tokenizer:
-    steps = [normalizers.Lowercase()] if config.lowercase else []
+    steps: list[normalizers.Normalizer] = [normalizers.Lowercase()] if config.lowercase else []
     if config.split == "words":
         steps.insert(0, normalizers.NFKC())
     if config.split != "whitespace":

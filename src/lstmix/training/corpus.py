@@ -96,7 +96,7 @@ def build_corpus(data: Dataset, dev: Dataset | None, config: Config, monitor: Mo
 
 
 def split_dev(rows: Labeled, share: float, seed: int) -> np.ndarray:
-    """A mask of about `share` of each label's rows, but never its last two. Copies of a text stay together."""
+    """A mask of about `share` of each label's rows, never its last two. Copies of a text stay together."""
     copies: defaultdict[str, list[int]] = defaultdict(list)
     for row, text in enumerate(rows.raw):
         copies[_gist(text)].append(row)

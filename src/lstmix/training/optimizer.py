@@ -68,7 +68,7 @@ class Adam:
             return None, torch.zeros_like(weight)
         if not gradient.is_sparse or self.config.beta1:
             return None, gradient.to_dense()
-        rows, places = gradient._indices()[0].unique(return_inverse=True)
+        rows, places = torch.unique(gradient._indices()[0], return_inverse=True)
         summed = weight.new_zeros(len(rows), weight.shape[1]).index_add_(0, places, gradient._values())
         return rows, summed
 

@@ -74,14 +74,8 @@ def make_plan(config: Config, corpus: Corpus) -> Plan:
     unlabeled_steps = _UNLABELED_EPOCHS * n_more_tokens / batch_tokens if unlabeled_passes else 0
     ample = max(labeled_steps, unlabeled_steps, _MIN_STEPS)
     reachable = min(ample, _MAX_WORK / (batch_tokens * (labeled_passes + unlabeled_passes)))
-    rate = training.labeled_rate or min(max(labeled_steps / reachable, _MIN_LABELED_RATE), 1.0)
-    rate = (
-        round(rate, 2)
-        if unlabeled_passes and not training.labeled_rate
-        else rate
-        if unlabeled_passes
-        else 1.0
-    )
+    usual_rate = round(min(max(labeled_steps / reachable, _MIN_LABELED_RATE), 1.0), 2)
+    rate = (training.labeled_rate or usual_rate) if unlabeled_passes else 1.0
     step_work = batch_tokens * (rate * labeled_passes + unlabeled_passes) * _relative_cost(config)
 
     usual = max(min(ample, _MAX_WORK / step_work), _MIN_STEPS)

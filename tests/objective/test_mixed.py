@@ -87,7 +87,7 @@ def test_losses_and_gradients_equal_the_equations(terms, shared_mask):
         total = total + weight * expected
     assert not losses
     total.backward()
-    reference.assert_same_gradients(network, atol=1e-5, rtol=1e-3)
+    reference.assert_same_gradients(network, atol=1e-4, rtol=1e-3)  # VAT's probe magnifies rounding.
 
 
 def test_balance_pulls_towards_the_labelled_shares():

@@ -20,7 +20,7 @@ _LETTERS = rf"[\w&&[^{_UNSPACED}]]"
 _ADDRESS = r"(?>[a-zA-Z0-9][\w.+-]{0,63})@[\w-]+(?:\.[\w-]+)+"
 _TOKEN = {
     "words": rf"{_ADDRESS}|{_LETTERS}+(?:'{_LETTERS}+)?|\S\p{{M}}*",
-    "sachan": r"""[.,!?"':;()]|[^\s.,!?"':;()]+""",
+    "sachan": rf"""{_ADDRESS}|[.,!?"':;()]|[^\s.,!?"':;()]+""",
     "whitespace": r"\S+",
 }
 _DEBRIS = r"</?(?:br|p|div|span|b|i|em|strong|li|ul|a)(?: [^<>]{0,200})?/?>|&nbsp;|[\x{200B}\x{FEFF}]"

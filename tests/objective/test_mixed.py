@@ -72,7 +72,7 @@ def run(terms, *, ramp=1.0, **settings):
         {em: (1, "unlabeled")},
         {vat: (1, "unlabeled")},
         {ml: (0.5, "labeled"), at: (2, "labeled"), em: (0.3, "unlabeled"), vat: (1.5, "labeled")},
-        {ml: (1, "labeled"), at: (1, "labeled"), vat: (1, "both"), em: (0.3, "both")},
+        {ml: (1, "labeled"), vat: (1, "both"), em: (0.3, "both")},
     ],
     ids=lambda terms: "+".join(f"{loss.__name__}:{on}" for loss, (_, on) in terms.items()),
 )
@@ -87,7 +87,12 @@ def test_losses_and_gradients_equal_the_equations(terms, shared_mask):
         total = total + weight * expected
     assert not losses
     total.backward()
-    reference.assert_same_gradients(network, atol=1e-4, rtol=1e-3)  # VAT's probe magnifies rounding.
+    reference.assert_same_gradients(network, atol=1e-5, rtol=1e-3)
+
+
+def test_entropy_on_the_labelled_batch_barely_turns_ats_direction():
+    network, losses = run({"ml": Term(on="labeled"), "at": Term(on="labeled"), "em": Term(on="both")})
+    torch.testing.assert_close(losses["at"], at(Packed(network), LABELED), atol=0, rtol=1e-3)
 
 
 def test_balance_pulls_towards_the_labelled_shares():

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from lstmix.cli import console
+from lstmix.cli.allocator import keep_freed_memory
 from lstmix.cli.data_options import Encoding, Format, LabelColumn, TextColumns, read_options
 from lstmix.cli.progress import Display
 from lstmix.config import Config
@@ -83,6 +84,7 @@ def train(
     from lstmix.training import run
     from lstmix.training.workspace import describe_run, open_workspace
 
+    keep_freed_memory()
     description = describe_run(dataset, held_out, recipe)
     with open_workspace(out, description, resume=resume, overwrite=overwrite) as workspace:
         try:

@@ -1,5 +1,6 @@
 """Writes that leave either the old contents or the new, whenever the process dies."""
 
+import glob
 import os
 import shutil
 import tempfile
@@ -35,9 +36,10 @@ def write_file(path: Path, content: bytes) -> None:
 def write_folder(path: Path, files: Iterable[tuple[str, bytes]]) -> None:
     """Replaces whatever folder is at `path`."""
     path = path.resolve()
+    prefix = f".{path.name}.lstmix-"
     with explained(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        staging = Path(tempfile.mkdtemp(prefix=f".{path.name}.", dir=path.parent))
+        staging = Path(tempfile.mkdtemp(prefix=prefix, dir=path.parent))
         new, old = staging / "new", staging / "old"
         try:
             new.mkdir()
@@ -50,6 +52,8 @@ def write_folder(path: Path, files: Iterable[tuple[str, bytes]]) -> None:
             if old.exists() and not path.exists():
                 old.rename(path)
             shutil.rmtree(staging, ignore_errors=True)
+        for abandoned in path.parent.glob(f"{glob.escape(prefix)}*"):  # By a process that was killed here.
+            shutil.rmtree(abandoned, ignore_errors=True)
 
 
 def _write(path: Path, content: bytes) -> None:

@@ -1,0 +1,123 @@
+"""Real processes are killed, interrupted and starved of disk."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.toy import TINY_FLAGS, toy_rows, write_rows
+
+# Sends the process a signal when a function is called for the nth time, so that no test races the clock.
+SIGNALLED = """
+import importlib, os, sys
+from lstmix.cli import main
+place, calls, number = sys.argv.pop(1), int(sys.argv.pop(1)), int(sys.argv.pop(1))
+module, _, path = place.partition(":")
+*owners, name = path.split(".")
+owner = importlib.import_module(module)
+for part in owners:
+    owner = getattr(owner, part)
+original = getattr(owner, name)
+def signalled(*args, **options):
+    global calls
+    calls -= 1
+    if not calls:
+        os.kill(os.getpid(), number)
+    return original(*args, **options)
+setattr(owner, name, signalled)
+main()
+"""
+STEP = "lstmix.training.trainer:Trainer.step"
+
+
+def run_signalled(command, place, calls, number):
+    words = [sys.executable, "-c", SIGNALLED, place, calls, int(number), *command]
+    return subprocess.run(list(map(str, words)), capture_output=True, text=True, timeout=300)
+
+
+@pytest.fixture(scope="module")
+def arguments(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    (folder / "more.txt").write_text("\n".join(toy_rows(200, seed=1)[0]))
+    data = write_rows(folder / "rows.jsonl")
+    return ["train", data, "--unlabeled", folder / "more.txt", *TINY_FLAGS, "--seed", 3, "--device", "cpu"]
+
+
+@pytest.fixture(scope="module")
+def unbroken(arguments, run_cli, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("unbroken")
+    assert run_cli(*arguments, "--out", folder).returncode == 0
+    return (folder / "model.safetensors").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("place", "calls"),
+    [
+        pytest.param("gensim.models:Word2Vec.train", 4, id="word vectors"),
+        pytest.param("lstmix.training.teacher:fit_svm", 2, id="teacher"),
+        pytest.param("os:fsync", 3, id="writing a checkpoint"),
+        pytest.param(STEP, 40, id="training"),
+        pytest.param("lstmix.training.run:calibrate", 1, id="calibration"),
+        pytest.param("lstmix.model.folder:model_card", 1, id="writing the model"),
+    ],
+)
+def test_a_killed_run_resumes_to_the_same_weights(arguments, unbroken, call_cli, tmp_path, place, calls):
+    command = [*arguments, "--out", tmp_path / "model"]
+    assert run_signalled(command, place, calls, signal.SIGKILL).returncode == -signal.SIGKILL
+    assert not (tmp_path / "model").exists()
+    assert call_cli(*command, "--resume").returncode == 0
+    assert (tmp_path / "model/model.safetensors").read_bytes() == unbroken
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+
+def test_ctrl_c_saves_and_only_the_same_run_resumes(arguments, unbroken, call_cli, tmp_path):
+    command = [*arguments, "--out", tmp_path / "model"]
+    stopped = run_signalled(command, STEP, 31, signal.SIGINT)
+    assert stopped.returncode == 130
+    assert stopped.stderr.endswith("model --resume\n")
+    assert "Pass --resume" in call_cli(*command).stderr
+    assert "training.seed was 3 and is now 4" in call_cli(*command, "--resume", "--seed", 4).stderr
+    other = ["train", write_rows(tmp_path / "other.jsonl", seed=7), *command[2:]]
+    assert "the labelled data changed" in call_cli(*other, "--resume").stderr
+    assert "Resuming from step 31" in call_cli(*command, "--resume").stderr
+    assert (tmp_path / "model/model.safetensors").read_bytes() == unbroken
+
+
+def test_two_runs_cannot_write_one_folder(arguments, call_cli, tmp_path):
+    command = [*arguments, "--out", tmp_path / "model", "--set", "training.steps=1000000"]
+    words = [sys.executable, "-m", "lstmix", *map(str, command)]
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as first:
+        try:
+            assert any(line.startswith("Plan:") for line in first.stderr)
+            assert "Another run is writing" in call_cli(*command, "--overwrite").stderr
+        finally:
+            first.kill()
+
+
+def test_a_failed_write_keeps_the_earlier_model_and_can_resume(
+    arguments, unbroken, classifier, call_cli, tmp_path
+):
+    model = tmp_path / "model"
+    classifier.save(model)
+    before, command = (model / "model.safetensors").read_bytes(), [*arguments, "--out", model, "--overwrite"]
+    limited = "import resource as r, lstmix.cli as c; r.setrlimit(r.RLIMIT_FSIZE, (8000, 8000)); c.main()"
+    failed = subprocess.run(
+        [sys.executable, "-Bc", limited, *map(str, command)], capture_output=True, text=True
+    )
+    assert failed.returncode == 2
+    assert all(part in failed.stderr for part in ("Cannot write", "free space", "--resume"))
+    assert (model / "model.safetensors").read_bytes() == before
+    assert call_cli(*command, "--resume").returncode == 0
+    assert (model / "model.safetensors").read_bytes() == unbroken
+
+
+def test_a_loss_that_is_not_finite_keeps_the_earlier_model(arguments, classifier, call_cli, tmp_path):
+    classifier.save(tmp_path / "model")
+    result = call_cli(
+        *arguments, "--out", tmp_path / "model", "--overwrite", "--set", "objective.ml.weight=1e38"
+    )
+    assert result.returncode == 2
+    assert "stopped being finite" in result.stderr
+    assert json.loads((tmp_path / "model/config.json").read_text())["settings"]["training"]["seed"] == 0

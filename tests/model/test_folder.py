@@ -1,0 +1,52 @@
+import json
+import shutil
+
+import pytest
+
+from lstmix import LstmixError, TextClassifier, load
+from tests.toy import TINY, toy_rows
+
+
+@pytest.fixture
+def folder(model_folder, tmp_path):
+    return shutil.copytree(model_folder, tmp_path / "model")
+
+
+@pytest.mark.parametrize("name", ["config.json", "model.safetensors", "tokenizer.json"])
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_a_truncated_file_is_named(folder, name, share):
+    content = (folder / name).read_bytes()
+    (folder / name).write_bytes(content[: int(share * len(content))])
+    with pytest.raises(LstmixError, match=f"damaged or incomplete: {name}"):
+        load(folder)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda record: record.update(format_version=99, novelty=1), "format 99.*Upgrade"),
+        (lambda record: record.pop("lstmix_version"), "another program's"),
+        (lambda record: record["labels"].append("music"), "do not fit"),
+        (lambda record: record["settings"]["network"].update(hidden_width=4_096, n_layers=8), "do not fit"),
+        (lambda record: record["settings"]["network"].update(hidden_width=10**9), "hidden_width"),
+    ],
+)
+def test_a_record_that_does_not_fit_is_refused(folder, change, message):
+    record = json.loads((folder / "config.json").read_text())
+    change(record)
+    (folder / "config.json").write_text(json.dumps(record))
+    with pytest.raises(LstmixError, match=message):
+        load(folder)
+
+
+def test_a_loaded_model_saves_whole(folder, tmp_path):
+    load(folder).save(tmp_path / "copy")
+    for path in folder.iterdir():
+        assert (tmp_path / "copy" / path.name).read_bytes() == path.read_bytes()
+
+
+def test_a_label_stays_text_in_the_model_card(tmp_path):
+    texts, labels = toy_rows(20)
+    labels = ["<b>[x](y)\n# z" if label == "food" else label for label in labels]
+    TextClassifier(settings=TINY, max_steps=1).fit(texts, labels).save(tmp_path)
+    assert r"- \<b\>\[x\]\(y\) \# z" in (tmp_path / "README.md").read_text().splitlines()

@@ -13,6 +13,7 @@ import pytest
 
 from lstmix import LstmixError
 from lstmix.data import ReadOptions, check_dataset, limits, read_dataset
+from lstmix.data.formats import excel
 
 TEXTS = ["The team won, at last", "Crème brûlée; then coffee", 'He said "goal" and ran', "Pasta with basil"]
 LABELS = ["sport", "food", "sport", "food"]
@@ -194,6 +195,14 @@ def test_a_blank_cell_is_empty_text_and_is_reported(tmp_path, suffix):
     assert dataset.texts == ["nan", "", "b", "c"]
     where = {"parquet": "row 2", "jsonl": "line 2"}.get(suffix, "row 3")
     assert f"Blank text in {where}" in check_dataset(dataset)[0]
+
+
+@pytest.mark.parametrize("block_bytes", [7, 1 << 20])
+def test_a_workbooks_error_cells_are_reported(read, monkeypatch, block_bytes):
+    monkeypatch.setattr(excel, "_BLOCK_BYTES", block_bytes)
+    dataset = read("a.xlsx", workbook(data=[("text", "label"), *ROWS, ("one", "#N/A"), ("two", "#REF!")]))
+    assert (dataset.texts, dataset.unlabeled) == (TEXTS, ["one", "two"])
+    assert "an error such as #N/A in 2 cells, first in B6" in dataset.warnings[0]
 
 
 def test_a_row_with_no_label_is_unlabelled_text(read):

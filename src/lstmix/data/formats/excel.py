@@ -10,7 +10,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from lstmix.data import limits
 from lstmix.data.grid import HEAD_ROWS, find_header, table_from_grid
-from lstmix.data.messages import listed, quoted
+from lstmix.data.messages import counted, listed, quoted
 from lstmix.data.source import Source
 from lstmix.data.table import Format, Table
 
@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 _SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _ZIP_MAGIC = b"PK\x03\x04"
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
+_ERROR_CELL = re.compile(rb'<c r="([A-Z]{1,3}\d{1,7})"[^<>]* t="e"')
+_BLOCK_BYTES = 1 << 20
+_MAX_TAG_BYTES = 200
 # Excel keeps 15 digits, and every number as a float.
 _MAX_EXACT_INTEGER = 1e15
 
@@ -39,6 +42,28 @@ def _check_size(stream: IO[bytes], source: Source) -> None:
                     f"a sheet reaches to cell {(corner[1] + corner[2]).decode()}, past the limit of "
                     f"{limits.MAX_SHEET_CELLS:,} cells. Copy the data to a new workbook, or save it as CSV."
                 )
+
+
+def _note_error_cells(stream: IO[bytes], source: Source) -> None:
+    """calamine reads an error as an empty cell, so a failed lookup would take a row's label unnoticed."""
+    with zipfile.ZipFile(stream) as archive:
+        names = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
+        cells = (cell for name in names for cell in _error_cells(archive, name))
+        if first := next(cells, None):
+            source.notes.add(
+                f"The workbook has an error such as #N/A in {counted(1 + sum(1 for _ in cells), 'cell')}, "
+                f"first in {first}. An error is read as a blank cell."
+            )
+
+
+def _error_cells(archive: zipfile.ZipFile, name: str) -> Iterator[str]:
+    with archive.open(name) as file:
+        tail = b""
+        while block := file.read(_BLOCK_BYTES):
+            # A tag can straddle two blocks.
+            xml = tail + block
+            yield from (match[1].decode() for match in _ERROR_CELL.finditer(xml) if match.end() > len(tail))
+            tail = xml[-_MAX_TAG_BYTES:]
 
 
 def _column_number(letters: bytes) -> int:
@@ -86,6 +111,7 @@ def _read(source: Source) -> Table:
     try:
         if is_zip:
             _check_size(stream, source)
+            _note_error_cells(stream, source)
             stream.seek(0)
         sheet = _choose_sheet(stream, source)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:

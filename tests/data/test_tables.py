@@ -110,6 +110,9 @@ MISTAKES = {
     "open-quote.csv": ('text,label\nfine,a\n"never closed,b\nlost,c\n', "row 3: a cell opens with a double"),
     "cp1252.csv": (table().encode("cp1252"), "not utf-8 text.*--encoding"),
     "utf-16.csv": (table().encode("utf-16"), "not utf-8 text.*--encoding"),
+    "utf-16-le.csv": ("text,label\na,b\n".encode("utf-16-le"), "NUL.*--encoding utf-16-le"),
+    "utf-16-be.csv": ("text,label\na,b\n".encode("utf-16-be"), "NUL.*--encoding utf-16-be"),
+    "empty.xlsx": ("", "it is empty"),
     "empty.csv": ("", "it is empty"),
     "header.csv": ("text,label\n", "no rows of data"),
     "lines.txt": ("one text\nanother text\n", "has no labels"),
@@ -151,7 +154,7 @@ def test_a_missing_file_is_explained(tmp_path):
         read_dataset(tmp_path / "absent.csv", ReadOptions())
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
 def test_another_encoding_is_read_when_named(read, encoding):
     assert read("a.csv", table().encode(encoding), encoding=encoding).texts == TEXTS
 

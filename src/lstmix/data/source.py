@@ -147,6 +147,12 @@ class Source:
                     if len(line) > limits.MAX_TEXT_CHARACTERS:
                         problem = f"it is longer than the limit of {limits.MAX_TEXT_CHARACTERS:,} characters."
                         raise self.error(f"{problem} Shorten or split it.", "line", number)
+                    # Without a byte-order mark, UTF-16 passes for UTF-8 with a NUL beside each Latin letter.
+                    if number == 1 and line.count("\0") > len(line) / 3:
+                        raise self.error(
+                            "it is full of NUL characters. If it is text, name its encoding, such as "
+                            "--encoding utf-16-le or --encoding utf-16-be, or save it as UTF-8."
+                        )
                     # Files joined with `cat` keep a mark at the start of each part.
                     yield line.removeprefix(_BOM)
                     number += 1

@@ -107,6 +107,8 @@ def _choose_sheet(stream: IO[bytes], source: Source) -> "CalamineSheet":
 def _read(source: Source) -> Table:
     from python_calamine import CalamineError
 
+    if not source.opening():
+        raise source.error("it is empty. Check that the export or download worked.")
     is_zip, stream = source.starts_with(_ZIP_MAGIC), source.seekable()
     try:
         if is_zip:

@@ -59,6 +59,13 @@ def test_spellings_of_one_label_are_merged_and_reported(read):
     assert "2 rows (3, 4): read 'Spam' as 'spam', 'spam ' as 'spam'" in dataset.warnings[0]
 
 
+@pytest.mark.parametrize("spelling", ["very  good", "very good\u200b", "\u200every good", "very\ngood"])
+def test_labels_that_look_the_same_are_one_class(read, spelling):
+    dataset = read("a.csv", f'text,label\na,"{spelling}"\nb,very good\nc,bad\n')
+    assert dataset.labels == ["very good", "very good", "bad"]
+    assert f"row 2: read {spelling!r} as 'very good'" in dataset.warnings[0]
+
+
 def test_labels_are_matched_to_a_models_spelling():
     assert match_labels(["1", "2.0", " SPAM", "new"], [1, 2, "spam"]) == [1, 2, "spam", "new"]
 

@@ -16,6 +16,8 @@ Label = str | int | float | bool
 # pandas and spreadsheets write 1 as 1.0 once the column has a blank in it.
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# What pasting leaves behind: soft hyphens, zero-width spaces and direction marks. Joiners change a word.
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _N_MERGES_NAMED = 3
 
 
@@ -43,10 +45,14 @@ def to_label(value: object) -> Label | None:
 
 
 def label_key(label: Label) -> str:
-    """Equal for labels that differ only in case, outer spaces, Unicode form or type."""
-    key = unicodedata.normalize("NFKC", str(label)).strip().casefold()
+    """Equal for labels that differ only in case, spacing, invisible characters, Unicode form or type."""
+    key = _tidy(unicodedata.normalize("NFKC", str(label))).casefold()
     whole = _WHOLE_NUMBER.fullmatch(key)
     return whole[1] if whole else key
+
+
+def _tidy(text: str) -> str:
+    return " ".join(_INVISIBLE.sub("", text).split())
 
 
 def match_labels(labels: Sequence[Label], known: Sequence[Label]) -> list[Label]:
@@ -94,7 +100,7 @@ class LabelColumn:
 
         def preference(index: int) -> tuple[bool, int]:
             text = str(self._spellings[index])
-            return text == text.strip(), counts[index]
+            return text == _tidy(text), counts[index]
 
         kept = {index: max(ids, key=preference) for ids in self._ids_by_key.values() for index in ids}
         labels = [self._spellings[kept[index]] for index in self._row_ids]

@@ -4,7 +4,7 @@ import sys
 import pytest
 from hypothesis import settings
 
-from tests.toy import TINY, toy_rows
+from tests.toy import FILLER, TINY, TOPICS, toy_rows
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -22,6 +22,25 @@ def classifier():
 def model_folder(classifier, tmp_path_factory):
     folder = tmp_path_factory.mktemp("models") / "toy"
     classifier.save(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def encoder_folder(tmp_path_factory):
+    """A tiny BERT whose word embeddings know which toy words share a topic."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    folder = tmp_path_factory.mktemp("encoders") / "tiny-bert"
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *TOPICS["sport"], *TOPICS["food"], *FILLER, "##s"]
+    BertTokenizer(vocab={word: index for index, word in enumerate(words)}).save_pretrained(folder)
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 16}
+    with torch.random.fork_rng(), torch.no_grad():
+        torch.manual_seed(0)
+        model = BertModel(BertConfig(vocab_size=len(words), max_position_embeddings=40, **sizes))
+        table = model.embeddings.word_embeddings.weight
+        table[5:15, 0], table[15:25, 0] = 1, -1
+    model.save_pretrained(folder)
     return folder
 
 

@@ -30,6 +30,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     preset : "default" or "sachan-acl-imdb"
     objective : "ml", "at", "em", "vat" or "mixed"
     vectors : "word2vec", "random", or the path of a word2vec, GloVe or fastText file
+    encoder : a Hugging Face sentence encoder, by name or folder, that helps to label the unlabelled text
     time_budget : seconds, or a duration such as "10m"
     max_steps : the most training steps to take
     class_weight : "balanced" makes every label count equally, however rare
@@ -57,6 +58,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         preset: str = "default",
         objective: str | None = None,
         vectors: str | os.PathLike[str] | None = None,
+        encoder: str | os.PathLike[str] | None = None,
         time_budget: float | str | None = None,
         max_steps: int | None = None,
         class_weight: str | None = None,
@@ -68,6 +70,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.preset = preset
         self.objective = objective
         self.vectors = vectors
+        self.encoder = encoder
         self.time_budget = time_budget
         self.max_steps = max_steps
         self.class_weight = class_weight
@@ -86,6 +89,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         named = {
             "vectors.source": self.vectors and os.fspath(self.vectors),
+            "teacher.encoder": self.encoder and os.fspath(self.encoder),
             "training.time_budget": self.time_budget,
             "training.max_steps": self.max_steps,
             "training.class_weight": self.class_weight,

@@ -50,6 +50,10 @@ def train(
     vectors: Annotated[
         str | None, _recipe("SOURCE", "word2vec (the default), random, or a file of vectors.")
     ] = None,
+    encoder: Annotated[
+        str | None,
+        _recipe("NAME", "A Hugging Face sentence encoder, by name or folder, to join the teacher."),
+    ] = None,
     time_budget: Annotated[
         str | None, _recipe("DURATION", "Fit the whole run into, say, 90s or 10m.")
     ] = None,
@@ -67,6 +71,7 @@ def train(
     started = time.monotonic()
     named = {
         "vectors.source": vectors,
+        "teacher.encoder": encoder,
         "training.time_budget": time_budget,
         "training.max_steps": max_steps,
         "training.seed": seed,

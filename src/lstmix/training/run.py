@@ -7,33 +7,32 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from scipy.special import softmax
 
 from lstmix.config import Config
 from lstmix.data import Dataset
 from lstmix.errors import LstmixError
 from lstmix.model.classifier import Model
 from lstmix.model.record import Calibration, Comparison, Record, Summary
+from lstmix.nn.encoder import Encoder
 from lstmix.nn.hardware import choose_device, choose_precision
 from lstmix.nn.inference import network_logits
 from lstmix.nn.network import MaxPoolNetwork
 from lstmix.objective.mixed import terms_of
 from lstmix.presets import updated
-from lstmix.text.ngrams import LinearModel
 from lstmix.text.sequences import Floats
 from lstmix.training.calibration import calibrate
 from lstmix.training.corpus import Corpus, build_corpus
+from lstmix.training.lessons import Lessons, prepare_lessons
 from lstmix.training.loop import Loop
 from lstmix.training.monitor import Monitor
 from lstmix.training.plan import Plan, make_plan
 from lstmix.training.selection import compare, has_collapsed
-from lstmix.training.teacher import choose_teacher
 from lstmix.training.trainer import Trainer
 from lstmix.training.vectors import first_vectors, vectors_from_file
 from lstmix.training.workspace import Workspace
 
 # Shares of the time that is left when each stage starts.
-_VECTORS_SHARE, _TEACHER_SHARE, _LOOP_SHARE = 0.3, 0.1, 0.92
+_VECTORS_SHARE, _TEACHER_SHARE, _ENCODER_SHARE, _LOOP_SHARE = 0.3, 0.1, 0.4, 0.92
 
 
 def train(
@@ -55,29 +54,24 @@ def train(
 
     if not terms_of(config.objective):
         raise LstmixError("Every loss has a weight of 0. Give objective.ml.weight a value above 0.")
+    encoder = Encoder(config.teacher.encoder, target) if config.teacher.encoder else None
     monitor.progress("Vocabulary", None)
     corpus = build_corpus(data, dev, config, monitor)
     config = updated(config, {"training.precision": choose_precision(config.training.precision, target)})
+    if encoder and Path(encoder.name).is_dir():
+        config = updated(config, {"teacher.encoder": Path(encoder.name).resolve().name})
     plan, vectors = _plan_and_vectors(config, corpus, time_for(_VECTORS_SHARE), monitor, workspace)
-    config, seed = plan.config, config.training.seed
-
-    teacher = linear = guesses = None
-    teaches = len(corpus.unlabeled) and (config.teacher.weight or config.teacher.final_weight)
-    if teaches or config.teacher.blend:
-        monitor.progress("Linear teacher", None)
-        informed = None if config.vectors.source == "random" else vectors
-        teacher = choose_teacher(corpus, informed, seed, time_for(_TEACHER_SHARE))
-        linear = teacher.fit(corpus.train)
-        if teaches:
-            guesses = softmax(config.teacher.sharpness * linear.logits(corpus.unlabeled), axis=1)
+    config = plan.config
+    seconds = time_for(_ENCODER_SHARE if encoder else _TEACHER_SHARE)
+    lessons = prepare_lessons(config, corpus, vectors, encoder, seconds, monitor)
 
     network = new_network(config, vectors, len(corpus.labels), target)
-    seconds = time_for(_LOOP_SHARE) if config.training.time_budget else None
-    loop = Loop(Trainer(network, corpus, guesses, plan), seconds, monitor, workspace)
+    allowed = time_for(_LOOP_SHARE) if config.training.time_budget else None
+    loop = Loop(Trainer(network, corpus, lessons.guesses, plan), allowed, monitor, workspace)
     ended_by = loop.run()
 
     monitor.progress("Calibrating", None)
-    calibration, comparison = _assess(network, linear, corpus, config)
+    calibration, comparison = _assess(network, lessons, corpus)
     _warn_of_collapse(loop, monitor)
     summary = Summary(
         n_labeled=len(data.texts),
@@ -96,8 +90,7 @@ def train(
         settings=config,
         summary=summary,
     )
-    linear = teacher.fit(corpus.all_labeled) if teacher and config.teacher.blend else None
-    return Model(record, corpus.tokenizer, network, linear, loop.state.history, vectors)
+    return Model(record, corpus.tokenizer, network, lessons.final, loop.state.history, vectors)
 
 
 def new_network(config: Config, vectors: Floats, n_labels: int, device: torch.device) -> MaxPoolNetwork:
@@ -129,16 +122,16 @@ def _plan_and_vectors(
 
 
 def _assess(
-    network: MaxPoolNetwork, linear: LinearModel | None, corpus: Corpus, config: Config
+    network: MaxPoolNetwork, lessons: Lessons, corpus: Corpus
 ) -> tuple[Calibration, Comparison | None]:
     dev = corpus.dev
     own = network_logits(network, dev.texts)
-    baseline = linear.logits(dev.texts) if linear else None
-    calibration = calibrate(own, baseline if config.teacher.blend else None, dev.targets)
+    linear = lessons.linear.logits(dev.texts) if lessons.linear else None
+    calibration = calibrate(own, linear, dev.targets)
     if not len(dev):
         return calibration, None
-    logits = calibration.network * own + (0 if baseline is None else calibration.linear * baseline)
-    rival = None if baseline is None else baseline.argmax(1)
+    logits = calibration.network * own + (0 if linear is None else calibration.linear * linear)
+    rival = lessons.baseline.logits(dev.texts).argmax(1) if lessons.baseline else None
     return calibration, compare(logits.argmax(1), rival, int(corpus.label_counts.argmax()), dev.targets)
 
 

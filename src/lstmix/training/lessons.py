@@ -1,0 +1,64 @@
+"""The teacher's stage of a run: labels for the unlabelled text, and the linear models."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from lstmix.config import Config
+from lstmix.nn.encoder import Encoder
+from lstmix.text.ngrams import LinearModel
+from lstmix.text.sequences import Floats
+from lstmix.training.corpus import Corpus
+from lstmix.training.monitor import Monitor
+from lstmix.training.teacher import choose_teacher
+from lstmix.training.tutor import tutor
+
+# Of the stage's time, when an encoder needs the rest.
+_SEARCH_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """`baseline` has seen the training rows alone, and `linear` whatever an encoder labelled too.
+
+    `final` is `linear` with the held-out rows added: the one to save.
+    """
+
+    guesses: Floats | None = None
+    baseline: LinearModel | None = None
+    linear: LinearModel | None = None
+    final: LinearModel | None = None
+
+
+def prepare_lessons(
+    config: Config, corpus: Corpus, vectors: Floats, encoder: Encoder | None, seconds: float, monitor: Monitor
+) -> Lessons:
+    settings, seed, deadline = config.teacher, config.training.seed, time.monotonic() + seconds
+    teaches = len(corpus.unlabeled) and (settings.weight or settings.final_weight)
+    if encoder and not teaches:
+        encoder = None
+        monitor.warn(
+            "The encoder was not used: it teaches by labelling unlabelled text, which needs --unlabeled "
+            "and a teacher.weight above 0."
+        )
+    if not (teaches or settings.blend):
+        return Lessons()
+    monitor.progress("Linear teacher", None)
+    informed = None if config.vectors.source == "random" else vectors
+    teacher = choose_teacher(corpus, informed, seed, seconds * (_SEARCH_SHARE if encoder else 1))
+    baseline = linear = teacher.fit(corpus.train)
+    everything = corpus.all_labeled
+    tutored = encoder and tutor(encoder, teacher, corpus, seed, deadline - time.monotonic(), monitor)
+    if tutored:
+        linear, everything = teacher.fit(corpus.train + tutored.labeled), everything + tutored.labeled
+    guesses = None
+    if teaches:
+        logits = linear.logits(corpus.unlabeled)
+        if tutored:
+            logits[tutored.rows] = tutored.logits
+        guesses = softmax(settings.sharpness * logits, axis=1).astype(np.float32)
+    if not settings.blend:
+        return Lessons(guesses, baseline)
+    return Lessons(guesses, baseline, linear, teacher.fit(everything))

@@ -1,0 +1,70 @@
+"""`--encoder`: the teacher's features and a pretrained encoder's, together, label unlabelled text.
+
+An encoder is slow, so it reads only a sample. The linear model then learns from the sample's labels, which
+carries what the encoder knew to the other texts and into the saved model.
+"""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from lstmix.nn.encoder import MAX_TOKENS, Encoder
+from lstmix.text.sequences import Floats, Ints, Sequences
+from lstmix.training.corpus import Corpus, Labeled
+from lstmix.training.monitor import Monitor
+from lstmix.training.svm import cross_validate, fit_svm
+from lstmix.training.teacher import Teacher
+
+# For the labelled rows, and again for the unlabelled ones.
+_MAX_TOKENS = 1_500_000
+_TEXTS_PER_CALL = 256
+_EMPHASES = (0.5, 1.0, 2.0, 4.0)
+
+
+@dataclass(frozen=True)
+class Tutored:
+    """`rows` index the unlabelled texts, and `labeled` is those texts with their likeliest labels."""
+
+    rows: Ints
+    logits: Floats
+    labeled: Labeled
+
+
+def tutor(
+    encoder: Encoder, teacher: Teacher, corpus: Corpus, seed: int, seconds: float, monitor: Monitor
+) -> Tutored:
+    def read(texts: Sequences, raw: list[str], stage: str) -> tuple[Ints, Floats]:
+        deadline = time.monotonic() + seconds / 2
+        rows = np.random.default_rng(seed).permutation(len(texts))
+        rows = rows[np.cumsum(np.minimum(texts.lengths[rows], MAX_TOKENS)) <= _MAX_TOKENS]
+        parts = []
+        for start in range(0, len(rows), _TEXTS_PER_CALL):
+            monitor.progress(stage, start / len(rows))
+            parts.append(encoder.vectors([raw[row] for row in rows[start : start + _TEXTS_PER_CALL]]))
+            if time.monotonic() > deadline:
+                break
+        vectors = np.concatenate(parts)
+        return rows[: len(vectors)], vectors
+
+    rows, vectors = read(corpus.train.texts, corpus.train.raw, "Encoding labelled text")
+    train, n_labels = corpus.train.take(rows), len(corpus.labels)
+    # Some encoders put every text near one point. It is the differences that tell.
+    centre = vectors.mean(0)
+    spread = max(float(np.linalg.norm(vectors - centre, axis=1).mean()), 1e-6)
+
+    def joined(own: sparse.csr_matrix, encoded: Floats, emphasis: float) -> sparse.csr_matrix:
+        return sparse.hstack([own, sparse.csr_matrix(emphasis * (encoded - centre) / spread)], "csr")
+
+    own = teacher.features(train.texts)
+    trials = {e: cross_validate(joined(own, vectors, e), train.targets, n_labels, seed) for e in _EMPHASES}
+    emphasis = min(trials, key=trials.__getitem__)
+    weights, bias = fit_svm(joined(own, vectors, emphasis), train.targets, n_labels)
+
+    rows, vectors = read(corpus.unlabeled, corpus.raw_unlabeled, "Encoding unlabelled text")
+    texts = corpus.unlabeled.take(rows)
+    logits = trials[emphasis][1] * (joined(teacher.features(texts), vectors, emphasis) @ weights + bias)
+    return Tutored(
+        rows, logits, Labeled(texts, logits.argmax(1), [corpus.raw_unlabeled[row] for row in rows])
+    )

@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+from sklearn.svm import LinearSVC
+
+from lstmix.config import Config
+from lstmix.data import dataset_from
+from lstmix.training.corpus import build_corpus
+from lstmix.training.monitor import Monitor
+from lstmix.training.teacher import choose_teacher
+from tests.toy import toy_rows
+
+
+@pytest.mark.parametrize("n_labels", [2, 3])
+def test_the_folded_model_scores_as_an_svm_over_all_of_the_blocks(n_labels):
+    texts, labels = toy_rows(90)
+    labels = ["third" if n_labels == 3 and "today" in t else y for t, y in zip(texts, labels, strict=True)]
+    corpus = build_corpus(dataset_from(texts, labels), None, Config(), Monitor())
+    vectors = np.random.default_rng(0).normal(size=(len(corpus.tokenizer.words), 5)).astype(np.float32)
+    teacher = choose_teacher(corpus, vectors, 0, np.inf)
+    assert teacher.projections
+
+    svm = LinearSVC(C=0.5, class_weight="balanced", tol=1e-6, max_iter=100_000)
+    svm.fit(teacher.features(corpus.train.texts), corpus.train.targets)
+    margins = svm.decision_function(teacher.features(corpus.dev.texts))
+    expected = np.stack([-margins, margins], 1) if n_labels == 2 else margins
+    folded = teacher.fit(corpus.train).logits(corpus.dev.texts) / teacher.scale
+    np.testing.assert_allclose(folded, expected, atol=0.03)

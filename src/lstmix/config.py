@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 Objective = Literal["ml", "at", "em", "vat", "mixed"]
+TaskName = Literal["single-label", "multi-label", "relation"]
 Device = Literal["auto", "cpu", "cuda", "mps"]
 
 MAX_VOCABULARY = 2_000_000

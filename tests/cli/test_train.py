@@ -78,6 +78,14 @@ def test_overwrite_replaces_a_model_and_nothing_else(call_cli, classifier, tmp_p
     assert json.loads((model / "config.json").read_text())["summary"]["n_steps"] == 2
 
 
+def test_training_and_evaluating_say_how_many_texts_were_cut(call_cli, tmp_path):
+    data = write_rows(tmp_path / "rows.jsonl")
+    n_long = sum(len(json.loads(line)["text"].split()) > 9 for line in data.read_text().splitlines())
+    flags = [*TINY_FLAGS, "--max-steps", 1, "--set", "text.max_tokens=9"]
+    assert f"Cut {n_long} texts" in call_cli("train", data, "--out", tmp_path / "model", *flags).stderr
+    assert f"Cut {n_long} texts" in call_cli("evaluate", tmp_path / "model", data).stderr
+
+
 def test_help_imports_no_torch():
     command = [sys.executable, "-X", "importtime", "-m", "lstmix", "train", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)

@@ -36,6 +36,7 @@ def test_json_gives_the_figures_and_the_warnings(inspect):
         "task": "single-label",
         "rows": 5,
         "unlabeled": 1,
+        "empty": 0,
         "labels": {"food": 3, "sport": 2},
         "words": {"min": 0, "median": 3, "p95": 4, "max": 4},
         "duplicates": 1,
@@ -63,6 +64,23 @@ def test_labels_are_neither_markup_nor_terminal_codes(inspect):
     report = inspect("a,b\none,[/bold]\ntwo,\x1b[2Jx\n", "--text-column", "a", "--label-column", "2")
     assert "[/bold]" in report
     assert "\x1b" not in report
+
+
+@pytest.mark.parametrize(
+    ("content", "args"),
+    [
+        ("text,label\none,a|b\ntwo,b\nthree,[]\nfour,\n", ["--label-separator", "|"]),
+        (
+            "text,a,b,c\none,1,1,1\ntwo,0,1,1\nthree,0,0,1\nfour,,,1\n",
+            ["--label-column=a", "--label-column=b"],
+        ),
+    ],
+)
+def test_each_of_several_labels_is_counted(inspect, content, args):
+    summary = json.loads(inspect(content, "--json", *args))
+    assert (summary["task"], summary["labels"]) == ("multi-label", {"b": 2, "a": 1})
+    assert (summary["rows"], summary["empty"], summary["unlabeled"]) == (3, 1, 1)
+    assert "3 labelled (1 as having no labels), 1 unlabelled" in inspect(content, *args)
 
 
 def test_data_with_no_labels_is_described(inspect):

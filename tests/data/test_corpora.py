@@ -9,6 +9,10 @@ import pytest
 from lstmix import LstmixError
 from lstmix.data import ReadOptions, read_dataset
 
+needs_data = pytest.mark.skipif(
+    "LSTMIX_DATA" not in os.environ, reason="LSTMIX_DATA does not name the data folder"
+)
+
 NEWS = '"3","Oil rises","Up again today"\n"2","Cup final","A late goal won it"\n"3","Banks","Shares fell"\n'
 
 
@@ -42,8 +46,6 @@ def test_fasttext_lines(read):
     dataset = read("a.train", "__label__sport a late goal\nfresh __label__food pasta\nno label here\n")
     assert (dataset.texts, dataset.labels) == (["a late goal", "fresh pasta"], ["sport", "food"])
     assert dataset.unlabeled == ["no label here"]
-    with pytest.raises(LstmixError, match=r"line 1.*one label for each text"):
-        read("b.train", "__label__a __label__b both\n")
 
 
 def test_sachan_lines_keep_their_quotes(read):
@@ -61,7 +63,7 @@ def test_context_needs_a_label_for_each_line(read, write):
         read("a.txt.tok", "good\nbad\nextra\n")
 
 
-@pytest.mark.skipif("LSTMIX_DATA" not in os.environ, reason="LSTMIX_DATA does not name the data folder")
+@needs_data
 @pytest.mark.parametrize(
     ("name", "labels", "n_unlabeled"),
     [
@@ -77,3 +79,22 @@ def test_context_needs_a_label_for_each_line(read, write):
 def test_published_samples(name, labels, n_unlabeled):
     dataset = read_dataset(Path(os.environ["LSTMIX_DATA"], "formats", name), ReadOptions())
     assert (Counter(dataset.labels), len(dataset.unlabeled)) == (labels, n_unlabeled)
+
+
+@needs_data
+@pytest.mark.parametrize(
+    ("name", "task", "n_rows", "n_declared"),
+    [
+        ("formats/aapd_sgm/text_val", "multi-label", 30, 0),
+        ("formats/hedwig/AAPD/dev.tsv", "multi-label", 30, 54),
+        ("formats/hedwig/Reuters/test.tsv", "multi-label", 30, 90),
+        ("reuters/train.jsonl.gz", "multi-label", 5_827, 0),
+        ("semeval2010_task8/TRAIN_FILE.TXT", "relation", 8_000, 0),
+        ("semeval2010_task8/TEST_FILE_FULL.TXT", "relation", 2_717, 0),
+        ("tacred_sample/train.json", "relation", 20, 0),
+    ],
+)
+def test_published_samples_of_other_tasks(name, task, n_rows, n_declared):
+    dataset = read_dataset(Path(os.environ["LSTMIX_DATA"], name), ReadOptions())
+    assert (dataset.task, len(dataset.texts), len(dataset.declared)) == (task, n_rows, n_declared)
+    assert (dataset.unlabeled, dataset.warnings) == ([], [])

@@ -44,7 +44,7 @@ def test_a_missing_value_is_never_the_word_nan(missing):
         (["a", "b"], ["x"], "2 texts but 1 labels"),
         (np.array([["a", "b"]]), ["x"], "one column"),
         ([b"a"], ["x"], r"texts\[0\].*not text"),
-        (["a"], [["x", "y"]], r"labels\[0\].*a list"),
+        (["a"], [[["x"]]], r"labels\[0\].*cannot be a label"),
         (["a", "b"], [1, True], "cannot be told apart"),
     ],
 )

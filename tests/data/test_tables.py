@@ -117,7 +117,7 @@ MISTAKES = {
     "header.csv": ("text,label\n", "no rows of data"),
     "lines.txt": ("one text\nanother text\n", "has no labels"),
     "broken.jsonl": (JSON_LINES + '{"text": "cut', "line 5: it is not valid JSON"),
-    "list.jsonl": ('{"text": "a", "label": ["b", "c"]}', "line 1: the label .* is a list"),
+    "list.jsonl": ('{"text": "a", "label": [["b"]]}', "line 1: .* cannot be a label"),
     "nested.jsonl": ('{"text": {"en": "a"}, "label": "b"}', "line 1: .* is not text"),
     "cut.parquet": (SAME_TABLE["table.parquet"][:-20], "cannot read it as Parquet"),
     "cut.xlsx": (SAME_TABLE["book.xlsx"][:-200], "cannot read it as a workbook"),
@@ -141,7 +141,7 @@ def test_a_mistake_names_the_file_and_the_cause(read, name):
         ({"format": "xml"}, "no format 'xml'.*csv"),
         ({"format": "folders"}, "cannot list it as a folder"),
         ({"text_columns": ("3",)}, "no column '3'"),
-        ({"text_columns": ("label",), "label_column": "2"}, "the same column"),
+        ({"text_columns": ("label",), "label_columns": ("2",)}, "the same column"),
     ],
 )
 def test_a_wrong_option_is_explained(read, options, message):
@@ -160,15 +160,15 @@ def test_another_encoding_is_read_when_named(read, encoding):
 
 
 def test_columns_are_chosen_by_name_or_number_and_joined_in_order(read):
-    dataset = read("a.csv", "kind,a,b\nx,one,two\n", text_columns=("3", "A"), label_column="kind")
+    dataset = read("a.csv", "kind,a,b\nx,one,two\n", text_columns=("3", "A"), label_columns=("kind",))
     assert (dataset.texts, dataset.labels) == (["two one"], ["x"])
 
 
 def test_a_byte_order_mark_is_no_part_of_the_first_name(read):
     content = "\ufeffnote,kind\nhello,a\n"
-    assert read("a.csv", content, text_columns=("note",), label_column="kind").texts == ["hello"]
+    assert read("a.csv", content, text_columns=("note",), label_columns=("kind",)).texts == ["hello"]
     with pytest.raises(LstmixError, match=r"no column 'nope'.*The columns are: 1 'note', 2 'kind'"):
-        read("a.csv", content, text_columns=("nope",), label_column="kind")
+        read("a.csv", content, text_columns=("nope",), label_columns=("kind",))
 
 
 def test_a_line_break_in_a_quoted_cell_stays_in_its_text(read):

@@ -6,6 +6,7 @@ import typer
 
 from lstmix.data import ReadOptions
 from lstmix.data.formats import FORMATS
+from lstmix.errors import LstmixError
 
 _PANEL = "Reading data"
 
@@ -19,11 +20,20 @@ TextColumns = Annotated[
     ),
 ]
 LabelColumn = Annotated[
-    str | None,
+    list[str] | None,
     typer.Option(
         "--label-column",
         metavar="COLUMN",
-        help="The column with the label: a name, or a number from 1.",
+        help="The column with the label: a name, or a number from 1. Repeat it for a 0/1 column per label.",
+        rich_help_panel=_PANEL,
+    ),
+]
+LabelSeparator = Annotated[
+    str | None,
+    typer.Option(
+        "--label-separator",
+        metavar="TEXT",
+        help="What separates several labels in one cell, such as a comma.",
         rich_help_panel=_PANEL,
     ),
 ]
@@ -45,6 +55,13 @@ Encoding = Annotated[
 
 
 def read_options(
-    text_columns: list[str] | None, label_column: str | None, format: str | None, encoding: str
+    text_columns: list[str] | None,
+    label_column: list[str] | str | None,
+    format: str | None,
+    encoding: str,
+    label_separator: str | None = None,
 ) -> ReadOptions:
-    return ReadOptions(tuple(text_columns or ()), label_column, format, encoding)
+    if label_separator == "":
+        raise LstmixError("--label-separator is empty. Give what stands between labels, such as ',' or ' '.")
+    label_columns = [label_column] if isinstance(label_column, str) else label_column or []
+    return ReadOptions(tuple(text_columns or ()), tuple(label_columns), format, encoding, label_separator)

@@ -8,7 +8,7 @@ import typer
 from rich.table import Table
 
 from lstmix.cli.console import out
-from lstmix.cli.data_options import Encoding, Format, LabelColumn, TextColumns, read_options
+from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
 from lstmix.data import read_dataset
 from lstmix.data.messages import counted, printable
 from lstmix.data.summary import Summary, summarize
@@ -21,11 +21,13 @@ def inspect(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     text_columns: TextColumns = None,
     label_column: LabelColumn = None,
+    label_separator: LabelSeparator = None,
     format: Format = None,
     encoding: Encoding = "utf-8",
 ) -> None:
     """Show what would be read from DATA, and what looks wrong with it."""
-    summary = summarize(read_dataset(data, read_options(text_columns, label_column, format, encoding)))
+    options = read_options(text_columns, label_column, format, encoding, label_separator)
+    summary = summarize(read_dataset(data, options))
     if as_json:
         typer.echo(json.dumps(summary))
     else:
@@ -35,7 +37,8 @@ def inspect(
 def _show(summary: Summary) -> None:
     out.print(f"Read as  {summary['format']}")
     out.print(f"Task     {summary['task']}, {counted(len(summary['labels']), 'label')}")
-    out.print(f"Rows     {summary['rows']:,} labelled, {summary['unlabeled']:,} unlabelled")
+    empty = f" ({summary['empty']:,} as having no labels)" if summary["empty"] else ""
+    out.print(f"Rows     {summary['rows']:,} labelled{empty}, {summary['unlabeled']:,} unlabelled")
     if words := summary["words"]:
         out.print(
             f"Words    median {words['median']:,}, 95% up to {words['p95']:,}, "
@@ -45,7 +48,7 @@ def _show(summary: Summary) -> None:
         f"Texts    {summary['duplicates']:,} duplicate, {summary['conflicts']:,} conflicting, "
         f"{summary['blank']:,} blank\n"
     )
-    if summary["labels"]:
+    if summary["rows"] and summary["labels"]:
         out.print(_class_shares(summary), soft_wrap=False)
         out.print()
     for warning in summary["warnings"]:

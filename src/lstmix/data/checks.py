@@ -5,14 +5,16 @@ from collections import Counter
 from typing import NamedTuple
 
 from lstmix.data.dataset import Dataset
-from lstmix.data.labels import Label, label_key
+from lstmix.data.entities import MARKER
+from lstmix.data.label_lists import split_labels
+from lstmix.data.labels import Label, label_key, labels_in
 from lstmix.data.messages import counted, listed, located, quoted
 
 _TINY_CLASS_ROWS = 5
 _DOMINANT_SHARE = 0.9
 # How R, pandas, databases and spreadsheets spell a missing value. "None" is too often a real class.
 _MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}
-_SEVERAL_LABELS = re.compile(r"[01]{4,}|\[.*\]")
+_MARKS = re.compile(r"[01]{4,}")
 
 
 class TextProblems(NamedTuple):
@@ -25,8 +27,16 @@ class TextProblems(NamedTuple):
 
 def check_dataset(dataset: Dataset) -> list[str]:
     """One counted warning for each kind of problem. Those from reading stay in `dataset.warnings`."""
-    counts = Counter(dataset.labels)
-    return _text_warnings(dataset) + _label_warnings(counts) + _class_warnings(counts)
+    counts = count_labels(dataset)
+    lists = _list_warnings(list(map(str, counts))) if dataset.task == "single-label" else []
+    return _text_warnings(dataset) + _label_warnings(counts) + lists + _class_warnings(dataset, counts)
+
+
+def count_labels(dataset: Dataset) -> Counter[Label]:
+    """How many rows have each label. A declared label may have none."""
+    counts = Counter(dict.fromkeys(dataset.declared, 0))
+    counts.update(labels_in(dataset.labels))
+    return counts
 
 
 def find_text_problems(dataset: Dataset) -> TextProblems:
@@ -37,7 +47,7 @@ def find_text_problems(dataset: Dataset) -> TextProblems:
             problems.blank.append(index)
         elif (first := first_with.setdefault(text, index)) == index:
             continue
-        elif dataset.labels[first] == dataset.labels[index]:
+        elif set(labels_in([dataset.labels[first]])) == set(labels_in([dataset.labels[index]])):
             problems.duplicates.append(index)
         else:
             problems.conflicts.append((first, index))
@@ -62,28 +72,52 @@ def _text_warnings(dataset: Dataset) -> list[str]:
         where = located([places[index] for _, index in conflicts], unit)
         text = quoted(dataset.texts[conflicts[0][0]])
         warnings.append(f"Conflicting labels for the same text in {where}: {text} is {example}.")
+    marked = [place for place, text in zip(places, dataset.texts, strict=True) if MARKER.search(text)]
+    if marked and dataset.task != "relation":
+        warnings.append(
+            f"Entity markers such as <e1> in {located(marked, unit)}: read as ordinary text. To learn "
+            "relations, mark two entities in every row."
+        )
     return warnings
 
 
 def _label_warnings(counts: Counter[Label]) -> list[str]:
-    warnings = [
+    return [
         f"The label {quoted(label)} ({counted(count, 'row')}) is read as a class. If it means that the "
         "label is missing, leave those cells blank."
         for label, count in counts.items()
         if label_key(label) in _MISSING
     ]
-    if counts and all(_SEVERAL_LABELS.fullmatch(str(label)) for label in counts):
-        warnings.append(
-            f"Labels such as {quoted(next(iter(counts)))} look like several labels in one cell. lstmix "
-            "learns one label for each text, so each combination is read as a class of its own."
-        )
-    return warnings
 
 
-def _class_warnings(counts: Counter[Label]) -> list[str]:
-    if not counts:
+def _list_warnings(labels: list[str]) -> list[str]:
+    problem = "look like several labels in one cell, but each combination is read as a class of its own."
+    if labels and all(map(_MARKS.fullmatch, labels)):
+        return [f"Labels such as {quoted(labels[0])} {problem} Give each label a 0/1 column, or use lists."]
+    for separator in "|;,+/ ":
+        if example := _separated_example(labels, separator):
+            advice = f"To split them, pass --label-separator {quoted(separator)}, or lists in Python."
+            return [f"Labels such as {quoted(example)} {problem} {advice}"]
+    return []
+
+
+def _separated_example(labels: list[str], separator: str) -> str | None:
+    """The more usual a separator is inside a name, the more it takes to suspect a list."""
+    parts = {label: set(split_labels(label, separator)) for label in labels}
+    n_uses = Counter(part for found in parts.values() for part in found)
+    for label, found in parts.items():
+        is_shared = separator == "," and any(n_uses[part] > 1 for part in found)
+        if len(found) > 1 and (separator in "|;" or is_shared or found <= parts.keys()):
+            return label
+    return None
+
+
+def _class_warnings(dataset: Dataset, counts: Counter[Label]) -> list[str]:
+    if not counts.total():
         return ["No row has a label."]
     (commonest, n_commonest), *others = counts.most_common()
+    if not others and dataset.task == "multi-label":
+        return [f"The only label is {quoted(commonest)}: training needs two or more."]
     if not others:
         return [f"Every labelled row has the label {quoted(commonest)}: training needs two or more."]
     warnings = []
@@ -92,7 +126,7 @@ def _class_warnings(counts: Counter[Label]) -> list[str]:
             f"Fewer than {_TINY_CLASS_ROWS} rows for {len(tiny):,} of the {len(counts):,} labels "
             f"({listed(tiny)}): check for typos, add examples, or merge them into other labels."
         )
-    if (share := n_commonest / counts.total()) > _DOMINANT_SHARE:
+    if dataset.task != "multi-label" and (share := n_commonest / counts.total()) > _DOMINANT_SHARE:
         warnings.append(
             f"{share:.1%} of the rows have the label {quoted(commonest)}, so accuracy will flatter a model. "
             "Judge it by macro F1, and consider --set training.class_weight=balanced."

@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from lstmix.data.messages import quoted
+from lstmix.data.indicators import holds_marks
+from lstmix.data.messages import listed, quoted
 from lstmix.data.options import ReadOptions
 from lstmix.data.source import Source
-from lstmix.data.table import Layout, Table
+from lstmix.data.table import Layout, Row, Table
 
 # In each list the first name outranks the others, which are equals.
 _TEXT_NAMES = (
@@ -19,20 +20,26 @@ _LABEL_NAMES = (
     *("label", "labels", "class", "classindex", "category", "target", "sentiment", "polarity", "topic"),
     *("intent", "tag"),
 )
+# These often sit beside the label column, so they count only where there is none.
+_OTHER_LABEL_NAMES = ("classes", "categories", "topics", "tags", "relation")
+_PREDICTED_NAMES = ("predictedlabels",)
 _TITLE_NAMES = ("title", "headline", "subject")
 
 _MAX_COLUMNS_LISTED = 30
 
 
-def choose_layout(table: Table, source: Source) -> Layout:
-    """The label column is left out where the source needs no labels."""
+def choose_layout(table: Table, source: Source, head: Callable[[], list[Row]]) -> Layout:
+    """The label column is left out where the source needs no labels. `head` gives the first rows."""
     if table.layout is not None:
         layout = table.layout
     else:
         chooser = _Chooser(table, source)
         text = chooser.text()
-        layout = Layout(text, chooser.label(text) if source.needs_labels else None)
-    if source.needs_labels and layout.label is None:
+        labels = chooser.labels(text, head) if source.needs_labels else ()
+        layout = (
+            Layout(text, indicators=labels) if len(labels) > 1 else Layout(text, next(iter(labels), None))
+        )
+    if source.needs_labels and layout.label is None and not layout.indicators:
         raise source.error(
             f"it reads as {table.description}, which has no labels. Pass a table with a text and a label "
             "column, or name the file's format with --format."
@@ -45,12 +52,15 @@ def describe_layout(table: Table, layout: Layout) -> str:
         return table.description
     names = [quoted(name) if name else f"column {index + 1}" for index, name in enumerate(table.columns)]
     label = "" if layout.label is None else f", labels from {names[layout.label]}"
+    if layout.indicators:
+        columns = listed(table.columns[index] or index + 1 for index in layout.indicators)
+        label = f", labels from the 0/1 columns {columns}"
     return f"{table.description}; text from {' + '.join(names[index] for index in layout.text)}{label}"
 
 
 def count_known_names(cells: Sequence[object], options: ReadOptions) -> int:
     """How many of the cells are usual column names, or names that the user gave."""
-    given = (_folded(name) for name in (*options.text_columns, options.label_column or "") if name)
+    given = (_folded(name) for name in (*options.text_columns, *options.label_columns) if name)
     known = {*_TEXT_NAMES, *_LABEL_NAMES, *_TITLE_NAMES, *(name for name in given if not name.isdecimal())}
     return sum(isinstance(cell, str) and _folded(cell) in known for cell in cells)
 
@@ -66,33 +76,43 @@ class _Chooser:
         self.names = [_folded(name) for name in table.columns]
         self.apparent = table.apparent_layout or Layout(())
         # Where only text is read, as from an unlabelled file beside the training data, it may be absent.
-        wanted = source.options.label_column if source.needs_labels else None
-        self.given_label = None if wanted is None else self._find(wanted, "--label-column")
+        wanted = source.options.label_columns if source.needs_labels else ()
+        self.given_labels = tuple(dict.fromkeys(self._find(column, "--label-column") for column in wanted))
 
     def text(self) -> tuple[int, ...]:
         if given := self.source.options.text_columns:
             return tuple(self._find(column, "--text-column") for column in given)
-        if apparent := tuple(index for index in self.apparent.text if index != self.given_label):
+        if apparent := tuple(index for index in self.apparent.text if index not in self.given_labels):
             return apparent
-        taken = [self.given_label]
+        taken = self.given_labels
         bodies, titles = self._usual(_TEXT_NAMES, taken), self._having(_TITLE_NAMES, taken)
         if len(bodies) == 1 and len(titles) <= 1:
             return (*titles, *bodies)
         return (self._only(bodies or titles, "text", "--text-column"),)
 
-    def label(self, text: tuple[int, ...]) -> int:
-        if self.given_label in text:
+    def labels(self, text: tuple[int, ...], head: Callable[[], list[Row]]) -> tuple[int, ...]:
+        """One column of labels, or several of 0 and 1."""
+        if set(self.given_labels) & set(text):
             raise self._error("--text-column and --label-column name the same column. Change one of them.")
-        if self.given_label is not None:
-            return self.given_label
+        if self.given_labels:
+            return self.given_labels
         if self.apparent.label is not None and self.apparent.label not in text:
-            return self.apparent.label
-        return self._only(self._usual(_LABEL_NAMES, text), "label", "--label-column")
+            return (self.apparent.label,)
+        found = self._usual(_LABEL_NAMES, text) or self._having(_OTHER_LABEL_NAMES, text)
+        if not found and len(indicators := self._indicators(text, head())) > 1:
+            return indicators
+        if not found and (found := self._having(_PREDICTED_NAMES, text)):
+            self.source.notes.add("The labels are a model's predictions: no other column has labels.")
+        return (self._only(found, "label", "--label-column"),)
 
-    def _usual(self, names: Sequence[str], taken: Sequence[int | None]) -> list[int]:
+    def _indicators(self, text: tuple[int, ...], rows: list[Row]) -> tuple[int, ...]:
+        named = (index for index, name in enumerate(self.names) if name and index not in text)
+        return tuple(index for index in named if holds_marks(cells[index] for _, cells in rows))
+
+    def _usual(self, names: Sequence[str], taken: Sequence[int]) -> list[int]:
         return self._having(names[:1], taken) or self._having(names, taken)
 
-    def _having(self, names: Sequence[str], taken: Sequence[int | None] = ()) -> list[int]:
+    def _having(self, names: Sequence[str], taken: Sequence[int] = ()) -> list[int]:
         return [index for index, name in enumerate(self.names) if name in names and index not in taken]
 
     def _only(self, candidates: list[int], role: str, option: str) -> int:

@@ -1,47 +1,110 @@
 """Texts and labels in memory, whatever they were read from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from lstmix.data.labels import Label, LabelColumn
-from lstmix.data.messages import Notes, Place
+from lstmix.config import TaskName
+from lstmix.data.entities import entity_pair, mostly_marked
+from lstmix.data.indicators import declared_labels, vector_width
+from lstmix.data.labels import Answer, Label, LabelColumn, labels_in
+from lstmix.data.messages import Notes, Place, quoted
+from lstmix.errors import LstmixError
+
+# Makes the error for a problem at a place, in its "texts" or its "labels".
+Blame = Callable[[str, Place, str], LstmixError]
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """`texts` and `labels` are the labelled rows. `warnings` tell what reading skipped or changed."""
+    """`texts` and `labels` are the labelled rows. `warnings` tell what reading skipped or changed.
+
+    In multi-label data every answer is a tuple without repeats, and `()` is a text that has no labels.
+    """
 
     texts: list[str]
-    labels: list[Label]
+    labels: list[Answer]
     unlabeled: list[str] = field(default_factory=list)
     description: str = ""
     warnings: list[str] = field(default_factory=list)
     # Where each labelled text was, as a row, line or file (`unit`). Empty means numbered from 1.
     places: Sequence[Place] = ()
     unit: str = "row"
+    task: TaskName = "single-label"
+    # The labels in column order, where the input has a 0 or a 1 for each. Some may be in no answer.
+    declared: list[Label] = field(default_factory=list)
+    # Whether Python was given an indicator matrix.
+    from_indicators: bool = False
 
 
 class DatasetBuilder:
-    """Sorts rows into labelled and unlabelled ones."""
+    """Sorts rows into labelled and unlabelled ones, and finds the task that they pose."""
 
-    def __init__(self, notes: Notes) -> None:
+    def __init__(self, notes: Notes, blame: Blame, declared: Sequence[Label] = ()) -> None:
         self._notes = notes
+        self._blame = blame
+        self._declared = list(declared)
         self._texts: list[str] = []
         self._labels = LabelColumn()
         self._places: list[Place] = []
         self._unlabeled: list[str] = []
+        self._unlabeled_places: list[Place] = []
 
-    def add(self, place: Place, text: str, label: Label | None) -> None:
-        if label is not None:
-            self._labels.append(label)
+    def add(self, place: Place, text: str, answer: Answer | None) -> None:
+        if answer is not None:
+            try:
+                self._labels.append(answer)
+            except LstmixError as error:
+                raise self._blame(str(error), place, "labels") from None
             self._texts.append(text)
             self._places.append(place)
         elif text.strip():
             self._unlabeled.append(text)
+            self._unlabeled_places.append(place)
         else:
             self._notes.count("Skipped {}: no text and no label.", place)
 
-    def build(self, description: str, unit: str) -> Dataset:
-        labels, merges = self._labels.merged(self._places, unit)
+    def build(self, description: str, unit: str, task: TaskName | None) -> Dataset:
+        """Without `task`, it follows from the rows."""
+        answers, merges = self._labels.merged(self._places, unit)
+        declared = self._declared
+        if not declared and (width := vector_width(answers)):
+            declared = declared_labels(range(width))
+            answers = [tuple(i for i, mark in enumerate(labels_in([row])) if mark) for row in answers]
+        task = task or self._task(answers)
+        if task == "relation":
+            self._check_entities()
+        answers = [self._shaped(*row, task) for row in zip(answers, self._places, strict=True)]
         warnings = self._notes.sentences(unit) + merges
-        return Dataset(self._texts, labels, self._unlabeled, description, warnings, self._places, unit)
+        declared = declared if task == "multi-label" else []
+        return Dataset(
+            self._texts, answers, self._unlabeled, description, warnings, self._places, unit, task, declared
+        )
+
+    def _task(self, answers: list[Answer]) -> TaskName:
+        if mostly_marked(self._texts or self._unlabeled):
+            return "relation"
+        has_lists = self._declared or any(isinstance(answer, tuple) for answer in answers)
+        return "multi-label" if has_lists else "single-label"
+
+    def _check_entities(self) -> None:
+        for place, text in zip(
+            self._places + self._unlabeled_places, self._texts + self._unlabeled, strict=True
+        ):
+            try:
+                entity_pair(text)
+            except LstmixError as error:
+                raise self._blame(str(error), place, "texts") from None
+
+    def _shaped(self, answer: Answer, place: Place, task: TaskName) -> Answer:
+        if not isinstance(answer, tuple):
+            return (answer,) if task == "multi-label" else answer
+        labels = tuple(dict.fromkeys(answer))
+        if task == "multi-label":
+            if len(labels) < len(answer):
+                self._notes.count("A label is repeated in {}: counted once.", place)
+            return labels
+        if task == "single-label" and len(labels) == 1:
+            return labels[0]
+        rule = "two marked entities have one relation" if task == "relation" else "the task is single-label"
+        problem = f"the label {quoted(list(answer))} is a list, but {rule}. Give each row a single label."
+        raise self._blame(problem, place, "labels")

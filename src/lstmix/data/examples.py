@@ -2,20 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from lstmix.config import TaskName
 from lstmix.data.columns import choose_layout, describe_layout
+from lstmix.data.entities import entity_pair
 from lstmix.data.formats import read_table
 from lstmix.data.formats.folders import FOLDERS, data_file_in
-from lstmix.data.labels import Label, to_label
+from lstmix.data.indicators import declared_labels, marked_labels
+from lstmix.data.label_lists import parse_answer
+from lstmix.data.labels import Answer, Label
 from lstmix.data.memory import to_text
 from lstmix.data.messages import quoted
 from lstmix.data.options import ReadOptions
 from lstmix.data.source import Source
-from lstmix.data.table import Layout, Row, Table
+from lstmix.data.table import Layout, Row, Table, is_blank
 from lstmix.errors import LstmixError
 
+_HEAD_ROWS = 10_000
 _BATCH_ROWS = 4_096
 _BATCH_CHARACTERS = 4_000_000
 
@@ -26,28 +33,56 @@ class Examples:
     def __init__(self, source: Source, table: Table) -> None:
         self.source = source
         self.table = table
-        self.layout = choose_layout(self.table, source)
-        self.description = describe_layout(self.table, self.layout)
+        self.layout = choose_layout(table, source, self._head)
+        self.description = describe_layout(table, self.layout)
+        self.declared = self._declared()
 
-    def text(self, row: Row) -> str:
+    def _head(self) -> list[Row]:
+        """The first rows, which the table then yields again."""
+        head = list(islice(self.table.rows, _HEAD_ROWS))
+        self.table = replace(self.table, rows=chain(head, self.table.rows))
+        return head
+
+    def _declared(self) -> list[Label]:
+        names = [
+            self.table.columns[index].strip() or f"column_{index + 1}" for index in self.layout.indicators
+        ]
+        try:
+            return declared_labels(names or self.table.declared)
+        except LstmixError as error:
+            raise self.source.error(str(error)) from None
+
+    def text(self, row: Row, task: TaskName | None = None) -> str:
+        """A relation's text must mark its two entities."""
         place, cells = row
         try:
-            return " ".join(filter(None, (to_text(cells[index]) for index in self.layout.text)))
+            parts = [part for index in self.layout.text if (part := to_text(cells[index]))]
+            # Joining would turn a tagged text into a plain one.
+            text = parts[0] if len(parts) == 1 else " ".join(parts)
+            if task == "relation":
+                entity_pair(text)
         except LstmixError as error:
             raise self.source.error(str(error), self.table.unit, place) from None
+        return text
 
-    def label(self, row: Row) -> Label | None:
+    def answer(self, row: Row) -> Answer | None:
         place, cells = row
         try:
-            return None if self.layout.label is None else to_label(cells[self.layout.label])
+            if self.layout.label is not None:
+                return parse_answer(cells[self.layout.label], self.source.options.label_separator)
+            marks = [cells[index] for index in self.layout.indicators]
+            labels = marked_labels(marks, self.declared)
         except LstmixError as error:
             raise self.source.error(str(error), self.table.unit, place) from None
+        if labels is not None and any(map(is_blank, marks)):
+            self.source.notes.count("Some 0/1 cells are blank in {}: read as 0.", place)
+        return labels
 
-    def batches(self) -> Iterator[tuple[list[Sequence[Any]], list[str]]]:
+    def batches(self, task: TaskName | None = None) -> Iterator[tuple[list[Sequence[Any]], list[str]]]:
         """Every row's cells and its text, blank or not, in batches of bounded size."""
         rows, texts, size = [], [], 0
         for row in self.table.rows:
-            if not (text := self.text(row)).strip():
+            if not (text := self.text(row, task)).strip():
                 self.source.notes.count("Blank text in {}: the prediction there means nothing.", row[0])
             rows.append(row[1])
             texts.append(text)

@@ -4,7 +4,8 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import overload
 
 from lstmix.config import MAX_LABELS
 from lstmix.data import limits
@@ -12,6 +13,8 @@ from lstmix.data.messages import Place, counted, listed, located, quoted
 from lstmix.errors import LstmixError
 
 Label = str | int | float | bool
+# What a text is labelled with: one label, or any number of them.
+Answer = Label | tuple[Label, ...]
 
 # pandas and spreadsheets write 1 as 1.0 once the column has a blank in it.
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
@@ -36,11 +39,6 @@ def to_label(value: object) -> Label | None:
         return None
     if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
         return value
-    if isinstance(value, list | tuple | set):
-        raise LstmixError(
-            f"the label {quoted(value)} is a list, and lstmix learns one label for each text. "
-            "Give each row a single label."
-        )
     raise LstmixError(f"{quoted(value)} cannot be a label. Use a string, a finite number or a boolean.")
 
 
@@ -55,10 +53,27 @@ def _tidy(text: str) -> str:
     return " ".join(_INVISIBLE.sub("", text).split())
 
 
-def match_labels(labels: Sequence[Label], known: Sequence[Label]) -> list[Label]:
-    """`labels` as `known` spells them: a CSV file's "1" is a model's 1. Others come back unchanged."""
+def labels_in(answers: Iterable[Answer]) -> Iterator[Label]:
+    """Every label of every answer, in order."""
+    for answer in answers:
+        yield from answer if isinstance(answer, tuple) else (answer,)
+
+
+@overload
+def match_labels(answers: Sequence[Label], known: Sequence[Label]) -> list[Label]: ...
+@overload
+def match_labels(answers: Sequence[Answer], known: Sequence[Label]) -> list[Answer]: ...
+def match_labels(answers: Sequence[Answer], known: Sequence[Label]) -> Sequence[Answer]:
+    """`answers` as `known` spells them: a CSV file's "1" is a model's 1. Others come back unchanged."""
     by_key = {label_key(label): label for label in known}
-    return [by_key.get(label_key(label), label) for label in labels]
+
+    def match(label: Label) -> Label:
+        return by_key.get(label_key(label), label)
+
+    return [
+        tuple(dict.fromkeys(map(match, answer))) if isinstance(answer, tuple) else match(answer)
+        for answer in answers
+    ]
 
 
 class LabelColumn:
@@ -69,13 +84,18 @@ class LabelColumn:
         self._ids: dict[tuple[type, Label], int] = {}
         self._spellings: list[Label] = []
         self._ids_by_key: defaultdict[str, list[int]] = defaultdict(list)
-        self._row_ids: list[int] = []
+        self._rows: list[int | tuple[int, ...]] = []
+        self._counts: Counter[int] = Counter()
 
-    def append(self, label: Label) -> None:
+    def append(self, answer: Answer) -> None:
+        self._rows.append(tuple(map(self._id, answer)) if isinstance(answer, tuple) else self._id(answer))
+
+    def _id(self, label: Label) -> int:
         spelling = (type(label), label)
         if spelling not in self._ids:
             self._add_spelling(label)
-        self._row_ids.append(self._ids[spelling])
+        self._counts[self._ids[spelling]] += 1
+        return self._ids[spelling]
 
     def _add_spelling(self, label: Label) -> None:
         for other in (other for kind in (bool, int, float) if (other := self._find(kind, label)) is not None):
@@ -87,24 +107,30 @@ class LabelColumn:
         if len(self._ids_by_key) > MAX_LABELS:
             raise LstmixError(
                 f"there are more than the limit of {MAX_LABELS:,} different labels "
-                f"({listed(self._spellings, 3)}). Check that these are classes, and not ids or text."
+                f"({listed(self._spellings, 3)}). Check that these are classes, and not ids or text. "
+                "If a cell holds several labels, pass --label-separator."
             )
 
     def _find(self, kind: type, label: Label) -> Label | None:
         found = self._ids.get((kind, label))
         return None if found is None else self._spellings[found]
 
-    def merged(self, places: Sequence[Place], unit: str) -> tuple[list[Label], list[str]]:
-        """Each row's label in its commonest spelling, and a warning if that changed any."""
-        counts = Counter(self._row_ids)
+    def merged(self, places: Sequence[Place], unit: str) -> tuple[list[Answer], list[str]]:
+        """Each row's labels in their commonest spelling, and a warning if that changed any."""
 
         def preference(index: int) -> tuple[bool, int]:
             text = str(self._spellings[index])
-            return text == _tidy(text), counts[index]
+            return text == _tidy(text), self._counts[index]
 
         kept = {index: max(ids, key=preference) for ids in self._ids_by_key.values() for index in ids}
-        labels = [self._spellings[kept[index]] for index in self._row_ids]
-        changed = [place for place, index in zip(places, self._row_ids, strict=True) if kept[index] != index]
+        labels: list[Answer] = []
+        changed = []
+        for place, row in zip(places, self._rows, strict=True):
+            ids = row if isinstance(row, tuple) else (row,)
+            spelled = tuple(self._spellings[kept[index]] for index in ids)
+            labels.append(spelled if isinstance(row, tuple) else spelled[0])
+            if any(kept[index] != index for index in ids):
+                changed.append(place)
         if not changed:
             return labels, []
         merges = [

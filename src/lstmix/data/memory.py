@@ -1,15 +1,21 @@
 """Texts and labels from Python: lists, generators, and NumPy, pandas, Polars or Hugging Face columns."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import replace
 from os import PathLike
-from typing import Any
+from typing import Any, TypeVar
 
+from lstmix.config import TaskName
 from lstmix.data.dataset import Dataset, DatasetBuilder
-from lstmix.data.labels import Label, to_label
-from lstmix.data.messages import Notes, quoted
+from lstmix.data.entities import entity_pair
+from lstmix.data.indicators import declared_labels, marked_labels
+from lstmix.data.label_lists import to_answer
+from lstmix.data.labels import Answer, Label
+from lstmix.data.messages import Notes, Place, quoted
 from lstmix.errors import LstmixError
+
+_T = TypeVar("_T")
 
 
 def to_text(value: object) -> str:
@@ -23,44 +29,84 @@ def to_text(value: object) -> str:
     return str(value)
 
 
-def as_texts(values: Any, name: str = "texts") -> list[str]:
-    """One string for each value. `name` is what errors call the argument."""
-    texts: list[str] = []
-    for value in _items(values, name):
-        try:
-            texts.append(to_text(value))
-        except LstmixError as error:
-            raise LstmixError(f"{name}[{len(texts)}]: {error}") from None
+def as_texts(values: Any, name: str = "texts", task: TaskName | None = None) -> list[str]:
+    """One string for each value. `name` is what errors call the argument. Relations are checked."""
+    texts = _each(to_text, _items(values, name), name)
+    if task == "relation":
+        _each(entity_pair, texts, name)
     return texts
 
 
-def as_labels(values: Any) -> list[Label | None]:
-    """One plain Python label for each value, and `None` where it is missing or blank."""
-    labels: list[Label | None] = []
-    for value in _items(values, "labels"):
-        try:
-            labels.append(to_label(value))
-        except LstmixError as error:
-            raise LstmixError(f"labels[{len(labels)}]: {error}") from None
-    return labels
+def as_labels(values: Any) -> list[Answer | None]:
+    """One plain Python label, or a tuple of them, for each value, and `None` where it is missing or blank."""
+    return _each(_answer, _items(values, "labels"), "labels")
 
 
-def dataset_from(texts: Any, labels: Any, unlabeled: Any = None) -> Dataset:
-    """A text whose label is missing joins the unlabelled ones. Warnings give indices, from 0."""
-    texts, labels = as_texts(texts), as_labels(labels)
-    if len(texts) != len(labels):
-        raise LstmixError(f"There are {len(texts):,} texts but {len(labels):,} labels. Give one for each.")
-    builder = DatasetBuilder(Notes())
-    for index, (text, label) in enumerate(zip(texts, labels, strict=True)):
+def dataset_from(texts: Any, labels: Any, unlabeled: Any = None, task: TaskName | None = None) -> Dataset:
+    """`labels` has a label or a collection of labels for each text, or is an indicator matrix.
+
+    A text whose label is missing joins the unlabelled ones. Warnings give indices, from 0. Without `task`,
+    it follows from the data.
+    """
+    texts = as_texts(texts)
+    answers, declared = _indicators(labels) if _is_matrix(labels) else (as_labels(labels), [])
+    if len(texts) != len(answers):
+        raise LstmixError(f"There are {len(texts):,} texts but {len(answers):,} labels. Give one for each.")
+    builder = DatasetBuilder(Notes(), _error, declared)
+    for index, (text, answer) in enumerate(zip(texts, answers, strict=True)):
+        builder.add(index, text, answer)
+    dataset = builder.build("texts and labels in memory", "item", task)
+    more = [] if unlabeled is None else as_texts(unlabeled, "unlabeled")
+    if dataset.task == "relation":
+        _each(lambda text: text.strip() and entity_pair(text), more, "unlabeled")
+    more = [text for text in more if text.strip()]
+    return replace(dataset, unlabeled=dataset.unlabeled + more, from_indicators=bool(dataset.declared))
+
+
+def _error(problem: str, place: Place, name: str) -> LstmixError:
+    return LstmixError(f"{name}[{place}]: {problem}")
+
+
+def _each(convert: Callable[[Any], _T], values: Iterable[Any], name: str) -> list[_T]:
+    converted: list[_T] = []
+    for value in values:
         try:
-            builder.add(index, text, label)
+            converted.append(convert(value))
         except LstmixError as error:
-            raise LstmixError(f"labels[{index}]: {error}") from None
-    dataset = builder.build("texts and labels in memory", "item")
-    if unlabeled is None:
-        return dataset
-    more = as_texts(unlabeled, "unlabeled")
-    return replace(dataset, unlabeled=dataset.unlabeled + [text for text in more if text.strip()])
+            raise _error(str(error), len(converted), name) from None
+    return converted
+
+
+def _answer(value: object) -> Answer | None:
+    if isinstance(value, Set):
+        value = sorted(value, key=str)
+    return to_answer(list(map(_plain, value)) if isinstance(value, list | tuple) else value)
+
+
+def _is_matrix(values: Any) -> bool:
+    """A dense matrix of one column is a column of labels."""
+    shape: Any = getattr(values, "shape", ())
+    return len(shape) == 2 and (hasattr(values, "tocsr") or (shape[1] > 1 and hasattr(values, "__array__")))
+
+
+def _indicators(matrix: Any) -> tuple[list[Answer | None], list[Label]]:
+    """Each row's labels, and the labels that the columns stand for."""
+    names = getattr(matrix, "column_names", getattr(matrix, "columns", range(matrix.shape[1])))
+    try:
+        labels = declared_labels(list(map(_plain, names)))
+    except LstmixError as error:
+        raise LstmixError(f"labels: {error}") from None
+    if not hasattr(matrix, "tocsr"):
+        rows = (list(map(_plain, row.tolist())) for row in matrix.__array__())
+        return _each(lambda cells: marked_labels(cells, labels), rows, "labels"), labels
+    sparse = matrix.tocsr(copy=True)
+    sparse.sum_duplicates()
+
+    def stored(row: int) -> Answer | None:
+        span = slice(*sparse.indptr[row : row + 2])
+        return marked_labels(sparse.data[span].tolist(), [labels[i] for i in sparse.indices[span]]) or ()
+
+    return _each(stored, range(sparse.shape[0]), "labels"), labels
 
 
 def _items(values: Any, name: str) -> Iterator[object]:
@@ -83,4 +129,6 @@ def _plain(value: Any) -> object:
         return None
     if hasattr(value, "as_py"):
         return value.as_py()
+    if hasattr(value, "to_list"):
+        return value.to_list()
     return value.tolist() if hasattr(value, "tolist") else value

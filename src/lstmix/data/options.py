@@ -8,6 +8,7 @@ class ReadOptions:
     """A column is a name, or a number from 1. Whatever is left out follows from the file."""
 
     text_columns: tuple[str, ...] = ()
-    label_column: str | None = None
+    label_columns: tuple[str, ...] = ()
     format: str | None = None
     encoding: str = "utf-8"
+    label_separator: str | None = None

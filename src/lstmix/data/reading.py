@@ -5,37 +5,47 @@ import random
 from collections.abc import Sequence
 from pathlib import Path
 
+from lstmix.config import TaskName
 from lstmix.data import limits
 from lstmix.data.dataset import Dataset, DatasetBuilder
 from lstmix.data.examples import open_examples
 from lstmix.data.options import ReadOptions
-from lstmix.errors import LstmixError
 
 
-def read_dataset(path: Path, options: ReadOptions) -> Dataset:
-    """The rows of a file or folder with labels. A row whose label is blank is unlabelled text."""
+def read_dataset(path: Path, options: ReadOptions, task: TaskName | None = None) -> Dataset:
+    """The rows of a file or folder with labels. A row whose label is blank is unlabelled text.
+
+    Without `task`, it follows from the data. With it, answers take its shape, or the row is refused.
+    """
     with open_examples(path, options, needs_labels=True) as examples:
         source, unit = examples.source, examples.table.unit
-        builder, n_characters = DatasetBuilder(source.notes), 0
+        builder = DatasetBuilder(
+            source.notes, lambda problem, place, _: source.error(problem, unit, place), examples.declared
+        )
+        n_characters = 0
         for n_rows, row in enumerate(examples.table.rows, 1):
-            text, label = examples.text(row), examples.label(row)
-            try:
-                builder.add(row[0], text, label)
-            except LstmixError as error:
-                raise source.error(str(error), unit, row[0]) from None
+            text = examples.text(row)
+            builder.add(row[0], text, examples.answer(row))
             n_characters += len(text)
             if n_rows > limits.MAX_LOADED_ROWS or n_characters > limits.MAX_LOADED_BYTES:
                 raise source.error(
                     f"it holds more than the limit of {limits.MAX_LOADED_ROWS:,} rows or "
                     f"{limits.MAX_LOADED_BYTES:,} characters. Keep a sample and pass the rest as --unlabeled."
                 )
-    dataset = builder.build(examples.description, unit)
+    dataset = builder.build(examples.description, unit, task)
     if not dataset.texts and not dataset.unlabeled:
         raise source.error("it has no rows of data. Check that the export or download worked.")
     return dataset
 
 
-def read_unlabeled(paths: Sequence[Path], options: ReadOptions, *, max_characters: int, seed: int) -> Dataset:
+def read_unlabeled(
+    paths: Sequence[Path],
+    options: ReadOptions,
+    *,
+    max_characters: int,
+    seed: int,
+    task: TaskName | None = None,
+) -> Dataset:
     """The text of every row, labelled or not. Past `max_characters`, a uniform sample, in file order."""
     sample = _Sample(max_characters, seed)
     descriptions, warnings = [], []
@@ -44,7 +54,7 @@ def read_unlabeled(paths: Sequence[Path], options: ReadOptions, *, max_character
         with open_examples(path, options, needs_labels=False) as examples:
             for row in examples.table.rows:
                 if (text := examples.text(row)).strip():
-                    sample.add(text)
+                    sample.add(examples.text(row, task) if task == "relation" else text)
                 else:
                     examples.source.notes.count("Skipped {}: no text.", row[0])
         if sample.n_seen == n_before:
@@ -57,7 +67,8 @@ def read_unlabeled(paths: Sequence[Path], options: ReadOptions, *, max_character
             f"The unlabelled text is more than this run can use: kept a random sample of {len(texts):,} "
             f"of its {sample.n_seen:,} texts."
         )
-    return Dataset([], [], texts, " and ".join(dict.fromkeys(descriptions)), warnings)
+    description = " and ".join(dict.fromkeys(descriptions))
+    return Dataset([], [], texts, description, warnings, task=task or "single-label")
 
 
 class _Sample:

@@ -1,19 +1,22 @@
 """The figures that describe labelled data, as `lstmix inspect --json` prints them."""
 
-from collections import Counter
 from typing import TypedDict
 
-from lstmix.data.checks import check_dataset, find_text_problems
+from lstmix.data.checks import check_dataset, count_labels, find_text_problems
 from lstmix.data.dataset import Dataset
 
 
 class Summary(TypedDict):
-    """`labels` is commonest first. `words` counts runs of non-spaces in the labelled texts."""
+    """`empty` counts the labelled rows whose list of labels is empty. `labels` is commonest first.
+
+    `words` counts runs of non-spaces in the labelled texts.
+    """
 
     format: str
     task: str
     rows: int
     unlabeled: int
+    empty: int
     labels: dict[str, int]
     words: dict[str, int]
     duplicates: int
@@ -26,10 +29,11 @@ def summarize(dataset: Dataset) -> Summary:
     problems = find_text_problems(dataset)
     return Summary(
         format=dataset.description,
-        task="single-label",
+        task=dataset.task,
         rows=len(dataset.texts),
         unlabeled=len(dataset.unlabeled),
-        labels={str(label): count for label, count in Counter(dataset.labels).most_common()},
+        empty=dataset.labels.count(()),
+        labels={str(label): count for label, count in count_labels(dataset).most_common()},
         words=_length_quantiles(dataset.texts),
         duplicates=len(problems.duplicates),
         conflicts=len(problems.conflicts),

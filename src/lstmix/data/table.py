@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from lstmix.data.labels import Label
 from lstmix.data.messages import Place
 from lstmix.data.source import Source
 
@@ -13,10 +14,11 @@ Row = tuple[Place, Sequence[Any]]
 
 @dataclass(frozen=True)
 class Layout:
-    """Which columns, counted from 0, hold the text and the label."""
+    """Which columns, counted from 0, hold the text and the label, or else a 0 or 1 for each label."""
 
     text: tuple[int, ...]
     label: int | None = None
+    indicators: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Table:
     n_rows: int | None = None
     # The `pyarrow.Schema` of a Parquet file, so that its columns can be written back with their types.
     arrow_schema: Any = None
+    # The labels, in order, of a format that has a place for each.
+    declared: Sequence[Label] = ()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,20 @@
 """The formats that lstmix reads. A new one is a module with a `Format`, and a place in `FORMATS`."""
 
-from lstmix.data.formats import context, delimited, excel, fasttext, folders, jsons, parquet, sachan, text
+from lstmix.data.formats import (
+    context,
+    delimited,
+    excel,
+    fasttext,
+    folders,
+    hedwig,
+    jsons,
+    parquet,
+    sachan,
+    semeval,
+    sgm,
+    tacred,
+    text,
+)
 from lstmix.data.messages import quoted
 from lstmix.data.source import Source
 from lstmix.data.table import Table
@@ -13,10 +27,14 @@ FORMATS = {
         folders.FOLDERS,
         parquet.PARQUET,
         excel.EXCEL,
+        tacred.TACRED,
         jsons.JSON,
         jsons.JSON_LINES,
         context.CONTEXT,
+        sgm.SGM,
         fasttext.FASTTEXT,
+        semeval.SEMEVAL,
+        hedwig.HEDWIG,
         sachan.SACHAN,
         delimited.CSV,
         delimited.TSV,

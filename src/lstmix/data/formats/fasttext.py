@@ -1,4 +1,4 @@
-"""fastText's lines: a text, with a word such as `__label__sport` at its start or anywhere else in it."""
+"""fastText's lines: a text, with words such as `__label__sport` at its start or anywhere else in it."""
 
 import re
 from collections.abc import Iterator

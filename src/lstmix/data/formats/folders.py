@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lstmix.data import limits
+from lstmix.data.formats.sgm import SGM
 from lstmix.data.messages import listed
 from lstmix.data.source import Source
 from lstmix.data.table import Format, Layout, Row, Table
@@ -13,7 +14,7 @@ _UNLABELED = "unsup"
 _SPLITS = {"train", "test", "dev", "val", "valid", "validation"}
 # 20 Newsgroups has no suffixes, and mail archives number their files.
 _TEXT_SUFFIX = re.compile(r"|\.(txt|text|md|html?|eml|\d+)")
-_COMPANION = re.compile(r"classes\.txt|(readme|license)(\.\w+)?|.*\.cat")
+_COMPANION = re.compile(r"classes\.txt|(readme|license)(\.\w+)?|.*\.cat|label_\w+(\.gz)?")
 
 
 def data_file_in(source: Source) -> Path | None:
@@ -25,7 +26,8 @@ def data_file_in(source: Source) -> Path | None:
             return None
     except OSError as error:
         raise source.error(f"cannot list it as a folder: {error}.") from error
-    is_one_text = not source.needs_labels and _TEXT_SUFFIX.fullmatch(source.related(files[0]).suffix)
+    file = source.related(files[0])
+    is_one_text = not source.needs_labels and _TEXT_SUFFIX.fullmatch(file.suffix) and not SGM.matches(file)
     return None if is_one_text else files[0]
 
 

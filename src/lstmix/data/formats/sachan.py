@@ -11,7 +11,7 @@ _LINE = re.compile(r"(-?\d{1,4})\t[^\t]*")
 
 def _matches(source: Source) -> bool:
     # A table with numbered classes may quote its text, and a user who names columns means a table.
-    if source.suffix in (".csv", ".tsv") or source.options.text_columns or source.options.label_column:
+    if source.suffix in (".csv", ".tsv") or source.options.text_columns or source.options.label_columns:
         return False
     matches = [_LINE.fullmatch(line) for line in source.head if line.strip()]
     numbers = [match[1] for match in matches if match]

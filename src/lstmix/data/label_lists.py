@@ -1,0 +1,48 @@
+"""Several labels in one cell: a list, a list that was typed out, or labels with a separator."""
+
+import ast
+import json
+import re
+from contextlib import suppress
+
+from lstmix.data.labels import Answer, to_label
+
+_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?\d+(?:\.\d+)?|True|False""")
+# NumPy prints no commas, and Python would read its ['a' 'b'] as ['ab'].
+_PYTHON_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM.pattern})(?:\s*,\s*|\s+|(?=\])))*\]")
+_BRACKETED = re.compile(r"\[([^\[\]]*)\]")
+
+
+def to_answer(value: object) -> Answer | None:
+    """A label, a tuple of labels, or `None` for a blank. The caller adds the place to an error."""
+    if not isinstance(value, list | tuple):
+        return to_label(value)
+    return tuple(label for item in value if (label := to_label(item)) is not None)
+
+
+def parse_answer(cell: object, separator: str | None) -> Answer | None:
+    """As `to_answer`, for a cell of a file, where a string may spell out a list."""
+    if isinstance(cell, str) and (text := cell.strip()):
+        if (items := _typed_list(text)) is not None:
+            return to_answer(items)
+        if separator:
+            return to_answer(split_labels(text, separator))
+    answer = to_answer(cell)
+    return answer if not separator or answer is None or isinstance(answer, tuple) else (answer,)
+
+
+def split_labels(text: str, separator: str) -> list[str]:
+    """The parts of `a, b` or `[a, b]`."""
+    inside = _BRACKETED.fullmatch(text)
+    return [part.strip() for part in (inside[1] if inside else text).split(separator) if part.strip()]
+
+
+def _typed_list(text: str) -> list[object] | None:
+    if not text.startswith("["):
+        return None
+    with suppress(ValueError, RecursionError):
+        return list(json.loads(text))
+    with suppress(ValueError, SyntaxError):
+        if _PYTHON_LIST.fullmatch(text):
+            return [ast.literal_eval(item) for item in _ITEM.findall(text)]
+    return None

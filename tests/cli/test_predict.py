@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 
 from lstmix import LstmixError, TextClassifier
 from lstmix.cli import app
-from lstmix.data import examples
+from lstmix.data import ReadOptions, examples, read_dataset
 from tests.toy import TINY, toy_rows
 
 TEXTS, LABELS = toy_rows(7, seed=5)
@@ -39,14 +39,35 @@ def predict(model_folder):
 
 
 @pytest.fixture
-def predict_fixed(monkeypatch):
-    """With a model that gives every text the same scores."""
+def fixed_model(monkeypatch):
+    """Gives every text the same scores. As a multi-label model, it chooses the first two labels."""
     scores = np.array([0.1, 0.7, 0.2], dtype=np.float32)
     model = SimpleNamespace(
-        labels=[1, -1, 0], n_cut=0, probabilities=lambda texts: np.tile(scores, (len(texts), 1))
+        labels=[1, -1, 0],
+        task=SimpleNamespace(name="single-label"),
+        n_cut=0,
+        probabilities=lambda texts: np.tile(scores, (len(texts), 1)),
+        chosen=lambda probabilities: probabilities > [0.05, 0.5, 0.5],
     )
     monkeypatch.setattr("lstmix.model.folder.load_model", lambda path, device: model)
+    return model
+
+
+@pytest.fixture
+def predict_fixed(fixed_model):
     return lambda *args, stdin=None: invoke("model", *args, stdin=stdin)
+
+
+@pytest.fixture
+def predict_several(fixed_model, predict_fixed):
+    fixed_model.task.name = "multi-label"
+    return predict_fixed
+
+
+@pytest.fixture
+def terminal(monkeypatch):
+    terminal = SimpleNamespace(stdout=SimpleNamespace(isatty=lambda: True))
+    monkeypatch.setitem(sys.modules["lstmix.cli.predict"].__dict__, "sys", terminal)
 
 
 def records(text):
@@ -196,15 +217,67 @@ def test_memory_does_not_grow_with_the_input(predict_fixed, tmp_path, monkeypatc
     assert 1.5 * peak(1_000) > peak(10_000)
 
 
-def test_a_terminal_gets_a_table(predict_fixed, monkeypatch):
-    terminal = SimpleNamespace(stdout=SimpleNamespace(isatty=lambda: True))
-    monkeypatch.setitem(sys.modules["lstmix.cli.predict"].__dict__, "sys", terminal)
+def test_a_terminal_gets_a_table(predict_fixed, terminal):
     result = predict_fixed("--text=[red]one\ntwo\x1b[2J", "--top-k=2")
     assert [line.split() for line in result.stdout.splitlines()] == [
         ["Label", "Score", "Text"],
         ["-1", "70.0%", "[red]one", r"two\x1b[2J"],
         ["0", "20.0%"],
     ]
+
+
+@pytest.mark.parametrize(("threshold", "n_kept"), [(0, 2), (0.7, 1), (0.71, 0)])
+def test_several_labels_come_best_first_down_to_the_minimum(predict_several, threshold, n_kept):
+    result = predict_several("--text=a", "--top-k=2", "--min-confidence", threshold)
+    top = [{"label": -1, "score": 0.7}, {"label": 0, "score": 0.2}]
+    assert records(result.stdout) == [{"labels": [-1, 1][:n_kept], "scores": [0.7, 0.1][:n_kept], "top": top}]
+
+
+@pytest.mark.parametrize(("threshold", "answer"), [(0, (-1, 1)), (1, ())])
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.jsonl"])
+def test_several_labels_are_read_back_with_no_option(predict_several, tmp_path, name, threshold, answer):
+    predict_several("--text=a", "-o", name, "--top-k=2", "--min-confidence", threshold)
+    dataset = read_dataset(tmp_path / name, ReadOptions())
+    assert (dataset.task, dataset.texts, dataset.labels) == ("multi-label", ["a"], [answer])
+
+
+def test_several_labels_are_lists_in_tables(predict_several, fixed_model, tmp_path):
+    fixed_model.labels = [1, "é", 0]
+    predict_several("--text=a", "-o", "out.csv", "--top-k=1")
+    assert csv_rows(tmp_path / "out.csv") == [
+        ["text", "predicted_labels", "predicted_scores", "predicted_label_1", "predicted_score_1"],
+        ["a", '["é", 1]', "[0.7, 0.1]", "é", "0.7"],
+    ]
+    predict_several("--text=a", "-o", "out.parquet")
+    assert parquet.read_table(tmp_path / "out.parquet").to_pylist() == [
+        {"text": "a", "predicted_labels": ["é", "1"], "predicted_scores": [0.7, 0.1]}
+    ]
+
+
+def test_a_terminal_gets_a_line_for_each_label(predict_several, terminal):
+    def lines(*args):
+        return [line.split() for line in predict_several("--text=a", *args).stdout.splitlines()[1:]]
+
+    assert lines("--top-k=2") == [["-1", "70.0%", "a"], ["1", "10.0%"], ["0", "20.0%"]]
+    assert lines("--min-confidence=1") == [["(none)", "a"]]
+
+
+def test_a_saved_multi_label_model_gives_the_labels_that_it_gives_in_python(tmp_path):
+    texts, labels = toy_rows(120)
+    answers = [[label, "game"] if label == "sport" else [label] for label in labels]
+    model = TextClassifier(settings=TINY, device="cpu").fit(texts, answers)
+    model.save(tmp_path / "model")
+    found = records(invoke("model", stdin="\n".join(TEXTS)).stdout)
+    assert [set(record["labels"]) for record in found] == list(map(set, model.predict(TEXTS)))
+    assert max(len(record["labels"]) for record in found) > 1
+
+
+def test_a_relation_model_names_a_row_without_entities(predict_fixed, fixed_model):
+    fixed_model.task.name = "relation"
+    marked = "<e1>a</e1> <e2>b</e2>"
+    assert records(predict_fixed(stdin=marked).stdout) == [{"label": -1, "score": 0.7}]
+    with pytest.raises(LstmixError, match="line 2: 'plain' has no <e1>"):
+        predict_fixed(stdin=f"{marked}\nplain")
 
 
 def test_a_closed_pipe_ends_quietly(model_folder, tmp_path):

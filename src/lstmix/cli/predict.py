@@ -12,7 +12,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
 from lstmix.cli.console import err, out, warn
-from lstmix.cli.data_options import Encoding, Format, LabelColumn, TextColumns, read_options
+from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
 from lstmix.data import Label, ReadOptions
 from lstmix.data.examples import Examples, given_examples, open_examples
 from lstmix.data.messages import counted, printable
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _SCORE_DECIMALS = 6
 _ABSTAINED = "(unsure)"
+_NO_LABELS = "(none)"
 _MAX_LABEL_WIDTH = 40
 
 
@@ -50,16 +51,18 @@ def predict(
         int | None, typer.Option(min=1, metavar="N", help="Also give the N likeliest labels, with scores.")
     ] = None,
     min_confidence: Annotated[
-        float, typer.Option(min=0, max=1, metavar="P", help="Give no label where the best score is below P.")
+        float, typer.Option(min=0, max=1, metavar="P", help="Give no label whose score is below P.")
     ] = 0.0,
     device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or mps.")] = "auto",
     text_columns: TextColumns = None,
     label_column: LabelColumn = None,
+    label_separator: LabelSeparator = None,
     format: Format = None,
     encoding: Encoding = "utf-8",
 ) -> None:
     """Label texts: one prediction for each row, in order."""
-    with _open_input(path, texts, read_options(text_columns, label_column, format, encoding)) as examples:
+    options = read_options(text_columns, label_column, format, encoding, label_separator)
+    with _open_input(path, texts, options) as examples:
         if output:
             check_output_path(output, None if texts else examples.source.path)
         from lstmix.model.folder import load_model
@@ -67,17 +70,20 @@ def predict(
         classifier = load_model(model, device)
         labels = classifier.labels
         top_k = top_k and min(top_k, len(labels))
+        is_multi_label = classifier.task.name == "multi-label"
         n_rows = n_abstained = 0
         with (
-            _open_writer(output, Output(examples.table, labels, top_k), examples) as write,
+            _open_writer(output, Output(examples.table, labels, top_k, is_multi_label), examples) as write,
             _progress_bar(hidden=not output and sys.stdout.isatty()) as bar,
         ):
             task = bar.add_task("", total=None, n_rows=0)
-            for rows, batch in examples.batches():
-                predictions = _decide(classifier.probabilities(batch), labels, top_k or 1, min_confidence)
+            for rows, batch in examples.batches(classifier.task.name):
+                probabilities = classifier.probabilities(batch)
+                chosen = classifier.chosen(probabilities) if is_multi_label else None
+                predictions = _decide(probabilities, chosen, labels, top_k or 1, min_confidence)
                 write(rows, predictions)
                 n_rows += len(rows)
-                n_abstained += sum(prediction.label is None for prediction in predictions)
+                n_abstained += sum(not prediction.chosen for prediction in predictions)
                 share = examples.share_read(n_rows)
                 bar.update(task, total=share and 1, completed=share, n_rows=n_rows)
 
@@ -90,7 +96,8 @@ def predict(
             f"Cut {counted(classifier.n_cut, 'text')} to the model's first {classifier.max_tokens:,} tokens."
         )
     if n_abstained:
-        err.print(f"Gave no label to {n_abstained:,} of {counted(n_rows, 'row')}: below {min_confidence:g}.")
+        reason = "" if is_multi_label else f": below {min_confidence:g}"
+        err.print(f"Gave no label to {n_abstained:,} of {counted(n_rows, 'row')}{reason}.")
     if output:
         err.print(f"Wrote {counted(n_rows, 'prediction')} to {output}, from {examples.description}.")
 
@@ -118,20 +125,34 @@ def _open_writer(path: Path | None, output: Output, examples: Examples) -> Abstr
 
 
 def _decide(
-    probabilities: "NDArray[np.float32]", labels: Sequence[Label], top_k: int, min_confidence: float
+    probabilities: "NDArray[np.float32]",
+    chosen: "NDArray[np.bool_] | None",
+    labels: Sequence[Label],
+    top_k: int,
+    min_confidence: float,
 ) -> list[Prediction]:
-    """`probabilities` is `[n_texts, n_labels]`. The threshold applies to a score as it is written."""
+    """Arrays are `[n_texts, n_labels]`. Without `chosen`, each text gets its likeliest label.
+
+    `min_confidence` applies to a score as it is written.
+    """
     import numpy as np
 
     if top_k == 1:
         order = probabilities.argmax(axis=1, keepdims=True)
     else:
         order = np.argsort(-probabilities, axis=1, kind="stable")[:, :top_k]
-    scores = np.take_along_axis(probabilities, order, axis=1).astype(float).round(_SCORE_DECIMALS)
+    scores = probabilities.astype(float).round(_SCORE_DECIMALS)
     predictions = []
-    for indices, row in zip(order.tolist(), scores.tolist(), strict=True):
-        top = [(labels[index], score) for index, score in zip(indices, row, strict=True)]
-        predictions.append(Prediction(None if row[0] < min_confidence else top[0][0], top))
+    for row, indices in enumerate(order.tolist()):
+        top = [(labels[index], scores.item(row, index)) for index in indices]
+        if chosen is not None:
+            ranked = sorted(
+                np.flatnonzero(chosen[row]).tolist(), key=lambda index: -probabilities[row, index]
+            )
+            given = [(labels[index], scores.item(row, index)) for index in ranked]
+        else:
+            given = top[:1]
+        predictions.append(Prediction([pair for pair in given if pair[1] >= min_confidence], top))
     return predictions
 
 
@@ -162,10 +183,12 @@ def _terminal_writer(output: Output, examples: Examples) -> Iterator[Write]:
 
     def write(rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction]) -> None:
         lines = []
-        for cells, (label, top) in zip(rows, predictions, strict=True):
-            text = examples.text((0, cells))
-            lines.append(line(_ABSTAINED if label is None else label, f"{top[0][1]:.1%}", text))
-            others = top if label is None and output.top_k else top[1:]
+        for cells, (chosen, top) in zip(rows, predictions, strict=True):
+            given = [(label, f"{score:.1%}") for label, score in chosen]
+            nothing = (_NO_LABELS, "") if output.is_multi_label else (_ABSTAINED, f"{top[0][1]:.1%}")
+            first, *more = given or [nothing]
+            lines += [line(*first, examples.text((0, cells))), *(line(*pair) for pair in more)]
+            others = [pair for pair in top if pair not in chosen] if output.top_k else []
             lines += [Text(line(other, f"{score:.1%}").plain, style="dim") for other, score in others]
         out.print(Text("\n").join(lines))
 

@@ -22,9 +22,12 @@ _NUMBER = re.compile(r"\s*[-+](\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?\s*")
 
 
 class Prediction(NamedTuple):
-    """`label` is `None` where the model abstains. `top` is the likeliest labels with scores, best first."""
+    """`chosen` is the labels given, none where the model abstains. `top` is the likeliest, given or not.
 
-    label: Label | None
+    Both have scores, and are best first.
+    """
+
+    chosen: list[tuple[Label, float]]
     top: list[tuple[Label, float]]
 
 
@@ -35,6 +38,23 @@ class Output:
     table: Table
     labels: Sequence[Label]
     top_k: int | None = None
+    is_multi_label: bool = False
+
+    @property
+    def keys(self) -> tuple[str, str]:
+        """What the two values of `answer` are called."""
+        return ("labels", "scores") if self.is_multi_label else ("label", "score")
+
+    @property
+    def ranks(self) -> range:
+        """The ranks, from 1, that get columns beside the answer's. A single label is itself the first."""
+        return range(1 if self.is_multi_label else 2, (self.top_k or 0) + 1)
+
+    def answer(self, prediction: Prediction) -> tuple[Any, Any]:
+        chosen, top = prediction
+        if self.is_multi_label:
+            return [label for label, _ in chosen], [score for _, score in chosen]
+        return chosen[0] if chosen else (None, top[0][1])
 
 
 # Takes rows of cells, and a prediction for each.
@@ -77,17 +97,17 @@ def file_writer(path: Path, output: Output) -> Iterator[Write]:
 
 @contextmanager
 def json_lines_writer(file: IO[bytes], output: Output, *, with_input: bool = True) -> Iterator[Write]:
-    """An input column called `label`, `score` or `top` gets the prefix `input_`."""
-    reserved = ["label", "score", *(["top"] if output.top_k else [])]
+    """An input column with the name of a prediction's key gets the prefix `input_`."""
+    reserved = [*output.keys, *(["top"] if output.top_k else [])]
     columns = [f"input_{name}" if name in reserved else name for name in output.table.columns]
     names = _distinct(columns)
 
     def write(rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction]) -> None:
         lines = []
-        for cells, (label, top) in zip(rows, predictions, strict=True):
-            record: dict[str, Any] = {"label": label, "score": top[0][1]}
+        for cells, prediction in zip(rows, predictions, strict=True):
+            record = dict(zip(output.keys, output.answer(prediction), strict=True))
             if output.top_k:
-                record["top"] = [{"label": label, "score": score} for label, score in top]
+                record["top"] = [{"label": label, "score": score} for label, score in prediction.top]
             if with_input:
                 record.update(zip(names, map(_without_nan, cells), strict=True))
             lines.append(_json(record) + "\n")
@@ -105,7 +125,7 @@ def _csv_writer(file: IO[bytes], output: Output) -> Iterator[Write]:
         file.write(_encoded(text.getvalue()))
 
     write_rows([_column_names(output)])
-    yield lambda rows, predictions: write_rows(_joined(rows, predictions))
+    yield lambda rows, predictions: write_rows(_joined(rows, predictions, output))
 
 
 @contextmanager
@@ -118,16 +138,20 @@ def _parquet_writer(file: IO[bytes], output: Output) -> Iterator[Write]:
     types = table.arrow_schema.types if table.arrow_schema else [pyarrow.string()] * len(table.columns)
     has_one_type = len({type(label) for label in output.labels}) == 1
     label_type = pyarrow.infer_type(output.labels) if has_one_type else pyarrow.string()
-    types = types + [label_type, pyarrow.float64()] * (output.top_k or 1)
+    pair = [label_type, pyarrow.float64()]
+    answer = list(map(pyarrow.list_, pair)) if output.is_multi_label else pair
+    types = types + answer + pair * len(output.ranks)
     schema = pyarrow.schema(zip(_column_names(output), types, strict=True))
 
     def column(cells: Sequence[Any], kind: Any) -> Any:
         if kind == pyarrow.string():
             cells = [None if text is None else _encoded(text) for text in map(_text, cells)]
+        elif kind == pyarrow.list_(pyarrow.string()):
+            cells = [None if items is None else list(map(_text, items)) for items in cells]
         return pyarrow.array(cells, kind)
 
     def write(rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction]) -> None:
-        columns = zip(*_joined(rows, predictions), strict=True)
+        columns = zip(*_joined(rows, predictions, output), strict=True)
         writer.write_batch(pyarrow.record_batch(list(map(column, columns, types)), schema=schema))
 
     with parquet.ParquetWriter(file, schema) as writer:
@@ -150,8 +174,8 @@ def _explained(path: Path) -> Iterator[None]:
 
 
 def _column_names(output: Output) -> list[str]:
-    ranks = ["", *(f"_{rank}" for rank in range(2, (output.top_k or 1) + 1))]
-    added = [f"predicted_{name}{rank}" for rank in ranks for name in ("label", "score")]
+    added = [f"predicted_{key}" for key in output.keys]
+    added += [f"predicted_{name}_{rank}" for rank in output.ranks for name in ("label", "score")]
     columns = [f"input_{name}" if name in added else name for name in output.table.columns]
     return _distinct(columns) + added
 
@@ -167,10 +191,13 @@ def _distinct(columns: Sequence[str]) -> list[str]:
     return list(names)
 
 
-def _joined(rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction]) -> list[list[Any]]:
+def _joined(
+    rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction], output: Output
+) -> list[list[Any]]:
+    ranks = output.ranks
     return [
-        [*cells, label, top[0][1], *(value for pair in top[1:] for value in pair)]
-        for cells, (label, top) in zip(rows, predictions, strict=True)
+        [*cells, *output.answer(prediction), *(value for rank in ranks for value in prediction.top[rank - 1])]
+        for cells, prediction in zip(rows, predictions, strict=True)
     ]
 
 

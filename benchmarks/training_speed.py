@@ -39,8 +39,8 @@ def rates(path: Path, objective: str, n_steps: int, device: torch.device) -> tup
     vectors = (
         np.random.default_rng(0).uniform(-0.25, 0.25, (n_words, config.vectors.width)).astype(np.float32)
     )
-    ours = Trainer(new_network(config, vectors, len(corpus.labels), device), corpus, None, plan)
-    textbook = Textbook(config, n_words, len(corpus.labels), device)
+    ours = Trainer(new_network(config, vectors, corpus, device), corpus, None, plan)
+    textbook = Textbook(config, n_words, len(corpus.task.labels), device)
 
     labeled = stream(corpus.train.texts, plan.batch_tokens, [config.training.seed, LABELED_STREAM])
     unlabeled = stream(corpus.unlabeled, plan.batch_tokens, [config.training.seed, UNLABELED_STREAM])
@@ -52,7 +52,7 @@ def rates(path: Path, objective: str, n_steps: int, device: torch.device) -> tup
         between = time.perf_counter()
         textbook.step(
             Batch.of(corpus.train.texts, rows, device),
-            torch.from_numpy(corpus.train.targets[rows]).to(device),
+            torch.from_numpy(corpus.train.targets[rows].argmax(1)).to(device),
             Batch.of(corpus.unlabeled, more, device) if objective == "mixed" else None,
         )
         measured.append((n_tokens, between - started, time.perf_counter() - between))

@@ -7,7 +7,7 @@ from torch.nn.utils import rnn
 
 from lstmix.config import NetworkConfig
 from lstmix.nn.batch import Batch
-from lstmix.nn.network import MaxPoolNetwork
+from lstmix.nn.network import Network
 from lstmix.text.sequences import Sequences
 
 CPU = torch.device("cpu")
@@ -16,7 +16,7 @@ NO_DROPOUT = {"unknown_word_prob": 0, "input_dropout_prob": 0, "output_dropout_p
 
 
 def small_network(device=CPU, **settings):
-    network = MaxPoolNetwork(
+    network = Network(
         NetworkConfig(**{"hidden_width": 5, **NO_DROPOUT, **settings}), N_WORDS, WIDTH, N_LABELS
     )
     network.initialize(np.random.default_rng(0).normal(size=(N_WORDS, WIDTH)).astype(np.float32), seed=0)

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 from lstmix.errors import LstmixError
 
 if TYPE_CHECKING:
-    from lstmix.estimators import TextClassifier, load
+    from lstmix.estimators import RelationClassifier, TextClassifier, load
 
-__all__ = ["LstmixError", "TextClassifier", "load"]
+__all__ = ["LstmixError", "RelationClassifier", "TextClassifier", "load"]
 
 
 def __getattr__(name: str) -> Any:

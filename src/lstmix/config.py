@@ -1,9 +1,9 @@
 """Every setting, with its default and its range. `docs/settings.md` is the user's view of this file."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 Objective = Literal["ml", "at", "em", "vat", "mixed"]
 TaskName = Literal["single-label", "multi-label", "relation"]
@@ -27,6 +27,8 @@ def _seconds(value: Any) -> Any:
 Count = Annotated[int, Field(ge=1)]
 Width = Annotated[int, Field(ge=1, le=MAX_WIDTH)]
 Share = Annotated[float, Field(ge=0, lt=1)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Name = Annotated[str, Field(min_length=1)]
 Weight = Annotated[float, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
 Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
@@ -38,27 +40,51 @@ class Section(BaseModel):
 
 class TextConfig(Section):
     lowercase: bool = True
-    split: Literal["words", "sachan", "whitespace"] = "words"
+    split: Literal["words", "sachan", "hedwig", "whitespace"] = "words"
     max_tokens: Annotated[int, Field(ge=1, le=100_000)] = 1_000
     vocabulary_size: Annotated[int, Field(ge=1, le=MAX_VOCABULARY)] = 40_000
     min_count: Count = 2
+    entity_markers: bool = True
+    tags: Name | None = "given"
+
+
+class LabelsConfig(Section):
+    tune_thresholds: bool = True
+    at_least_one: bool | None = None
+    negative: str | int | None = None
 
 
 class VectorsConfig(Section):
-    source: Annotated[str, Field(min_length=1)] = "word2vec"
+    source: Name = "word2vec"
     width: Width = 128
     frozen: bool = False
     standardize: bool = True
     windows: Annotated[tuple[Count, ...], Field(min_length=1, max_length=8)] = (4, 15)
     epochs: Positive | None = None
+    contextual: Name | None = None
 
 
 class NetworkConfig(Section):
+    pooling: Literal["max", "attention"] = "max"
+    bidirectional: bool = True
     hidden_width: Width = 128
     n_layers: Annotated[int, Field(ge=1, le=8)] = 1
     unknown_word_prob: Share = 0.1
     input_dropout_prob: Share = 0.3
     output_dropout_prob: Share = 0.0
+    row_dropout_prob: Fraction = 0.0
+    row_dropout_share: Fraction = 1.0
+    weight_dropout_prob: Share = 0.0
+    pooled_dropout_prob: Share = 0.0
+    relu: bool = False
+    prior_bias: bool = True
+    tag_width: Width = 30
+
+    @model_validator(mode="after")
+    def _leaves_something(self) -> Self:
+        if self.row_dropout_prob * self.row_dropout_share == 1:
+            raise ValueError("row_dropout_prob and row_dropout_share cannot both be 1")
+        return self
 
 
 class TeacherConfig(Section):
@@ -66,7 +92,7 @@ class TeacherConfig(Section):
     final_weight: Weight = 0.0
     sharpness: Positive = 2.0
     blend: bool = True
-    encoder: Annotated[str, Field(min_length=1)] | None = None
+    encoder: Name | None = None
 
 
 class Term(Section):
@@ -91,18 +117,22 @@ class ObjectiveConfig(Section):
 
 
 class OptimizerConfig(Section):
+    kind: Literal["adam", "sgd"] = "adam"
     learning_rate: Positive = 0.003
     beta1: Share = 0.0
     beta2: Annotated[float, Field(gt=0, lt=1)] = 0.98
     clip_norm: Positive | None = 1.0
     decay: Annotated[float, Field(gt=0, le=1)] = 1.0
-    anneal: Annotated[float, Field(ge=0, le=1)] = 0.5
+    plateau_decay: Annotated[float, Field(gt=0, le=1)] = 1.0
+    plateau_after: Fraction = 0.0
+    anneal: Fraction = 0.5
     average_decay: Annotated[float, Field(gt=0, lt=1)] | None = 0.99
 
 
 class TrainingConfig(Section):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     batch_tokens: Count | None = None
+    batch_texts: Count | None = None
     labeled_rate: Annotated[float, Field(gt=0, le=1)] | None = None
     steps: Count | None = None
     epochs: Positive | None = None
@@ -120,6 +150,7 @@ class Config(Section):
     """A whole recipe. `training.plan` fills in the sizes that are left as `None`."""
 
     text: TextConfig = TextConfig()
+    labels: LabelsConfig = LabelsConfig()
     vectors: VectorsConfig = VectorsConfig()
     network: NetworkConfig = NetworkConfig()
     teacher: TeacherConfig = TeacherConfig()

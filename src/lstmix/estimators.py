@@ -4,14 +4,16 @@ import os
 from collections.abc import Mapping
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from lstmix.analysis.metrics import Outcome
 from lstmix.cli.progress import Display
-from lstmix.data import as_texts, dataset_from
+from lstmix.config import TaskName
+from lstmix.data import as_texts, dataset_from, labels_in
 from lstmix.errors import LstmixError
 from lstmix.model.classifier import Model
 from lstmix.model.destination import check_destination
@@ -21,13 +23,13 @@ from lstmix.training.monitor import Monitor
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A BiLSTM that gives each text one label, trained with the mixed objective.
+    """A BiLSTM that gives each text one label or several, trained with the mixed objective.
 
     Parameters that are left as `None` keep the preset's value.
 
     Parameters
     ----------
-    preset : "default" or "sachan-acl-imdb"
+    preset : "default", or a name that `lstmix presets` lists
     objective : "ml", "at", "em", "vat" or "mixed"
     vectors : "word2vec", "random", or the path of a word2vec, GloVe or fastText file
     encoder : a Hugging Face sentence encoder, by name or folder, that helps to label the unlabelled text
@@ -51,6 +53,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     >>> model = TextClassifier().fit(texts, labels, unlabeled=more_texts)  # doctest: +SKIP
     >>> model.predict(["Worth every penny."])  # doctest: +SKIP
     """
+
+    _task: ClassVar[TaskName | None] = None
 
     def __init__(
         self,
@@ -82,6 +86,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, *, unlabeled: Any = None, dev: tuple[Any, Any] | None = None) -> Self:  # noqa: N803
         """Learns from texts `X` and labels `y`. A text whose label is `None` or NaN counts as unlabelled.
 
+        For several labels, `y` has a list for each text, or is a 0/1 matrix.
+
         `dev` is a pair of texts and labels on which to choose and calibrate the model. Without it, some rows
         are held out.
         """
@@ -99,7 +105,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         config = build_config(self.preset, None, settings, self.objective)
         if dev is not None and not (isinstance(dev, tuple | list) and len(dev) == 2):
             raise LstmixError("dev must be a pair: pass dev=(texts, labels).")
-        data, held_out = dataset_from(X, y, unlabeled), None if dev is None else dataset_from(*dev)
+        data = dataset_from(X, y, unlabeled, task=self._task)
+        if data.task == "relation" and not self._task:
+            raise LstmixError("These texts mark two entities with <e1> and <e2>. Use RelationClassifier.")
+        held_out = None if dev is None else dataset_from(*dev, task=data.task)
         with Display() if self.verbose else nullcontext(Monitor()) as monitor:
             for warning in data.warnings + (held_out.warnings if held_out else []):
                 monitor.warn(warning)
@@ -109,13 +118,34 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> np.ndarray:  # noqa: N803
         """Calibrated probabilities, [n_texts, n_labels]."""
         check_is_fitted(self)
-        probabilities = self._model.probabilities(as_texts(X)).astype(np.float64)
-        return np.asarray(probabilities / probabilities.sum(1, keepdims=True))
+        probabilities = self._model.probabilities(as_texts(X, task=self._task)).astype(np.float64)
+        return (
+            probabilities / probabilities.sum(1, keepdims=True)
+            if self._model.task.is_exclusive
+            else probabilities
+        )
 
     def predict(self, X: Any) -> np.ndarray:  # noqa: N803
-        """The likeliest label of each text."""
-        likeliest = self.predict_proba(X).argmax(1)
-        return np.asarray(self.classes_[likeliest])
+        """Each text's label. For several labels, a list for each text, or a 0/1 matrix if `fit` had one."""
+        check_is_fitted(self)
+        chosen = self._model.chosen(self._model.probabilities(as_texts(X, task=self._task)))
+        if self._model.task.is_exclusive:
+            return np.asarray(self.classes_[chosen.argmax(1)])
+        if self._model.record.indicators:
+            return chosen.astype(int)
+        return np.fromiter((self.classes_[row].tolist() for row in chosen), object, len(chosen))
+
+    def score(self, X: Any, y: Any) -> float:  # noqa: N803
+        """Accuracy; for several labels, micro F1; for relations, the official F1."""
+        check_is_fitted(self)
+        data, task = dataset_from(X, y, task=self._model.task.name), self._model.task
+        if not data.texts:
+            raise LstmixError("No row has a label, so there is nothing to score.")
+        truth = data.labels
+        if data.from_indicators and data.declared == list(range(len(task.labels))):  # Columns go by position.
+            truth = [tuple(task.labels[int(column)] for column in labels_in([row])) for row in truth]
+        outcome = Outcome.of(task, self._model.probabilities(data.texts), truth)
+        return outcome.task.scores(outcome.chosen, outcome.targets)[task.metric]
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Writes the model folder. `overwrite` replaces an earlier model, and never anything else."""
@@ -155,7 +185,18 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
+class RelationClassifier(TextClassifier):
+    """Names the relation between the two entities that a text marks as `<e1>...</e1>` and `<e2>...</e2>`.
+
+    It has `TextClassifier`'s parameters and attributes. ``settings={"labels.negative": "unrelated"}`` names
+    the label that means no relation, if that is not a usual one such as "Other" or "no_relation".
+    """
+
+    _task: ClassVar[TaskName | None] = "relation"
+
+
 def load(path: str | os.PathLike[str], *, device: str = "auto") -> TextClassifier:
     """The model in a folder that `lstmix train` or `TextClassifier.save` wrote."""
     model = load_model(Path(path), device, whole=True)
-    return TextClassifier(settings=model.record.settings.model_dump(), device=device)._adopt(model, [])
+    kind = RelationClassifier if model.record.task == "relation" else TextClassifier
+    return kind(settings=model.record.settings.model_dump(), device=device)._adopt(model, [])

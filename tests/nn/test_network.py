@@ -52,7 +52,7 @@ def test_output_dropout_acts_on_the_states_before_the_maximum():
     ):
         states = noise.split().dropout(run_lstm(inputs, tuple(direction.parameters()), torch.float32), 0.5)
         expected.append(states.masked_fill(~batch.mask, -torch.inf).amax(0))
-    torch.testing.assert_close(network.lstm(vectors, batch, Noise(3, CPU)), torch.cat(expected, 1))
+    torch.testing.assert_close(network.lstm.maxima(vectors, batch, Noise(3, CPU)), torch.cat(expected, 1))
 
 
 def test_input_dropout_keeps_the_mean():

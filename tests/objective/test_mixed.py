@@ -7,10 +7,10 @@ from torch.distributions import Categorical, kl_divergence
 
 from lstmix.config import ObjectiveConfig, Term
 from lstmix.nn.noise import Noise
+from lstmix.objective.distributions import Softmax
 from lstmix.objective.losses import vat_loss
 from lstmix.objective.mixed import MixedObjective, Side
 from lstmix.objective.perturbations import rescale
-from lstmix.objective.task import SingleLabel
 from tests.reference import CPU, N_LABELS, WIDTH, Packed, random_batch, small_network
 
 EPSILON, XI = 0.7, 0.5
@@ -58,7 +58,7 @@ def run(terms, *, ramp=1.0, **settings):
     network = small_network()
     everything = {name: terms.get(name, Term(weight=0, on="labeled")) for name in ("ml", "at", "em", "vat")}
     plain = {"epsilon": EPSILON, "xi": XI, "relative": False, "balance": 0}
-    objective = MixedObjective(ObjectiveConfig(**everything, **plain | settings), SingleLabel(), SHARES)
+    objective = MixedObjective(ObjectiveConfig(**everything, **plain | settings), Softmax(), SHARES)
     sides = {"labeled": Side(LABELED, F.one_hot(LABELS, N_LABELS).float()), "unlabeled": Side(UNLABELED)}
     return network, objective.backward(network, sides, KnownNoise(0, CPU), ramp)
 
@@ -108,7 +108,7 @@ def test_losses_without_labels_wait_for_the_ramp():
 
 def test_no_perturbation_gives_no_divergence():
     logits = small_network()(UNLABELED)
-    assert vat_loss(SingleLabel(), logits, logits).item() == 0
+    assert vat_loss(Softmax(), logits, logits).item() == 0
 
 
 @pytest.mark.parametrize("size", [0.0, 1e-30, 1.0, 1e30])

@@ -13,7 +13,7 @@ from tests.toy import toy_rows
 
 
 def labeled(texts, targets):
-    return Labeled(Sequences.of([[2]] * len(texts)), np.array(targets), texts)
+    return Labeled(Sequences.of([[2]] * len(texts)), np.eye(4, dtype=bool)[targets], texts)
 
 
 @given(

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from lstmix.config import OptimizerConfig
-from lstmix.training.optimizer import Adam
+from lstmix.training.optimizer import Optimizer
 
 
 def model():
@@ -19,7 +19,7 @@ def test_sparse_steps_equal_dense_adam_with_clipping_and_averaging(beta1, averag
     ours = model()
     dense = copy.deepcopy(ours)
     dense[0].sparse = False
-    optimizer = Adam(ours, OptimizerConfig(beta1=beta1, clip_norm=2.0, average_decay=average_decay))
+    optimizer = Optimizer(ours, OptimizerConfig(beta1=beta1, clip_norm=2.0, average_decay=average_decay))
     adam = torch.optim.Adam(dense.parameters(), 0.01, (beta1, 0.98))
     average = copy.deepcopy(dense.state_dict())
     for step in range(1, 61):
@@ -36,9 +36,25 @@ def test_sparse_steps_equal_dense_adam_with_clipping_and_averaging(beta1, averag
     torch.testing.assert_close(optimizer.averaged(), dict(average))
 
 
+def test_sparse_steps_equal_dense_sgd():
+    ours = model()
+    dense = copy.deepcopy(ours)
+    dense[0].sparse = False
+    optimizer = Optimizer(ours, OptimizerConfig(kind="sgd", clip_norm=2.0))
+    sgd = torch.optim.SGD(dense.parameters(), 0.1)
+    for ids in torch.randint(40, (20, 5)):
+        for network in (ours, dense):
+            network(ids).square().sum().backward()
+        optimizer.step(0.1)
+        nn.utils.clip_grad_norm_(dense.parameters(), 2.0)
+        sgd.step()
+        sgd.zero_grad()
+    torch.testing.assert_close(ours.state_dict(), dense.state_dict())
+
+
 def test_a_gradient_that_is_not_finite_moves_nothing():
     network = model()
-    before, optimizer = copy.deepcopy(network.state_dict()), Adam(network, OptimizerConfig())
+    before, optimizer = copy.deepcopy(network.state_dict()), Optimizer(network, OptimizerConfig())
     (network(torch.tensor([1])).sum() * torch.inf).backward()
     optimizer.step(0.1)
     torch.testing.assert_close(network.state_dict(), before, atol=0, rtol=0)

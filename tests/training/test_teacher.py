@@ -20,8 +20,8 @@ def test_the_folded_model_scores_as_an_svm_over_all_of_the_blocks(n_labels):
     assert teacher.projections
 
     svm = LinearSVC(C=0.5, class_weight="balanced", tol=1e-6, max_iter=100_000)
-    svm.fit(teacher.features(corpus.train.texts), corpus.train.targets)
+    svm.fit(teacher.features(corpus.train.texts), corpus.train.targets.argmax(1))
     margins = svm.decision_function(teacher.features(corpus.dev.texts))
     expected = np.stack([-margins, margins], 1) if n_labels == 2 else margins
-    folded = teacher.fit(corpus.train).logits(corpus.dev.texts) / teacher.scale
+    folded = (teacher.fit(corpus.train).logits(corpus.dev.texts) - teacher.link.offset) / teacher.link.scale
     np.testing.assert_allclose(folded, expected, atol=0.03)

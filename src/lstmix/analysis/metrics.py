@@ -1,35 +1,55 @@
 """Scores of a model's probabilities against the true labels."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 
-from lstmix.data import Label, match_labels
+from lstmix.data import Answer, labels_in, match_labels
+from lstmix.model.tasks import Bools, Task
 from lstmix.text.sequences import Floats
 
 _CONFIDENCES = (0.0, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _N_BINS = 15
 
 
-def score(probabilities: Floats, labels: Sequence[Label], truth: Sequence[Label]) -> dict[str, Any]:
-    """What `evaluate --json` prints. A true label that the model lacks counts as a mistake.
+@dataclass(frozen=True)
+class Outcome:
+    """`task` also has the true labels that the model lacks, which count as mistakes.
 
-    `macro_f1` averages over the labels that are in `truth` or were predicted, as scikit-learn does.
+    `confidence` [n_texts] is the probability that a text's choice is right as a whole.
     """
-    truth = match_labels(truth, labels)
-    ids = {label: index for index, label in enumerate(dict.fromkeys([*labels, *truth]))}
-    actual, predicted = np.array([ids[label] for label in truth]), probabilities.argmax(1)
-    right, confidence = actual == predicted, probabilities.max(1)
-    precision, recall, f1, support = precision_recall_fscore_support(
-        actual, predicted, labels=list(ids.values()), zero_division=0
-    )
+
+    task: Task
+    chosen: Bools
+    targets: Bools
+    confidence: np.ndarray
+
+    @classmethod
+    def of(cls, task: Task, probabilities: Floats, truth: Sequence[Answer]) -> Self:
+        truth, chosen = match_labels(truth, task.labels), task.chosen(probabilities)
+        others = 1.0 if task.is_exclusive else 1 - probabilities
+        confidence = np.where(chosen, probabilities, others).prod(1)
+        wider = replace(task, labels=list(dict.fromkeys([*task.labels, *labels_in(truth)])))
+        chosen = np.pad(chosen, ((0, 0), (0, len(wider.labels) - len(task.labels))))
+        return cls(wider, chosen, wider.targets(truth), confidence)
+
+    @property
+    def right(self) -> Bools:
+        return np.asarray((self.chosen == self.targets).all(1))
+
+
+def score(outcome: Outcome) -> dict[str, Any]:
+    """What `evaluate --json` prints."""
+    right, confidence = outcome.right, outcome.confidence
+    # A spare column, as scikit-learn takes a single one for a binary task.
+    truth, chosen = (np.pad(matrix, ((0, 0), (0, 1))) for matrix in (outcome.targets, outcome.chosen))
+    precision, recall, f1, support = precision_recall_fscore_support(truth, chosen, zero_division=0)
     return {
-        "rows": len(actual),
-        "accuracy": float(right.mean()),
-        "micro_f1": float(right.mean()),
-        "macro_f1": float(f1[np.union1d(actual, predicted)].mean()),
+        "rows": len(right),
+        **outcome.task.scores(outcome.chosen, outcome.targets),
         "calibration_error": calibration_error(confidence, right),
         "per_label": {
             str(label): {
@@ -38,7 +58,7 @@ def score(probabilities: Floats, labels: Sequence[Label], truth: Sequence[Label]
                 "f1": float(f1[index]),
                 "support": int(support[index]),
             }
-            for label, index in ids.items()
+            for index, label in enumerate(outcome.task.labels)
         },
         "coverage": [
             {"min_confidence": least, "coverage": float(kept.mean()), "accuracy": float(right[kept].mean())}

@@ -52,8 +52,9 @@ class Display(Monitor):
         self._share = share or 0.0
         self._bar.update(self._task, completed=self._share)
 
-    def evaluated(self, line: Mapping[str, Any]) -> None:
-        score = f"dev accuracy {line['dev_accuracy']:.1%}" if "dev_accuracy" in line else "no dev rows"
+    def evaluated(self, line: Mapping[str, Any], metric: str) -> None:
+        value = line.get(f"dev_{metric}")
+        score = "no dev rows" if value is None else f"dev {metric.replace('_f1', ' F1')} {value:.1%}"
         self._bar.update(self._task, score=score)
         if not err.is_terminal:
             since, first_share = self._first

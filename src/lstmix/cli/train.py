@@ -12,7 +12,7 @@ import typer
 
 from lstmix.cli import console
 from lstmix.cli.allocator import keep_freed_memory
-from lstmix.cli.data_options import Encoding, Format, LabelColumn, TextColumns, read_options
+from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
 from lstmix.cli.progress import Display
 from lstmix.config import Config
 from lstmix.data import Dataset, ReadOptions, read_dataset, read_unlabeled
@@ -20,11 +20,12 @@ from lstmix.errors import LstmixError
 from lstmix.presets import build_config, preset_names
 
 if TYPE_CHECKING:
-    from lstmix.model.record import Summary
+    from lstmix.model.record import Record
 
 # About 30 million tokens, which is more than a default run reads even once.
 _MAX_UNLABELED_CHARACTERS = 150_000_000
 _UNLABELED_CHARACTERS_PER_SECOND = 170_000
+_EXAMPLES = {"relation": "The <e1>storm</e1> caused a <e2>flood</e2>."}
 
 
 def _recipe(metavar: str, help: str, *names: str) -> Any:
@@ -64,6 +65,7 @@ def train(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier model or run.")] = False,
     text_columns: TextColumns = None,
     label_column: LabelColumn = None,
+    label_separator: LabelSeparator = None,
     format: Format = None,
     encoding: Encoding = "utf-8",
 ) -> None:
@@ -80,9 +82,9 @@ def train(
         key: value for key, value in named.items() if value is not None
     }
     recipe = build_config(preset, config, given, objective)
-    options = read_options(text_columns, label_column, format, encoding)
+    options = read_options(text_columns, label_column, format, encoding, label_separator)
     dataset = _read(data, unlabeled or [], options, recipe)
-    held_out = _announced(read_dataset(dev, options), "Dev") if dev else None
+    held_out = _announced(read_dataset(dev, options, dataset.task), "Dev") if dev else None
 
     from lstmix.model.destination import check_destination
     from lstmix.model.folder import save_model
@@ -113,7 +115,7 @@ def train(
             if workspace.has_progress and isinstance(error.__cause__, OSError):
                 raise LstmixError(f"{error} Then go on with:\n  {again}") from error
             raise
-    _print_summary(model.record.summary, out)
+    _print_summary(model.record, out)
 
 
 def _setting(text: str) -> tuple[str, Any]:
@@ -134,7 +136,11 @@ def _read(data: Path, unlabeled: list[Path], options: ReadOptions, config: Confi
     limit = round(budget * _UNLABELED_CHARACTERS_PER_SECOND) if budget else _MAX_UNLABELED_CHARACTERS
     # --format describes the labelled file; the unlabelled ones are often plain text.
     more = read_unlabeled(
-        unlabeled, replace(options, format=None), max_characters=limit, seed=config.training.seed
+        unlabeled,
+        replace(options, format=None),
+        max_characters=limit,
+        seed=config.training.seed,
+        task=dataset.task,
     )
     return replace(dataset, unlabeled=dataset.unlabeled + _announced(more, "Unlabelled").unlabeled)
 
@@ -148,21 +154,22 @@ def _announced(dataset: Dataset, role: str) -> Dataset:
     return dataset
 
 
-def _print_summary(summary: "Summary", out: Path) -> None:
+def _print_summary(record: "Record", out: Path) -> None:
     from lstmix.training.plan import duration
 
+    summary, example = record.summary, _EXAMPLES.get(record.task, "Some text to classify")
     kept = f", and kept step {summary.kept_step:,}" * (summary.kept_step != summary.n_steps)
     lines = [
         f"Trained for {summary.n_steps:,} steps in {duration(summary.seconds)} on {summary.device}{kept}."
     ]
     if scores := summary.comparison:
-        lines.append(f"Accuracy on {scores.rows:,} held-out rows:")
-        lines += [f"  {name:<16} {value:6.1%}" for name, value in scores.accuracies.items()]
+        lines.append(f"{scores.title}:")
+        lines += [f"  {name:<16} {value:6.1%}" for name, value in scores.scores.items()]
         lines.append(scores.verdict)
     else:
         lines.append("No rows were held out, so the model is neither scored nor calibrated.")
     lines += [
         f"Saved to {out}. Next:",
-        f'  lstmix predict {shlex.quote(str(out))} --text "Some text to classify"',
+        f'  lstmix predict {shlex.quote(str(out))} --text "{example}"',
     ]
     console.out.print("\n".join(lines))

@@ -10,9 +10,9 @@ def model_card(record: Record) -> str:
     lines = [
         "# Text classifier",
         "",
-        f"A BiLSTM with {network.hidden_width} units in each direction, trained by lstmix "
+        f"A {record.task} LSTM with {network.hidden_width} units in each direction, trained by lstmix "
         f"{record.lstmix_version} on {summary.n_labeled:,} labelled and {summary.n_unlabeled:,} unlabelled "
-        f"texts. It reads the first {record.settings.text.max_tokens:,} tokens of a text. "
+        f"texts. It reads up to {record.settings.text.max_tokens:,} tokens of a text. "
         "`config.json` has every setting, and `history.jsonl` the learning curve.",
         "",
         "```",
@@ -20,9 +20,18 @@ def model_card(record: Record) -> str:
         "```",
         "",
     ]
+    if record.contextual:
+        lines += [
+            f"It needs the contextual features of {_literal(str(record.settings.vectors.contextual))}.",
+            "",
+        ]
+    if record.tags:
+        source = record.settings.text.tags
+        origin = "given with each text" if source == "given" else f"from spaCy's {_literal(str(source))}"
+        lines += [f"It needs part-of-speech and entity tags {origin}.", ""]
     if scores := summary.comparison:
-        lines += [f"## Accuracy on {scores.rows:,} held-out rows", "", "| | Accuracy |", "|---|---|"]
-        lines += [f"| {name} | {value:.1%} |" for name, value in scores.accuracies.items()]
+        lines += [f"## {scores.title}", "", "| | Score |", "|---|---|"]
+        lines += [f"| {name} | {value:.1%} |" for name, value in scores.scores.items()]
         lines += [
             "",
             f"{scores.verdict} These rows also guided training, so expect a little less on new text.",

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from lstmix.data import Label
 from lstmix.model.record import Record
-from lstmix.nn.inference import network_logits
-from lstmix.nn.network import MaxPoolNetwork
+from lstmix.model.tasks import Bools, Task
+from lstmix.nn.network import Network
 from lstmix.text.ngrams import LinearModel
 from lstmix.text.sequences import Floats
 from lstmix.text.tokenizer import Tokenizer
@@ -24,11 +24,15 @@ class Model:
 
     record: Record
     tokenizer: Tokenizer
-    network: MaxPoolNetwork
+    network: Network
     linear: LinearModel | None
     history: list[dict[str, Any]]
     initial_vectors: Floats | None
     n_cut: int = field(default=0, init=False)
+
+    @cached_property
+    def task(self) -> Task:
+        return self.record.make_task()
 
     @property
     def labels(self) -> list[Label]:
@@ -45,8 +49,11 @@ class Model:
         for start in range(0, len(texts), _TEXTS_PER_CHUNK):
             sequences, n_cut = self.tokenizer.encode(texts[start : start + _TEXTS_PER_CHUNK])
             self.n_cut += n_cut
-            logits = scales.network * network_logits(self.network, sequences)
+            logits = scales.network * self.network.score(sequences)
             if self.linear:
                 logits += scales.linear * self.linear.logits(sequences)
-            result[start : start + len(sequences)] = softmax(logits, axis=1)
+            result[start : start + len(sequences)] = self.task.probabilities(logits)
         return result
+
+    def chosen(self, probabilities: Floats) -> Bools:
+        return self.task.chosen(probabilities)

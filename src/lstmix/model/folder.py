@@ -16,9 +16,11 @@ from lstmix.model.card import model_card
 from lstmix.model.classifier import Model
 from lstmix.model.destination import CARD, HISTORY, INITIAL_VECTORS, RECORD, TOKENIZER, WEIGHTS
 from lstmix.model.record import FORMAT_VERSION, Record
+from lstmix.nn.contextual import Features, open_features
 from lstmix.nn.hardware import choose_device
-from lstmix.nn.network import MaxPoolNetwork
-from lstmix.text.ngrams import LinearModel, Ngrams
+from lstmix.nn.network import Network
+from lstmix.text.ngrams import DOCUMENT_ZONES, RELATION_ZONES, LinearModel, Ngrams
+from lstmix.text.pairs import PairTokenizer
 from lstmix.text.tokenizer import Tokenizer
 
 Arrays = dict[str, np.ndarray]
@@ -51,7 +53,9 @@ def model_files(model: Model) -> Iterator[tuple[str, bytes]]:
     arrays = {f"network.{name}": value.cpu().numpy() for name, value in model.network.state_dict().items()}
     if linear := model.linear:
         parts = {"weights": linear.weights, "bias": linear.bias, **vars(linear.ngrams)}
-        arrays |= {f"linear.{name}": np.ascontiguousarray(value) for name, value in parts.items()}
+        arrays |= {
+            f"linear.{name}": np.ascontiguousarray(value) for name, value in parts.items() if name != "zones"
+        }
     yield RECORD, (model.record.model_dump_json(indent=2) + "\n").encode()
     yield WEIGHTS, safetensors.numpy.save(arrays)
     yield TOKENIZER, model.tokenizer.backend.to_str().encode()
@@ -73,12 +77,15 @@ def model_from(read: Callable[[str], bytes | None], device: str, origin: str) ->
     try:
         record = _record(required(), origin)
         name = TOKENIZER
-        tokenizer = Tokenizer(tokenizers.Tokenizer.from_buffer(required()), record.settings.text.max_tokens)
+        tokenizer = _tokenizer(record, required())
         name = WEIGHTS
         arrays = safetensors.numpy.load(required())
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise ValueError("it holds numbers that are not finite")
-        network, linear = _network(record, tokenizer, arrays), _linear(record, arrays)
+        network, linear = (
+            _network(record, tokenizer, arrays, _features(record, target, origin)),
+            _linear(record, arrays),
+        )
         name = HISTORY
         history = [json.loads(line) for line in (read(name) or b"").splitlines()]
         name = INITIAL_VECTORS
@@ -106,11 +113,41 @@ def _record(content: bytes, origin: str) -> Record:
     return Record.model_validate(fields)
 
 
-def _network(record: Record, tokenizer: Tokenizer, arrays: Arrays) -> MaxPoolNetwork:
+def _tokenizer(record: Record, content: bytes) -> Tokenizer:
+    kind = PairTokenizer if record.task == "relation" else Tokenizer
+    tokenizer = kind(
+        tokenizers.Tokenizer.from_buffer(content), record.settings.text, spells=bool(record.contextual)
+    )
+    tokenizer.tags = {str(name): tags for name, tags in record.tags.items()}
+    return tokenizer
+
+
+def _features(record: Record, device: torch.device, origin: str) -> Features | None:
+    if not (source := record.settings.vectors.contextual):
+        return None
+    needs = f"The model {origin} needs the contextual features of {source}"
+    advice = f"If they have moved, correct vectors.contextual in its {RECORD}."
+    try:
+        features = open_features(source, device, cache_bytes=0)
+    except LstmixError as error:
+        raise LstmixError(f"{needs}. {error} {advice}") from error
+    if features.fingerprint != record.contextual:
+        raise LstmixError(f"{needs}, and the weights there are not those that it learned from. {advice}")
+    return features
+
+
+def _network(record: Record, tokenizer: Tokenizer, arrays: Arrays, features: Features | None) -> Network:
     settings, n_words = record.settings, max(tokenizer.backend.get_vocab().values()) + 1
     # Built without memory, so that sizes which the weights do not bear out cost nothing.
     with torch.device("meta"):
-        network = MaxPoolNetwork(settings.network, n_words, settings.vectors.width, len(record.labels))
+        network = Network(
+            settings.network,
+            n_words,
+            settings.vectors.width,
+            len(record.labels),
+            [len(tags) for tags in record.tags.values()],
+            features,
+        )
     weights = {name: torch.from_numpy(array).float() for name, array in _section(arrays, "network.").items()}
     if {name: w.shape for name, w in weights.items()} != {
         name: w.shape for name, w in network.named_parameters()
@@ -124,7 +161,8 @@ def _linear(record: Record, arrays: Arrays) -> LinearModel | None:
     if not record.calibration.linear:
         return None
     parts = _section(arrays, "linear.")
-    ngrams = Ngrams(parts["word_idf"], parts["pairs"], parts["pair_idf"])
+    zones = RELATION_ZONES if record.task == "relation" else DOCUMENT_ZONES
+    ngrams = Ngrams(zones, parts["word_idf"], parts["pairs"], parts["pair_idf"])
     shapes = parts["weights"].shape, parts["bias"].shape, ngrams.pair_idf.shape
     if shapes != ((ngrams.n_features, len(record.labels)), (len(record.labels),), ngrams.pairs.shape):
         raise ValueError(f"its arrays do not fit {RECORD}")

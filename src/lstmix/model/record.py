@@ -1,12 +1,16 @@
 """The contents of `config.json`: all that a model knows besides its arrays and its tokenizer."""
 
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr
+from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, model_validator
 
-from lstmix.config import MAX_LABELS, Config, Section, Weight
+from lstmix.config import MAX_LABELS, Config, Fraction, Section, TaskName, Weight
+from lstmix.data import Label
+from lstmix.model.tasks import METRIC_NAMES, TASKS, Metric, Task
 
 FORMAT_VERSION = 1
+
+_Label = StrictBool | StrictInt | StrictFloat | StrictStr
 
 
 class Calibration(Section):
@@ -17,16 +21,21 @@ class Calibration(Section):
 
 
 class Comparison(Section):
-    """Accuracies on the held-out rows. `verdict` says in a sentence what they show."""
+    """The headline score on the held-out rows. `verdict` says in a sentence what the figures show."""
 
     rows: int
+    metric: Metric
     model: float
     majority: float
     linear: float | None
     verdict: str
 
     @property
-    def accuracies(self) -> dict[str, float]:
+    def title(self) -> str:
+        return f"{METRIC_NAMES[self.metric]} on {self.rows:,} held-out rows"
+
+    @property
+    def scores(self) -> dict[str, float]:
         named = {"This model": self.model, "Linear baseline": self.linear, "Commonest label": self.majority}
         return {name: value for name, value in named.items() if value is not None}
 
@@ -43,13 +52,32 @@ class Summary(Section):
 
 
 class Record(Section):
+    """`indicators` is set if the labels came as a 0/1 matrix, which is then what Python gets back.
+
+    `tags` lists the tags that the model needs, and `contextual` is a hash of the encoder that it needs.
+    """
+
     format_version: int = FORMAT_VERSION
     lstmix_version: str
-    labels: Annotated[
-        list[StrictBool | StrictInt | StrictFloat | StrictStr], Field(min_length=2, max_length=MAX_LABELS)
-    ]
-    # A single label is the likeliest one, and needs none.
-    thresholds: None = None
+    task: TaskName
+    labels: Annotated[list[_Label], Field(min_length=1, max_length=MAX_LABELS)]
+    thresholds: list[Fraction] | None = None
+    negative: _Label | None = None
+    indicators: bool = False
+    tags: dict[Literal["pos", "ner"], list[str]] = Field(default_factory=dict)
+    contextual: str | None = None
     calibration: Calibration
     settings: Config
     summary: Summary
+
+    @model_validator(mode="after")
+    def _has_a_threshold_for_each_label(self) -> Self:
+        if self.thresholds is not None and len(self.thresholds) != len(self.labels):
+            raise ValueError("there must be one threshold for each label")
+        return self
+
+    def make_task(self) -> Task:
+        labels: list[Label] = self.labels
+        return TASKS[self.task](
+            labels, self.thresholds, bool(self.settings.labels.at_least_one), self.negative
+        )

@@ -11,15 +11,22 @@ from lstmix.text.sequences import Ints, Sequences
 
 @dataclass(frozen=True)
 class Batch:
-    """`ids` [n_steps, n_texts], padded at the end, and `lengths` [n_texts]."""
+    """`ids` [n_steps, n_texts], padded at the end, and `lengths` [n_texts].
+
+    Relations have `tags` [n_steps, n_texts, n_columns]. `words` are there if contextual features need them.
+    """
 
     ids: Tensor
     lengths: Tensor
+    tags: Tensor | None = None
+    words: list[list[str]] | None = None
 
     @classmethod
     def of(cls, sequences: Sequences, rows: Ints, device: torch.device) -> "Batch":
         ids, lengths = torch.from_numpy(sequences.padded(rows)), torch.from_numpy(sequences.lengths[rows])
-        return cls(ids.to(device), lengths.to(device))
+        tags = sequences.padded_tags(rows)
+        on_device = None if tags is None else torch.from_numpy(tags).to(device)
+        return cls(ids.to(device), lengths.to(device), on_device, sequences.spelled(rows))
 
     @cached_property
     def mask(self) -> Tensor:

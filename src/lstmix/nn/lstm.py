@@ -11,6 +11,7 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
+from lstmix.config import NetworkConfig
 from lstmix.nn.batch import Batch
 from lstmix.nn.noise import Noise
 from lstmix.nn.parallel import side_by_side
@@ -49,40 +50,50 @@ def run_lstm(inputs: Tensor, weights: tuple[Tensor, ...], dtype: torch.dtype) ->
     )[0]
 
 
-class BiLSTM(nn.Module):
-    def __init__(self, input_width: int, hidden_width: int, n_layers: int, dropout_prob: float) -> None:
-        """`dropout_prob` acts on the states of every layer."""
+class LSTM(nn.Module):
+    def __init__(self, input_width: int, config: NetworkConfig) -> None:
         super().__init__()
-        self.dropout_prob = dropout_prob
+        self.dropout_prob, self.weight_dropout_prob = config.output_dropout_prob, config.weight_dropout_prob
         self.training_dtype = torch.float32
-        widths = [input_width] + [2 * hidden_width] * (n_layers - 1)
-        self.forwards = nn.ModuleList(Direction(width, hidden_width) for width in widths)
-        self.backwards = nn.ModuleList(Direction(width, hidden_width) for width in widths)
+        hidden = config.hidden_width
+        self.width = hidden * (1 + config.bidirectional)
+        widths = [input_width] + [self.width] * (config.n_layers - 1)
+        self.forwards = nn.ModuleList(Direction(width, hidden) for width in widths)
+        self.backwards = nn.ModuleList(Direction(width, hidden) for width in widths if config.bidirectional)
 
-    def forward(self, vectors: Tensor, batch: Batch, noise: Noise | None) -> Tensor:
-        """[n_steps, n_texts, input_width] -> each unit's maximum over time, [n_texts, 2 * hidden_width]."""
-        *lower, top = zip(self.forwards, self.backwards, strict=True)
-        for layer in lower:
-            ahead, behind = self._layer(layer, vectors, batch, noise, self._states)
-            vectors = torch.cat([ahead, batch.reverse(behind)], dim=2)
-        return torch.cat(self._layer(top, vectors, batch, noise, self._maxima), dim=1)
+    def maxima(self, vectors: Tensor, batch: Batch, noise: Noise | None) -> Tensor:
+        """[n_steps, n_texts, input_width] -> the dropped states' maxima over time, [n_texts, width]."""
+        return torch.cat(self._top(vectors, batch, noise, self._maxima), dim=1)
+
+    def states(self, vectors: Tensor, batch: Batch, noise: Noise | None) -> Tensor:
+        """The top layer's states, before dropout, [n_steps, n_texts, width]."""
+        return _aligned(self._top(vectors, batch, noise, lambda states, *_: states), batch)
+
+    def _top(self, vectors: Tensor, batch: Batch, noise: Noise | None, read: Readout) -> list[Tensor]:
+        top = len(self.forwards) - 1
+        for layer in range(top):
+            vectors = _aligned(self._layer(layer, vectors, batch, noise, self._dropped), batch)
+        return self._layer(top, vectors, batch, noise, read)
 
     def _layer(
-        self, layer: tuple[nn.Module, ...], vectors: Tensor, batch: Batch, noise: Noise | None, read: Readout
+        self, layer: int, vectors: Tensor, batch: Batch, noise: Noise | None, read: Readout
     ) -> list[Tensor]:
         dtype = self.training_dtype if noise else torch.float32
 
         def run(reverse: bool, own_noise: Noise | None, inputs: Tensor, *weights: Tensor) -> Tensor:
+            if own_noise:  # Weight drop acts on a copy of the recurrent matrix, and leaves the parameter be.
+                weights = (weights[0], own_noise.dropout(weights[1], self.weight_dropout_prob), *weights[2:])
             states = run_lstm(batch.reverse(inputs) if reverse else inputs, weights, dtype)
             return read(states, batch, own_noise).float()
 
         branches = [
-            (partial(run, reverse, noise and noise.split()), [vectors, *direction.parameters()])
-            for reverse, direction in zip((False, True), layer, strict=True)
+            (partial(run, reverse, noise and noise.split()), [vectors, *stack[layer].parameters()])
+            for reverse, stack in ((False, self.forwards), (True, self.backwards))
+            if stack
         ]
         return list(side_by_side(branches))
 
-    def _states(self, states: Tensor, batch: Batch, noise: Noise | None) -> Tensor:
+    def _dropped(self, states: Tensor, batch: Batch, noise: Noise | None) -> Tensor:
         return noise.dropout(states, self.dropout_prob) if noise else states
 
     def _maxima(self, states: Tensor, batch: Batch, noise: Noise | None) -> Tensor:
@@ -97,6 +108,10 @@ class BiLSTM(nn.Module):
                 scale = keep.gather(0, winners) / (1 - self.dropout_prob)
         maxima = states.gather(0, winners).float()
         return (maxima if scale is None else maxima * scale).squeeze(0)
+
+
+def _aligned(directions: list[Tensor], batch: Batch) -> Tensor:
+    return torch.cat([directions[0], *map(batch.reverse, directions[1:])], dim=2)
 
 
 def _argmax_over_time(values: Tensor) -> Tensor:

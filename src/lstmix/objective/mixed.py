@@ -9,11 +9,11 @@ from torch import Tensor
 
 from lstmix.config import ObjectiveConfig, Term
 from lstmix.nn.batch import Batch
-from lstmix.nn.network import Network
+from lstmix.nn.network import Perturbable
 from lstmix.nn.noise import Noise
+from lstmix.objective.distributions import Distribution
 from lstmix.objective.losses import at_loss, em_loss, ml_loss, vat_loss
 from lstmix.objective.perturbations import rescale, virtual_ascent
-from lstmix.objective.task import SingleLabel
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,16 @@ def terms_of(config: ObjectiveConfig) -> dict[str, Term]:
 @dataclass(frozen=True)
 class MixedObjective:
     config: ObjectiveConfig
-    task: SingleLabel
+    task: Distribution
     label_shares: Tensor
 
     def backward(
-        self, network: Network, sides: dict[str, Side], noise: Noise, ramp: float = 1.0, teaching: float = 0.0
+        self,
+        network: Perturbable,
+        sides: dict[str, Side],
+        noise: Noise,
+        ramp: float = 1.0,
+        teaching: float = 0.0,
     ) -> dict[str, Tensor]:
         """Adds the objective's gradient to the parameters' `grad`, and returns each loss, unweighted.
 
@@ -66,7 +71,7 @@ class MixedObjective:
         return dict(losses)
 
     def _backward_side(
-        self, network: Network, side: Side, weights: dict[str, float], noise: Noise
+        self, network: Perturbable, side: Side, weights: dict[str, float], noise: Noise
     ) -> dict[str, Tensor]:
         task, batch, losses = self.task, side.batch, {}
 

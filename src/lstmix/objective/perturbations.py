@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 
 from lstmix.nn.batch import Batch
-from lstmix.nn.network import Network
+from lstmix.nn.network import Perturbable
 from lstmix.nn.noise import Noise
-from lstmix.objective.task import SingleLabel
+from lstmix.objective.distributions import Distribution
 
 
 def rescale(direction: Tensor, norm: Tensor) -> Tensor:
@@ -19,8 +19,8 @@ def rescale(direction: Tensor, norm: Tensor) -> Tensor:
 
 
 def virtual_ascent(
-    network: Network,
-    task: SingleLabel,
+    network: Perturbable,
+    task: Distribution,
     vectors: Tensor,
     batch: Batch,
     clean: Tensor,

@@ -46,6 +46,8 @@ def updated(config: Config, settings: Mapping[str, Any]) -> Config:
         problem = error.errors()[0]
         key = ".".join(map(str, problem["loc"]))
         rule = problem["msg"].removeprefix("Value error, ")
+        if isinstance(problem["input"], dict):
+            raise LstmixError(f"In {key}, {rule}.") from None
         raise LstmixError(f"{key} cannot be {problem['input']!r}: {rule[0].lower()}{rule[1:]}.") from None
 
 
@@ -60,7 +62,7 @@ def build_config(
     if preset not in (None, *preset_names()):
         raise LstmixError(f"There is no preset {preset!r}. Choose one of: {', '.join(preset_names())}.")
     if preset not in (None, "default"):
-        config = updated(config, _read_toml(_FOLDER / f"{preset}.toml"))
+        config = _preset(str(preset))
     if file is not None:
         config = updated(config, _read_toml(file))
     config = updated(config, settings or {})
@@ -69,6 +71,11 @@ def build_config(
     if objective not in get_args(Objective):
         raise LstmixError(f"There is no objective {objective!r}. Choose one of: ml, at, em, vat, mixed.")
     return updated(config, {f"objective.{t}.weight": 0 for t in ("at", "em", "vat") if t != objective})
+
+
+def _preset(name: str) -> Config:
+    settings = _read_toml(_FOLDER / f"{name}.toml")
+    return updated(_preset(settings.pop("extends")) if "extends" in settings else Config(), settings)
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

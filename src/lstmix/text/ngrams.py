@@ -1,56 +1,70 @@
 """TF-IDF features of token ids, and the linear model over them that runs beside the LSTM."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
-from lstmix.text.sequences import UNKNOWN_ID, Floats, Ints, Sequences
+from lstmix.text.sequences import N_DISTANCES, UNKNOWN_ID, Floats, Ints, Sequences
 
 # A title, or an opening sentence, says more about a text than the same words further on.
 _N_LEAD_TOKENS = 16
+_MAX_PAIRS = 200_000
 _TEXTS_PER_CHUNK = 2_000
 _PAIR_BASE = 2**21  # Above the largest vocabulary.
 
 
+DOCUMENT_ZONES = ("words", "lead")
+RELATION_ZONES = ("words", "e1", "e2", "between", "reversed")
+
+
 @dataclass(frozen=True)
 class Ngrams:
-    """Three blocks of columns: words, opening words, and the pairs of words listed, sorted, in `pairs`."""
+    """A block of columns for the words of each zone of a text, then one for `pairs`, which are sorted."""
 
+    zones: tuple[str, ...]
     word_idf: Floats
     pairs: Ints
     pair_idf: Floats
 
     @classmethod
-    def fit(cls, labeled: Sequences, corpus: Sequences, n_words: int, max_pairs: int) -> "Ngrams":
+    def fit(cls, labeled: Sequences, corpus: Sequences, n_words: int, max_features: int) -> "Ngrams":
         """Pairs are the commonest of those that recur in `labeled`. Words are weighed by all of `corpus`."""
+        zones = DOCUMENT_ZONES if labeled.tags is None else RELATION_ZONES
+        n_words = min(n_words, max_features // (len(zones) + 1))
         pairs, counts = np.unique(_pairs(labeled)[1], return_counts=True)
-        commonest = np.argsort(-counts, kind="stable")[: min(max_pairs, int((counts > 1).sum()))]
-        pairs = np.sort(pairs[commonest])
-        plain = cls(np.ones(n_words, np.float32), pairs, np.ones(len(pairs), np.float32))
-        return cls(_idf(plain.blocks(corpus)[0]), pairs, _idf(plain.blocks(labeled)[2]))
+        n_pairs = min(_MAX_PAIRS, max_features - len(zones) * n_words, int((counts > 1).sum()))
+        pairs = np.sort(pairs[np.argsort(-counts, kind="stable")[:n_pairs]])
+        plain = cls(zones, np.ones(n_words, np.float32), pairs, np.ones(len(pairs), np.float32))
+        return cls(zones, _idf(plain.blocks(corpus)["words"]), pairs, _idf(plain.blocks(labeled)["pairs"]))
 
     @property
     def n_features(self) -> int:
-        return 2 * len(self.word_idf) + len(self.pairs)
+        return len(self.zones) * len(self.word_idf) + len(self.pairs)
 
-    def blocks(self, texts: Sequences) -> list[sparse.csr_matrix]:
+    def blocks(self, texts: Sequences) -> dict[str, sparse.csr_matrix]:
         """Each block as [n_texts, its width], with sublinear counts and rows of unit length."""
-        chunks = [self._blocks(chunk) for chunk in texts.chunks(_TEXTS_PER_CHUNK)]
-        return [sparse.vstack(parts, format="csr") for parts in zip(*chunks, strict=True)]
-
-    def _blocks(self, texts: Sequences) -> list[sparse.csr_matrix]:
-        rows = texts.rows
-        known = (texts.ids > UNKNOWN_ID) & (texts.ids < len(self.word_idf))
-        lead = known & (np.arange(len(rows)) - texts.starts[rows] < _N_LEAD_TOKENS)
-        pair_rows, keys = _pairs(texts)
-        columns = np.searchsorted(self.pairs, keys)
-        listed = np.append(self.pairs, -1)[columns] == keys
-        return [
-            _tfidf(rows[known], texts.ids[known], len(texts), self.word_idf),
-            _tfidf(rows[lead], texts.ids[lead], len(texts), self.word_idf),
-            _tfidf(pair_rows[listed], columns[listed], len(texts), self.pair_idf),
+        chunks = [
+            [
+                _tfidf(chunk.rows[places], columns, len(chunk), idf)
+                for places, columns, idf in self.found(chunk)
+            ]
+            for chunk in texts.chunks(_TEXTS_PER_CHUNK)
         ]
+        stacked = (sparse.vstack(parts, format="csr") for parts in zip(*chunks, strict=True))
+        return dict(zip((*self.zones, "pairs"), stacked, strict=True))
+
+    def found(self, texts: Sequences) -> Iterator[tuple[Ints, np.ndarray, Floats]]:
+        """For each block: the places in `texts.ids` where a feature ends, those features, and every IDF."""
+        known = (texts.ids > UNKNOWN_ID) & (texts.ids < len(self.word_idf))
+        for zone in self.zones:
+            places = np.flatnonzero(known & _in_zone(texts, zone))
+            yield places, texts.ids[places], self.word_idf
+        places, keys = _pairs(texts)
+        columns = np.searchsorted(self.pairs, keys)
+        listed = self.pairs.take(columns, mode="clip") == keys if len(self.pairs) else keys < 0
+        yield places[listed], columns[listed], self.pair_idf
 
 
 @dataclass(frozen=True)
@@ -63,15 +77,31 @@ class LinearModel:
 
     def logits(self, texts: Sequences) -> Floats:
         chunks = texts.chunks(_TEXTS_PER_CHUNK)
-        scores = [sparse.hstack(self.ngrams.blocks(chunk), format="csr") @ self.weights for chunk in chunks]
+        scores = [
+            sparse.hstack(list(self.ngrams.blocks(chunk).values()), format="csr") @ self.weights
+            for chunk in chunks
+        ]
         return np.concatenate(scores, dtype=np.float32) + self.bias
 
 
+def _in_zone(texts: Sequences, zone: str) -> np.ndarray:
+    if zone == "words":
+        return np.ones(len(texts.ids), bool)
+    if texts.tags is None:
+        return np.asarray(np.arange(len(texts.ids)) - texts.starts[texts.rows] < _N_LEAD_TOKENS)
+    first, second = np.sign(texts.tags[:, :N_DISTANCES].T)
+    masks = {"e1": first == 0, "e2": second == 0, "between": first - second == 2}
+    return np.asarray(masks.get(zone, second - first == 2))
+
+
 def _pairs(texts: Sequences) -> tuple[Ints, Ints]:
-    """The row and the key of each pair of neighbouring known words."""
+    """The place and the key of each pair of known neighbours. In a relation, only those near the entities."""
     first, second, rows = texts.ids[:-1], texts.ids[1:], texts.rows
-    inside = (rows[:-1] == rows[1:]) & (first > UNKNOWN_ID) & (second > UNKNOWN_ID)
-    return rows[1:][inside], first[inside].astype(np.int64) * _PAIR_BASE + second[inside]
+    wanted = (rows[:-1] == rows[1:]) & (first > UNKNOWN_ID) & (second > UNKNOWN_ID)
+    if texts.tags is not None:
+        distances = texts.tags[1:, :N_DISTANCES]
+        wanted &= (distances.max(1) >= 0) & (distances.min(1) <= 1)
+    return np.flatnonzero(wanted) + 1, first[wanted].astype(np.int64) * _PAIR_BASE + second[wanted]
 
 
 def _idf(block: sparse.csr_matrix) -> Floats:

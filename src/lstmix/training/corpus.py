@@ -6,12 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from lstmix.config import Config
-from lstmix.data import Dataset, Label, check_dataset, match_labels
+from lstmix.data import Answer, Dataset, Label, check_dataset, labels_in, match_labels
 from lstmix.data.messages import counted, listed, quoted
 from lstmix.errors import LstmixError
+from lstmix.model.tasks import TASKS, Bools, Task
+from lstmix.text.pairs import PairTokenizer
+from lstmix.text.relation_scores import usual_negative
 from lstmix.text.sequences import Ints, Sequences
 from lstmix.text.tokenizer import Tokenizer
 from lstmix.training.monitor import Monitor
+from lstmix.training.shares import strata
 
 # More rows than this tell models apart little better, and are worth more as training data.
 _MAX_DEV_ROWS = 1_500
@@ -19,10 +23,10 @@ _MAX_DEV_ROWS = 1_500
 
 @dataclass(frozen=True)
 class Labeled:
-    """`targets` index the labels. `raw` is kept for an encoder, which has a tokenizer of its own."""
+    """`targets` are [n_texts, n_labels]. `raw` is kept for an encoder, which has a tokenizer of its own."""
 
     texts: Sequences
-    targets: Ints
+    targets: Bools
     raw: list[str]
 
     def __len__(self) -> int:
@@ -38,7 +42,7 @@ class Labeled:
 
 @dataclass(frozen=True)
 class Corpus:
-    labels: list[Label]
+    task: Task
     tokenizer: Tokenizer
     train: Labeled
     dev: Labeled
@@ -55,22 +59,19 @@ class Corpus:
     def all_texts(self) -> Sequences:
         return Sequences.join([self.all_labeled.texts, self.unlabeled])
 
-    @property
-    def label_counts(self) -> Ints:
-        return np.bincount(self.train.targets, minlength=len(self.labels))
-
 
 def build_corpus(data: Dataset, dev: Dataset | None, config: Config, monitor: Monitor) -> Corpus:
-    labels = _labels(data)
+    task = _task(data, config)
     for warning in check_dataset(data):
         monitor.warn(warning)
-    tokenizer = Tokenizer.fit([*data.texts, *data.unlabeled], config.text)
-    if len(tokenizer.words) <= 2:
+    kind = PairTokenizer if data.task == "relation" else Tokenizer
+    tokenizer = kind.fit([*data.texts, *data.unlabeled], config.text, spells=bool(config.vectors.contextual))
+    if all(" " in word for word in tokenizer.words):
         raise LstmixError(
             f"No word occurs {config.text.min_count} times or more, so there is nothing to learn from. "
             "Check the text column, add rows, or pass --set text.min_count=1."
         )
-    ids, n_cut = {label: index for index, label in enumerate(labels)}, 0
+    n_cut = 0
 
     def encode(texts: list[str]) -> Sequences:
         nonlocal n_cut
@@ -78,21 +79,19 @@ def build_corpus(data: Dataset, dev: Dataset | None, config: Config, monitor: Mo
         n_cut += n_more
         return sequences
 
-    def labeled(texts: list[str], given: list[Label]) -> Labeled:
-        return Labeled(encode(texts), np.array([ids[label] for label in given], np.int64), texts)
+    def labeled(texts: list[str], given: list[Answer]) -> Labeled:
+        return Labeled(encode(texts), task.targets(given), texts)
 
     train = labeled(data.texts, data.labels)
     if dev is None:
         held_out = split_dev(train, config.training.dev_share, config.training.seed)
         train, held = train.take(np.flatnonzero(~held_out)), train.take(np.flatnonzero(held_out))
     else:
-        held = labeled(*_usable_dev(dev, data, labels, monitor))
+        held = labeled(*_usable_dev(dev, data, task, monitor))
     unlabeled = encode(data.unlabeled)
     if n_cut:
-        monitor.note(
-            f"Cut {counted(n_cut, 'text')} to the first {tokenizer.max_tokens:,} tokens (text.max_tokens)."
-        )
-    return Corpus(labels, tokenizer, train, held, unlabeled, data.unlabeled, dev is None)
+        monitor.note(f"Cut {counted(n_cut, 'text')} to {tokenizer.max_tokens:,} tokens (text.max_tokens).")
+    return Corpus(task, tokenizer, train, held, unlabeled, data.unlabeled, dev is None)
 
 
 def split_dev(rows: Labeled, share: float, seed: int) -> np.ndarray:
@@ -101,12 +100,13 @@ def split_dev(rows: Labeled, share: float, seed: int) -> np.ndarray:
     for row, text in enumerate(rows.raw):
         copies[_gist(text)].append(row)
     groups, random = list(copies.values()), np.random.default_rng(seed)
-    left = np.bincount(rows.targets)
+    kinds = strata(rows.targets)
+    left = np.bincount(kinds)
     # Rounding at random gives rare labels their share on average.
     wanted = np.floor(left * min(share, _MAX_DEV_ROWS / len(rows)) + random.random(len(left)))
     held_out = np.zeros(len(rows), bool)
     for index in random.permutation(len(groups)):
-        labels, counts = np.unique(rows.targets[groups[index]], return_counts=True)
+        labels, counts = np.unique(kinds[groups[index]], return_counts=True)
         if (counts <= wanted[labels]).all() and (counts < left[labels] - 1).all():
             held_out[groups[index]] = True
             wanted[labels] -= counts
@@ -120,30 +120,45 @@ def _gist(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
-def _labels(data: Dataset) -> list[Label]:
-    labels = sorted(set(data.labels), key=lambda label: (isinstance(label, str), label))
-    if not labels:
+def _task(data: Dataset, config: Config) -> Task:
+    labels = data.declared or sorted(
+        set(labels_in(data.labels)), key=lambda label: (isinstance(label, str), label)
+    )
+    answers = {frozenset(labels_in([answer])) for answer in data.labels}
+    if not any(answers):
         raise LstmixError("No row has a label. Check the label column, and label some rows of each class.")
-    if len(labels) == 1:
+    if len(answers) == 1:
         raise LstmixError(
-            f"Every labelled row has the label {quoted(labels[0])}, and a classifier needs two or more. "
+            f"Every labelled row has the label {listed(answers.pop())}, and a classifier needs two or more. "
             "Check the label column, or add rows of another class."
         )
-    return labels
+    negative = _negative(labels, config.labels.negative) if data.task == "relation" else None
+    return TASKS[data.task](labels, None, bool(config.labels.at_least_one), negative)
 
 
-def _usable_dev(
-    dev: Dataset, data: Dataset, labels: list[Label], monitor: Monitor
-) -> tuple[list[str], list[Label]]:
-    given, known = match_labels(dev.labels, labels), set(labels)
-    rows = [row for row, label in enumerate(given) if label in known]
-    if not rows:
+def _negative(labels: list[Label], given: Label | None) -> Label | None:
+    if given is None:
+        return usual_negative(labels)
+    if (negative := next(labels_in(match_labels([given], labels)))) not in labels:
         raise LstmixError(
-            f"No dev row has one of the training labels ({listed(labels)}). Check its label column."
+            f"labels.negative is {quoted(given)}, which no row has. The labels are {listed(labels)}."
         )
-    if unknown := list(dict.fromkeys(label for label in given if label not in known)):
+    return negative
+
+
+def _usable_dev(dev: Dataset, data: Dataset, task: Task, monitor: Monitor) -> tuple[list[str], list[Answer]]:
+    given, known = match_labels(dev.labels, task.labels), set(task.labels)
+    if known.isdisjoint(labels_in(given)):
+        raise LstmixError(
+            f"No dev row has one of the training labels ({listed(task.labels)}). Check its label column."
+        )
+    sets = task.label_sets(given)
+    rows = [row for row, labels in enumerate(sets) if not labels or not known.isdisjoint(labels)]
+    if unknown := list(dict.fromkeys(label for label in labels_in(given) if label not in known)):
         n_rows = counted(len(given) - len(rows), "dev row")
-        monitor.warn(f"Left out {n_rows} whose label is not in the training data: {listed(unknown)}.")
+        monitor.warn(
+            f"Left out the dev labels that training lacks ({listed(unknown)}), and {n_rows} with no other."
+        )
     if dev.unlabeled:
         monitor.warn(f"Left out {counted(len(dev.unlabeled), 'dev row')} with no label.")
     seen = set(map(_gist, data.texts))

@@ -1,10 +1,7 @@
 """The teacher's stage of a run: labels for the unlabelled text, and the linear models."""
 
 import time
-from dataclasses import dataclass
-
-import numpy as np
-from scipy.special import softmax
+from dataclasses import dataclass, replace
 
 from lstmix.config import Config
 from lstmix.nn.encoder import Encoder
@@ -12,6 +9,7 @@ from lstmix.text.ngrams import LinearModel
 from lstmix.text.sequences import Floats
 from lstmix.training.corpus import Corpus
 from lstmix.training.monitor import Monitor
+from lstmix.training.shares import label_shares
 from lstmix.training.teacher import choose_teacher
 from lstmix.training.tutor import tutor
 
@@ -48,6 +46,13 @@ def prepare_lessons(
     monitor.progress("Linear teacher", None)
     informed = None if config.vectors.source == "random" else vectors
     teacher = choose_teacher(corpus, informed, seed, seconds * (_SEARCH_SHARE if encoder else 1))
+    if config.training.class_weight:
+        # The same shift as the class weights give the network: all of the prior, or half for sigmoids.
+        prior = corpus.task.prior_logits(label_shares(corpus.train.targets)) / (
+            1 if corpus.task.is_exclusive else 2
+        )
+        offset = (teacher.link.offset - prior).astype("float32")
+        teacher = replace(teacher, link=teacher.link._replace(offset=offset))
     baseline = linear = teacher.fit(corpus.train)
     everything = corpus.all_labeled
     tutored = encoder and tutor(encoder, teacher, corpus, seed, deadline - time.monotonic(), monitor)
@@ -58,7 +63,7 @@ def prepare_lessons(
         logits = linear.logits(corpus.unlabeled)
         if tutored:
             logits[tutored.rows] = tutored.logits
-        guesses = softmax(settings.sharpness * logits, axis=1).astype(np.float32)
+        guesses = corpus.task.probabilities(settings.sharpness * logits)
     if not settings.blend:
         return Lessons(guesses, baseline)
     return Lessons(guesses, baseline, linear, teacher.fit(everything))

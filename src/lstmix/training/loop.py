@@ -11,12 +11,9 @@ from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
-from sklearn.metrics import f1_score
 from torch import Tensor
 
-from lstmix.nn.inference import network_logits
 from lstmix.nn.parallel import cores_for_workers
-from lstmix.training.calibration import log_loss
 from lstmix.training.monitor import Monitor
 from lstmix.training.selection import Selection, has_collapsed
 from lstmix.training.trainer import Trainer
@@ -32,6 +29,7 @@ class State(BaseModel):
     seconds: float = 0.0
     allowed_seconds: float | None = None
     selection: Selection = Selection()
+    n_plateaus: int = 0
     history: list[dict[str, Any]] = []
     # Since the last line of the history.
     losses: dict[str, list[float]] = {}
@@ -48,7 +46,8 @@ class Loop:
         self.trainer, self.monitor, self.workspace = trainer, monitor, workspace
         self.state = State(allowed_seconds=seconds)
         self._kept: Mapping[str, Tensor] = {}
-        self._scored = copy.deepcopy(trainer.network)
+        features = trainer.network.extras.features  # Frozen and large, so the copy shares them.
+        self._scored = copy.deepcopy(trainer.network, {id(features): features})
         if workspace and (saved := workspace.load("checkpoint")):
             self._restore(*saved)
 
@@ -91,7 +90,7 @@ class Loop:
 
     def _step(self) -> None:
         state, started = self.state, time.perf_counter()
-        losses, n_tokens = self.trainer.step(self._progress)
+        losses, n_tokens = self.trainer.step(self._progress, state.n_plateaus)
         state.step_seconds += time.perf_counter() - started
         state.step, state.n_tokens = state.step + 1, state.n_tokens + n_tokens
         for name, loss in losses.items():
@@ -104,13 +103,15 @@ class Loop:
         line |= {name: float(np.mean(values)) for name, values in state.losses.items()}
         if len(dev):
             self._scored.load_state_dict(weights)
-            logits = network_logits(self._scored, dev.texts)
-            predicted = logits.argmax(1)
-            line["dev_accuracy"] = float((predicted == dev.targets).mean())
-            line["dev_macro_f1"] = float(f1_score(dev.targets, predicted, average="macro", zero_division=0))
-            line["dev_loss"] = log_loss(logits, dev.targets) / len(dev)
-            line["collapsed"] = has_collapsed(predicted, corpus.label_counts)
-            score = line["dev_macro_f1" if config.class_weight else "dev_accuracy"]
+            logits, task = self._scored.score(dev.texts), corpus.task
+            chosen = task.chosen(task.probabilities(logits))
+            line |= {f"dev_{name}": value for name, value in task.scores(chosen, dev.targets).items()}
+            line["dev_loss"] = task.log_loss(logits, dev.targets) / len(dev)
+            line["collapsed"] = has_collapsed(chosen, corpus.train.targets)
+            key = "dev_macro_f1" if config.class_weight else f"dev_{task.metric}"
+            score = line[key]
+            if state.history and self._progress > self.trainer.plan.config.optimizer.plateau_after:
+                state.n_plateaus += score <= state.history[-1][key]
             if state.selection.offer(state.step, 0.0 if line["collapsed"] else score, len(dev), config):
                 self._kept = weights
         else:
@@ -118,7 +119,7 @@ class Loop:
         line["tokens_per_second"] = round(state.n_tokens / state.step_seconds)
         state.history.append(line)
         state.losses, state.n_tokens, state.step_seconds = {}, 0, 0.0
-        self.monitor.evaluated(line)
+        self.monitor.evaluated(line, corpus.task.metric)
 
     def _checkpoint(self) -> None:
         if self.workspace:

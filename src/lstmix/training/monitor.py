@@ -19,5 +19,5 @@ class Monitor:
     def progress(self, stage: str, share: float | None) -> None:
         """`share` of the named stage is done, if that can be known."""
 
-    def evaluated(self, line: Mapping[str, Any]) -> None:
-        """A new line of `history.jsonl`."""
+    def evaluated(self, line: Mapping[str, Any], metric: str) -> None:
+        """A new line of `history.jsonl`, and the task's headline score."""

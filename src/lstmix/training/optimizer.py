@@ -1,4 +1,4 @@
-"""Adam with gradient clipping and a moving average of the weights, all sparse where that is exact.
+"""Adam or SGD, with gradient clipping and a moving average of the weights, all sparse where that is exact.
 
 With beta1 = 0, Adam leaves a row with no gradient where it is and only decays its second moment, while the
 row's average closes in on it by a known factor. So a step touches only the batch's rows of the embedding
@@ -18,7 +18,7 @@ from lstmix.nn.parallel import run_all
 _EPSILON = 1e-8
 
 
-class Adam:
+class Optimizer:
     """`state` holds every tensor that a checkpoint needs, keyed "kind/parameter"."""
 
     def __init__(self, network: nn.Module, config: OptimizerConfig) -> None:
@@ -28,8 +28,9 @@ class Adam:
         self._trained = {name: weight for name, weight in self._all.items() if weight.requires_grad}
         self.state: dict[str, Tensor] = {}
         for name, weight in self._trained.items():
-            self.state[f"second/{name}"] = torch.zeros_like(weight)
             self.state[f"updated_at/{name}"] = weight.new_zeros(len(weight), dtype=torch.int64)
+            if config.kind == "adam":
+                self.state[f"second/{name}"] = torch.zeros_like(weight)
             if config.beta1:
                 self.state[f"first/{name}"] = torch.zeros_like(weight)
             if config.average_decay:
@@ -74,7 +75,7 @@ class Adam:
 
     @torch.no_grad()
     def _update(self, name: str, rows: Tensor | None, gradient: Tensor, scale: float, rate: float) -> None:
-        beta1, beta2, step = self.config.beta1, self.config.beta2, self.n_steps
+        step = self.n_steps
         whole = {
             kind: self.state.get(f"{kind}/{name}") for kind in ("first", "second", "average", "updated_at")
         }
@@ -84,17 +85,13 @@ class Adam:
             for kind, tensor in whole.items()
             if tensor is not None
         }
-        weight, second, since = part["weight"], part["second"], part["updated_at"]
-
-        second.mul_(_per_row(beta2 ** (step - since), second))
-        second.addcmul_(gradient, gradient, value=(1 - beta2) * scale**2)
-        if beta1:
-            gradient, scale = part["first"].mul_(beta1).add_(gradient, alpha=(1 - beta1) * scale), 1.0
-        correction = math.sqrt(1 - beta2**step)
-        size = rate * scale * correction / (1 - beta1**step)
+        weight, since = part["weight"], part["updated_at"]
         if "average" in part and rows is not None:
             part["average"].lerp_(weight, _per_row(1 - self._left_of_average(since, step - 1), weight))
-        weight.addcdiv_(gradient, second.sqrt().add_(_EPSILON * correction), value=-size)
+        if self.config.kind == "adam":
+            self._adam(part, gradient, scale, rate)
+        else:
+            weight.add_(gradient, alpha=-rate * scale)
         if "average" in part and self.config.average_decay:
             part["average"].lerp_(weight, 1 - min(self.config.average_decay, (1 + step) / (10 + step)))
         since.fill_(step)
@@ -103,6 +100,16 @@ class Adam:
             for kind, tensor in whole.items():
                 if tensor is not None:
                     tensor.index_copy_(0, rows, part[kind])
+
+    def _adam(self, part: Mapping[str, Tensor], gradient: Tensor, scale: float, rate: float) -> None:
+        beta1, beta2, step, second = self.config.beta1, self.config.beta2, self.n_steps, part["second"]
+        second.mul_(_per_row(beta2 ** (step - part["updated_at"]), second))
+        second.addcmul_(gradient, gradient, value=(1 - beta2) * scale**2)
+        if beta1:
+            gradient, scale = part["first"].mul_(beta1).add_(gradient, alpha=(1 - beta1) * scale), 1.0
+        correction = math.sqrt(1 - beta2**step)
+        size = rate * scale * correction / (1 - beta1**step)
+        part["weight"].addcdiv_(gradient, second.sqrt().add_(_EPSILON * correction), value=-size)
 
     def _left_of_average(self, since: Tensor, until: int) -> Tensor:
         """The product of the decays min(d, (1 + t) / (10 + t)) over since < t <= until."""

@@ -43,11 +43,12 @@ class Plan:
 
     def __str__(self) -> str:
         terms = " + ".join(name.upper() for name in terms_of(self.config.objective))
-        budget = self.config.training.time_budget
+        budget, n_texts = self.config.training.time_budget, self.config.training.batch_texts
+        size = f"{n_texts:,} texts" if n_texts else f"{self.batch_tokens:,} tokens"
         if budget and budget < self.cpu_seconds:
-            return f"Plan: {terms}, in batches of {self.batch_tokens:,} tokens, for {duration(budget)}."
+            return f"Plan: {terms}, in batches of {size}, for {duration(budget)}."
         return (
-            f"Plan: {self.steps:,} steps of {terms}, in batches of {self.batch_tokens:,} tokens. "
+            f"Plan: {self.steps:,} steps of {terms}, in batches of {size}. "
             f"Expect about {duration(self.cpu_seconds)} on two CPU cores."
         )
 
@@ -63,7 +64,10 @@ def make_plan(config: Config, corpus: Corpus) -> Plan:
     training, texts = config.training, corpus.train.texts
     n_tokens, n_more_tokens = len(texts.ids), len(corpus.unlabeled.ids)
     usual_batch = min(_TEXTS_PER_BATCH * float(texts.lengths.mean()), _MAX_BATCH_TOKENS, n_tokens / 4)
-    batch_tokens = training.batch_tokens or max(round(usual_batch), 32)
+    limit = training.batch_tokens or max(round(usual_batch), 32)
+    batch_tokens = (
+        min(limit, math.ceil(training.batch_texts * texts.lengths.mean())) if training.batch_texts else limit
+    )
     labeled_passes, unlabeled_passes = (
         _passes(config, "labeled"),
         _passes(config, "unlabeled") * bool(n_more_tokens),
@@ -79,10 +83,11 @@ def make_plan(config: Config, corpus: Corpus) -> Plan:
     step_work = batch_tokens * (rate * labeled_passes + unlabeled_passes) * _relative_cost(config)
 
     usual = max(min(ample, _MAX_WORK / step_work), _MIN_STEPS)
+    epoch_steps = len(epoch(texts, limit, np.random.default_rng(0), training.batch_texts)) / rate
     if training.steps:
         steps = training.steps
     elif training.epochs:
-        steps = math.ceil(training.epochs * len(epoch(texts, batch_tokens, np.random.default_rng(0))) / rate)
+        steps = math.ceil(training.epochs * epoch_steps)
     else:
         steps = round(_MAX_STRETCH * ample if training.time_budget else usual)
     steps = min(steps, training.max_steps or steps)
@@ -91,11 +96,11 @@ def make_plan(config: Config, corpus: Corpus) -> Plan:
     word2vec_tokens = min(_WORD2VEC_EPOCHS * n_all, _WORD2VEC_TOKENS) * min(steps / usual, _MAX_STRETCH)
     epochs = config.vectors.epochs or float(f"{min(word2vec_tokens / n_all, 2 * _WORD2VEC_EPOCHS):.3g}")
     word2vec_seconds = epochs * n_all / _WORD2VEC_TOKENS_PER_SECOND * (config.vectors.source == "word2vec")
-    eval_every = training.eval_every or max(round(min(steps, usual) / 20), 1)
-    filled = {"batch_tokens": batch_tokens, "labeled_rate": rate, "steps": steps, "eval_every": eval_every}
+    eval_every = training.eval_every or math.ceil(epoch_steps if training.epochs else min(steps, usual) / 20)
+    filled = {"batch_tokens": limit, "labeled_rate": rate, "steps": steps, "eval_every": eval_every}
     config = updated(config, {"training": filled, "vectors.epochs": epochs})
     seconds = steps * step_work / _WORK_PER_SECOND + word2vec_seconds
-    return Plan(config, steps, batch_tokens, rate, eval_every, epochs, seconds)
+    return Plan(config, steps, limit, rate, eval_every, epochs, seconds)
 
 
 def _with_terms_placed(config: Config, corpus: Corpus) -> Config:

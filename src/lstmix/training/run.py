@@ -5,28 +5,27 @@ import time
 from importlib.metadata import version
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from lstmix.config import Config
 from lstmix.data import Dataset
 from lstmix.errors import LstmixError
 from lstmix.model.classifier import Model
-from lstmix.model.record import Calibration, Comparison, Record, Summary
+from lstmix.model.record import Record, Summary
+from lstmix.nn.contextual import Features, open_features
 from lstmix.nn.encoder import Encoder
 from lstmix.nn.hardware import choose_device, choose_precision
-from lstmix.nn.inference import network_logits
-from lstmix.nn.network import MaxPoolNetwork
+from lstmix.nn.network import Network
 from lstmix.objective.mixed import terms_of
 from lstmix.presets import updated
 from lstmix.text.sequences import Floats
-from lstmix.training.calibration import calibrate
+from lstmix.training.assessment import assess, warn_of_collapse
 from lstmix.training.corpus import Corpus, build_corpus
-from lstmix.training.lessons import Lessons, prepare_lessons
+from lstmix.training.lessons import prepare_lessons
 from lstmix.training.loop import Loop
 from lstmix.training.monitor import Monitor
 from lstmix.training.plan import Plan, make_plan
-from lstmix.training.selection import compare, has_collapsed
+from lstmix.training.shares import label_shares
 from lstmix.training.trainer import Trainer
 from lstmix.training.vectors import first_vectors, vectors_from_file
 from lstmix.training.workspace import Workspace
@@ -52,27 +51,24 @@ def train(
     def time_for(share: float) -> float:
         return share * max(deadline - time.monotonic(), 1e-3)
 
-    if not terms_of(config.objective):
-        raise LstmixError("Every loss has a weight of 0. Give objective.ml.weight a value above 0.")
+    _check(config, data)
     encoder = Encoder(config.teacher.encoder, target) if config.teacher.encoder else None
+    features = open_features(config.vectors.contextual, target) if config.vectors.contextual else None
+    config = _resolved(config, data, target)
     monitor.progress("Vocabulary", None)
     corpus = build_corpus(data, dev, config, monitor)
-    config = updated(config, {"training.precision": choose_precision(config.training.precision, target)})
-    if encoder and Path(encoder.name).is_dir():
-        config = updated(config, {"teacher.encoder": Path(encoder.name).resolve().name})
     plan, vectors = _plan_and_vectors(config, corpus, time_for(_VECTORS_SHARE), monitor, workspace)
-    config = plan.config
-    seconds = time_for(_ENCODER_SHARE if encoder else _TEACHER_SHARE)
+    config, seconds = plan.config, time_for(_ENCODER_SHARE if encoder else _TEACHER_SHARE)
     lessons = prepare_lessons(config, corpus, vectors, encoder, seconds, monitor)
 
-    network = new_network(config, vectors, len(corpus.labels), target)
+    network = new_network(config, vectors, corpus, target, features)
     allowed = time_for(_LOOP_SHARE) if config.training.time_budget else None
     loop = Loop(Trainer(network, corpus, lessons.guesses, plan), allowed, monitor, workspace)
     ended_by = loop.run()
 
     monitor.progress("Calibrating", None)
-    calibration, comparison = _assess(network, lessons, corpus)
-    _warn_of_collapse(loop, monitor)
+    task, calibration, comparison = assess(network, lessons, corpus, config)
+    warn_of_collapse(loop, monitor)
     summary = Summary(
         n_labeled=len(data.texts),
         n_unlabeled=len(data.unlabeled),
@@ -85,7 +81,13 @@ def train(
     )
     record = Record(
         lstmix_version=version("lstmix"),
-        labels=corpus.labels,
+        task=task.name,
+        labels=task.labels,
+        thresholds=task.thresholds,
+        negative=task.negative,
+        indicators=data.from_indicators,
+        tags=corpus.tokenizer.tags,
+        contextual=features.fingerprint if features else None,
         calibration=calibration,
         settings=config,
         summary=summary,
@@ -93,13 +95,42 @@ def train(
     return Model(record, corpus.tokenizer, network, lessons.final, loop.state.history, vectors)
 
 
-def new_network(config: Config, vectors: Floats, n_labels: int, device: torch.device) -> MaxPoolNetwork:
-    network = MaxPoolNetwork(config.network, len(vectors), vectors.shape[1], n_labels)
-    network.initialize(vectors, config.training.seed)
+def new_network(
+    config: Config, vectors: Floats, corpus: Corpus, device: torch.device, features: Features | None = None
+) -> Network:
+    n_tags, task = [len(tags) for tags in corpus.tokenizer.tags.values()], corpus.task
+    network = Network(config.network, len(vectors), vectors.shape[1], len(task.labels), n_tags, features)
+    prior = task.prior_logits(label_shares(corpus.train.targets))
+    network.initialize(vectors, config.training.seed, prior if config.network.prior_bias else 0.0)
     network.table.requires_grad_(not config.vectors.frozen)
     if choose_precision(config.training.precision, device) == "bf16":
         network.lstm.training_dtype = torch.bfloat16
     return network.to(device)
+
+
+def _check(config: Config, data: Dataset) -> None:
+    if not terms_of(config.objective):
+        raise LstmixError("Every loss has a weight of 0. Give objective.ml.weight a value above 0.")
+    if config.network.pooling == "attention" and data.task != "relation":
+        raise LstmixError(
+            "Position-aware attention needs texts that mark two entities with <e1> and <e2>. "
+            "Choose another preset, or pass --set network.pooling=max."
+        )
+
+
+def _resolved(config: Config, data: Dataset, device: torch.device) -> Config:
+    """The settings that follow from the machine, the file system and the labels."""
+    settings: dict[str, object] = {"training.precision": choose_precision(config.training.precision, device)}
+    if config.labels.at_least_one is None:
+        settings["labels.at_least_one"] = () not in data.labels
+    # Models get shared, so a path is kept only if prediction needs it.
+    if (name := config.teacher.encoder) and (folder := Path(name).expanduser()).is_dir():
+        settings["teacher.encoder"] = folder.resolve().name
+    if (name := config.vectors.contextual) and (folder := Path(name).expanduser()).is_dir():
+        settings["vectors.contextual"] = str(folder.resolve())
+    if config.vectors.contextual:  # Markers are how an encoder sees the entities.
+        settings["text.entity_markers"] = True
+    return updated(config, settings)
 
 
 def _plan_and_vectors(
@@ -109,7 +140,6 @@ def _plan_and_vectors(
     if config.vectors.source not in ("word2vec", "random"):
         path = Path(config.vectors.source)
         from_file = vectors_from_file(path, corpus, monitor)
-        # Models get shared, and the rest of the path is the user's business.
         config = updated(config, {"vectors.source": path.name, "vectors.width": from_file[0].shape[1]})
     plan = make_plan(config, corpus)
     monitor.note(str(plan))
@@ -119,28 +149,3 @@ def _plan_and_vectors(
     if workspace and config.vectors.source == "word2vec":
         workspace.save("vectors", {"table": torch.from_numpy(vectors)})
     return plan, vectors
-
-
-def _assess(
-    network: MaxPoolNetwork, lessons: Lessons, corpus: Corpus
-) -> tuple[Calibration, Comparison | None]:
-    dev = corpus.dev
-    own = network_logits(network, dev.texts)
-    linear = lessons.linear.logits(dev.texts) if lessons.linear else None
-    calibration = calibrate(own, linear, dev.targets)
-    if not len(dev):
-        return calibration, None
-    logits = calibration.network * own + (0 if linear is None else calibration.linear * linear)
-    rival = lessons.baseline.logits(dev.texts).argmax(1) if lessons.baseline else None
-    return calibration, compare(logits.argmax(1), rival, int(corpus.label_counts.argmax()), dev.targets)
-
-
-def _warn_of_collapse(loop: Loop, monitor: Monitor) -> None:
-    corpus, network, state = loop.trainer.corpus, loop.trainer.network, loop.state
-    sample = corpus.train.texts.take(corpus.train.texts.sample(20_000, 0))
-    advice = "Train for longer, raise objective.warmup, or try --objective at."
-    if has_collapsed(np.argmax(network_logits(network, sample), 1), corpus.label_counts):
-        monitor.warn(f"The network gives nearly every text the same label. {advice}")
-    elif state.history[-1].get("collapsed"):
-        step = state.selection.kept_step
-        monitor.warn(f"Training collapsed to one label, so the weights of step {step:,} were kept. {advice}")

@@ -12,11 +12,12 @@ class Moment:
     teaching: float
 
 
-def moment(config: Config, step: int, progress: float) -> Moment:
+def moment(config: Config, step: int, progress: float, n_plateaus: int = 0) -> Moment:
     """The teacher's weight gives way as the losses that need no label ramp in."""
     optimizer, objective, teacher = config.optimizer, config.objective, config.teacher
     annealed = min((1 - progress) / optimizer.anneal, 1.0) if optimizer.anneal else 1.0
     since = progress - objective.warmup
     ramp = min(max(since / objective.ramp, 0.0), 1.0) if objective.ramp else float(since >= 0)
     teaching = (1 - ramp) * teacher.weight + ramp * teacher.final_weight
-    return Moment(optimizer.learning_rate * optimizer.decay**step * annealed, ramp, teaching)
+    decayed = optimizer.decay**step * optimizer.plateau_decay**n_plateaus
+    return Moment(optimizer.learning_rate * decayed * annealed, ramp, teaching)

@@ -8,7 +8,8 @@ from scipy.stats import binomtest
 
 from lstmix.config import TrainingConfig
 from lstmix.model.record import Comparison
-from lstmix.text.sequences import Ints
+from lstmix.model.tasks import Bools, Task
+from lstmix.training.shares import commonest
 
 _MIN_ROWS_TO_TELL = 100
 
@@ -33,37 +34,41 @@ class Selection(BaseModel):
         return True
 
 
-def has_collapsed(predicted: Ints, label_counts: Ints) -> bool:
-    """Whether nearly every prediction is one label, which the labels' shares would not lead one to expect."""
-    if not len(predicted):
+def has_collapsed(chosen: Bools, targets: Bools) -> bool:
+    """Whether nearly every choice is the same, which the training `targets` would not lead one to expect."""
+    if not len(chosen):
         return False
-    counts = np.bincount(predicted)
-    n_others, share = len(predicted) - counts.max(), label_counts[counts.argmax()] / label_counts.sum()
-    expected = len(predicted) * (1 - share)
-    return bool(expected >= 5 and n_others <= expected / 10)
+    usual = commonest(chosen)
+    expected = len(chosen) * (targets != usual).any(1).mean()
+    return bool(expected >= 5 and (chosen != usual).any(1).sum() <= expected / 10)
 
 
-def compare(model: Ints, linear: Ints | None, majority: int, targets: Ints) -> Comparison:
-    """Each of `model` and `linear` is a prediction for every held-out row."""
-    ours, constant = model == targets, targets == majority
-    rival = None if linear is None else linear == targets
-    name, other = ("the commonest label", constant) if rival is None else ("the linear baseline", rival)
-    wins, losses = int((ours & ~other).sum()), int((other & ~ours).sum())
+def compare(task: Task, model: Bools, linear: Bools | None, majority: Bools, targets: Bools) -> Comparison:
+    """`model` and `linear` are choices for every held-out row. `majority` [n_labels] is a constant one."""
+
+    def score(chosen: Bools) -> float:
+        return task.scores(chosen, targets)[task.metric]
+
+    constant = np.broadcast_to(majority, targets.shape)
+    name, other = ("the commonest label", constant) if linear is None else ("the linear baseline", linear)
+    saved = (other != targets).sum(1) - (model != targets).sum(1)
+    wins, losses, is_ahead = int((saved > 0).sum()), int((saved < 0).sum()), score(model) > score(other)
     is_clear = wins != losses and binomtest(wins, wins + losses).pvalue < 0.05  # McNemar's exact test.
-    if ours.sum() <= constant.sum():
+    if score(model) <= score(constant):
         verdict = "The model is no better than always giving the commonest label."
-    elif is_clear:
-        verdict = f"The model is {'better' if wins > losses else 'worse'} than {name}."
+    elif is_clear and is_ahead == (wins > losses):
+        verdict = f"The model is {'better' if is_ahead else 'worse'} than {name}."
     elif len(targets) < _MIN_ROWS_TO_TELL:
         verdict = f"These rows are too few to tell the model from {name}."
-    elif wins > losses:
+    elif is_ahead:
         verdict = f"The model is ahead of {name}, but these rows are too few to rule out chance."
     else:
         verdict = f"The model is no better than {name} on these rows."
     return Comparison(
         rows=len(targets),
-        model=float(ours.mean()),
-        majority=float(constant.mean()),
-        linear=None if rival is None else float(rival.mean()),
+        metric=task.metric,
+        model=score(model),
+        majority=score(constant),
+        linear=None if linear is None else score(linear),
         verdict=verdict,
     )

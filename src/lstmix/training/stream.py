@@ -1,5 +1,6 @@
 """An endless, shuffled supply of batches."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import count
 
@@ -11,16 +12,25 @@ from lstmix.text.sequences import Ints, Sequences
 _BATCHES_PER_POOL = 100
 
 
-def epoch(sequences: Sequences, batch_tokens: int, random: np.random.Generator) -> list[Ints]:
+def epoch(
+    sequences: Sequences, batch_tokens: int, random: np.random.Generator, batch_texts: int | None = None
+) -> list[Ints]:
     """Every row once, in batches of similar length that hold at most `batch_tokens`, padding included."""
     rows = random.permutation(len(sequences))
-    n_pools = -(-int(sequences.lengths.sum()) // (_BATCHES_PER_POOL * batch_tokens))
+    n_batches = max(
+        int(sequences.lengths.sum()) / batch_tokens, len(rows) / batch_texts if batch_texts else 0
+    )
+    n_pools = math.ceil(n_batches / _BATCHES_PER_POOL)
     batches = [
-        batch for pool in np.array_split(rows, n_pools) for batch in sequences.batches(pool, batch_tokens)
+        batch
+        for pool in np.array_split(rows, n_pools)
+        for batch in sequences.batches(pool, batch_tokens, batch_texts)
     ]
     return [batches[index] for index in random.permutation(len(batches))]
 
 
-def stream(sequences: Sequences, batch_tokens: int, seed: Sequence[int]) -> Iterator[Ints]:
+def stream(
+    sequences: Sequences, batch_tokens: int, seed: Sequence[int], batch_texts: int | None = None
+) -> Iterator[Ints]:
     for number in count():
-        yield from epoch(sequences, batch_tokens, np.random.default_rng([*seed, number]))
+        yield from epoch(sequences, batch_tokens, np.random.default_rng([*seed, number]), batch_texts)

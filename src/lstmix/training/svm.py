@@ -1,49 +1,87 @@
-"""A linear SVM for each label, and its cross-validation."""
+"""A linear SVM for each label, and the cross-validation that turns its margins into logits."""
 
 import warnings
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from lstmix.text.sequences import Floats, Ints
-from lstmix.training.calibration import fit_scale, log_loss
+from lstmix.model.tasks import Bools, Task
+from lstmix.text.sequences import Floats
+from lstmix.training.shares import label_shares, strata
 
 _N_FOLDS, _ENOUGH_VALIDATION_ROWS = 5, 2_000
+_USUAL_SCALE, _MAX_POSITIVE_WEIGHT = 3.0, 10.0
 
 
-def fit_svm(features: sparse.csr_matrix, targets: Ints, n_labels: int) -> tuple[Floats, Floats]:
-    """Weights [n_features, n_labels] and a bias. A label with no rows gets the margin of a clear no."""
-    weights, bias = np.zeros((features.shape[1], n_labels), np.float32), np.full(n_labels, -1, np.float32)
-    present = np.unique(targets)
-    if len(present) > 1:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            warnings.filterwarnings("ignore", "The number of unique classes")
-            svm = LinearSVC(C=0.5, class_weight="balanced", dual=True, tol=0.05, max_iter=200, random_state=0)
-            svm.fit(features, targets)
-        signs = np.array([-1, 1]) if len(present) == 2 else 1
-        weights[:, present], bias[present] = svm.coef_.T * signs, svm.intercept_ * signs
-    return weights, bias
+class Link(NamedTuple):
+    """Logits are `scale` times the margins plus `offset` [n_labels]. `loss` is theirs, out of fold."""
+
+    loss: float
+    scale: float
+    offset: Floats
 
 
-def cross_validate(
-    features: sparse.csr_matrix, targets: Ints, n_labels: int, seed: int
-) -> tuple[float, float]:
-    """The log loss of out-of-fold margins, at the scale that suits them best, and that scale."""
-    order = np.lexsort((np.random.default_rng(seed).random(len(targets)), targets))
-    margins, truth = [], []
-    for fold in range(n_folds(len(targets))):
-        held, kept = order[fold::_N_FOLDS], np.delete(order, np.s_[fold::_N_FOLDS])
-        weights, bias = fit_svm(features[kept], targets[kept], n_labels)
-        margins.append(features[held] @ weights + bias)
-        truth.append(targets[held])
-    scores, answers = np.concatenate(margins), np.concatenate(truth)
-    scale = fit_scale(scores, answers, usual=3.0)
-    return log_loss(scale * scores, answers), scale
+@dataclass(frozen=True)
+class Svm:
+    task: Task
+    seed: int
+
+    def fit(self, features: sparse.csr_matrix, targets: Bools) -> tuple[Floats, Floats]:
+        """Weights [n_features, n_labels] and a bias. A label with no rows gets the margin of a clear no."""
+        weights = np.zeros((features.shape[1], targets.shape[1]), np.float32)
+        bias = np.where(targets.all(0), 1, -1).astype(np.float32)
+        varied, features = np.flatnonzero(targets.any(0) & ~targets.all(0)), features.astype(np.float64)
+        if self.task.is_exclusive and len(varied):
+            svm, signs = _fitted(features, targets.argmax(1), "balanced"), [-1, 1] if len(varied) == 2 else 1
+            weights[:, varied], bias[varied] = svm.coef_.T * signs, svm.intercept_ * signs
+            return weights, bias
+        for label in varied:
+            weight = min((1 / targets[:, label].mean() - 1) ** 0.5, _MAX_POSITIVE_WEIGHT)
+            svm = _fitted(features, targets[:, label].astype(int), {1: weight})
+            weights[:, label], bias[label] = svm.coef_[0], svm.intercept_[0]
+        return weights, bias
+
+    def margins(
+        self, features: sparse.csr_matrix, targets: Bools, n_scored: int
+    ) -> tuple[np.ndarray, Floats]:
+        """The rows of the first `n_scored` folds, and their margins under SVMs that did not see them."""
+        order = np.lexsort((np.random.default_rng(self.seed).random(len(targets)), strata(targets)))
+        rows, margins = [], []
+        for fold in range(n_scored):
+            held, kept = order[fold::_N_FOLDS], np.delete(order, np.s_[fold::_N_FOLDS])
+            weights, bias = self.fit(features[kept], targets[kept])
+            rows.append(held)
+            margins.append(features[held] @ weights + bias)
+        return np.concatenate(rows), np.concatenate(margins)
+
+    def cross_validate(self, features: sparse.csr_matrix, targets: Bools) -> Link:
+        """The SVM favours rare labels, so the link also learns how much of their rarity to put back."""
+        rows, margins = self.margins(features, targets, n_folds(len(targets)))
+        prior, truth = self.task.prior_logits(label_shares(targets)), targets[rows]
+
+        def link(values: np.ndarray) -> Link:
+            scale, offset = _USUAL_SCALE * np.exp(values[0]), values[1] * prior + values[2]
+            loss = self.task.log_loss(scale * margins.astype(np.float64) + offset, truth)
+            return Link(loss, float(scale), offset.astype(np.float32))
+
+        # The penalty keeps the values finite on a few rows that are all right.
+        best = minimize(lambda v: link(v).loss + 2 * v @ v, np.zeros(3), bounds=[(-5, 5)] * 3, tol=1e-5)
+        return link(best.x)
 
 
 def n_folds(n_rows: int) -> int:
     """How many of the folds are worth scoring."""
-    return min(_N_FOLDS, -(-_ENOUGH_VALIDATION_ROWS * _N_FOLDS // n_rows))
+    return min(_N_FOLDS, n_rows, -(-_ENOUGH_VALIDATION_ROWS * _N_FOLDS // n_rows))
+
+
+def _fitted(features: sparse.csr_matrix, classes: np.ndarray, class_weight: object) -> LinearSVC:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        svm = LinearSVC(C=0.5, class_weight=class_weight, dual=True, tol=0.05, max_iter=200, random_state=0)
+        return svm.fit(features, classes)

@@ -6,19 +6,19 @@ from itertools import islice
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 
 from lstmix.errors import LstmixError
 from lstmix.nn.batch import Batch
-from lstmix.nn.network import MaxPoolNetwork
+from lstmix.nn.network import Network
 from lstmix.nn.noise import Noise
+from lstmix.objective.distributions import Sigmoids, Softmax
 from lstmix.objective.mixed import MixedObjective, Side, terms_of
-from lstmix.objective.task import SingleLabel
 from lstmix.text.sequences import Floats, Ints
 from lstmix.training.corpus import Corpus
-from lstmix.training.optimizer import Adam
+from lstmix.training.optimizer import Optimizer
 from lstmix.training.plan import Plan
 from lstmix.training.schedule import moment
+from lstmix.training.shares import label_shares
 from lstmix.training.stream import stream
 
 LABELED_STREAM, UNLABELED_STREAM, _NOISE_STREAM = range(3)
@@ -30,14 +30,16 @@ class Trainer:
     `guesses` [n_unlabeled, n_labels] are the teacher's labels for the unlabelled texts.
     """
 
-    def __init__(self, network: MaxPoolNetwork, corpus: Corpus, guesses: Floats | None, plan: Plan) -> None:
+    def __init__(self, network: Network, corpus: Corpus, guesses: Floats | None, plan: Plan) -> None:
         self.network, self.corpus, self.guesses, self.plan = network, corpus, guesses, plan
-        self.optimizer = Adam(network, plan.config.optimizer)
+        self.optimizer = Optimizer(network, plan.config.optimizer)
         self._device = network.table.device
-        counts = torch.from_numpy(corpus.label_counts).float().to(self._device)
-        is_balanced = plan.config.training.class_weight == "balanced"
-        task = SingleLabel(counts.mean() / counts if is_balanced else None)
-        self._objective = MixedObjective(plan.config.objective, task, counts / counts.sum())
+        shares, kind = (
+            self._tensor(label_shares(corpus.train.targets)),
+            Softmax if corpus.task.is_exclusive else Sigmoids,
+        )
+        distribution = kind.balanced(shares) if plan.config.training.class_weight else kind()
+        self._objective = MixedObjective(plan.config.objective, distribution, shares)
         self._has_unlabeled_term = any(
             term.on != "labeled" for term in terms_of(plan.config.objective).values()
         )
@@ -49,17 +51,17 @@ class Trainer:
 
     def seek(self, step: int) -> None:
         seed, batch_tokens = self.plan.config.training.seed, self.plan.batch_tokens
-        self.optimizer.n_steps = step
-        labeled = stream(self.corpus.train.texts, batch_tokens, [seed, LABELED_STREAM])
+        self.optimizer.n_steps, batch_texts = step, self.plan.config.training.batch_texts
+        labeled = stream(self.corpus.train.texts, batch_tokens, [seed, LABELED_STREAM], batch_texts)
         self._labeled: Iterator[Ints] = islice(labeled, self._n_labeled_batches(step), None)
         self._unlabeled = islice(
-            stream(self.corpus.unlabeled, batch_tokens, [seed, UNLABELED_STREAM]), step, None
+            stream(self.corpus.unlabeled, batch_tokens, [seed, UNLABELED_STREAM], batch_texts), step, None
         )
 
-    def step(self, progress: float) -> tuple[dict[str, float], int]:
+    def step(self, progress: float, n_plateaus: int = 0) -> tuple[dict[str, float], int]:
         """Each loss, and the number of tokens that were trained on."""
         config, step = self.plan.config, self.n_steps
-        now = moment(config, step, progress)
+        now = moment(config, step, progress, n_plateaus)
         teaching = now.teaching if self.guesses is not None else 0.0
         sides = {}
         if len(self.corpus.unlabeled):
@@ -87,11 +89,11 @@ class Trainer:
 
     def _labeled_side(self, rows: Ints) -> Side:
         train = self.corpus.train
-        targets = F.one_hot(torch.from_numpy(train.targets[rows]), len(self.corpus.labels))
-        return Side(Batch.of(train.texts, rows, self._device), targets.float().to(self._device))
+        return Side(Batch.of(train.texts, rows, self._device), self._tensor(train.targets[rows]))
 
     def _unlabeled_side(self, rows: Ints) -> Side:
         batch = Batch.of(self.corpus.unlabeled, rows, self._device)
-        if self.guesses is None:
-            return Side(batch)
-        return Side(batch, torch.from_numpy(self.guesses[rows].astype(np.float32)).to(self._device))
+        return Side(batch, None if self.guesses is None else self._tensor(self.guesses[rows]))
+
+    def _tensor(self, values: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(values).float().to(self._device)

@@ -14,7 +14,6 @@ from lstmix.nn.encoder import MAX_TOKENS, Encoder
 from lstmix.text.sequences import Floats, Ints, Sequences
 from lstmix.training.corpus import Corpus, Labeled
 from lstmix.training.monitor import Monitor
-from lstmix.training.svm import cross_validate, fit_svm
 from lstmix.training.teacher import Teacher
 
 # For the labelled rows, and again for the unlabelled ones.
@@ -49,7 +48,7 @@ def tutor(
         return rows[: len(vectors)], vectors
 
     rows, vectors = read(corpus.train.texts, corpus.train.raw, "Encoding labelled text")
-    train, n_labels = corpus.train.take(rows), len(corpus.labels)
+    train, svm, task = corpus.train.take(rows), teacher.svm, corpus.task
     # Some encoders put every text near one point. It is the differences that tell.
     centre = vectors.mean(0)
     spread = max(float(np.linalg.norm(vectors - centre, axis=1).mean()), 1e-6)
@@ -58,13 +57,11 @@ def tutor(
         return sparse.hstack([own, sparse.csr_matrix(emphasis * (encoded - centre) / spread)], "csr")
 
     own = teacher.features(train.texts)
-    trials = {e: cross_validate(joined(own, vectors, e), train.targets, n_labels, seed) for e in _EMPHASES}
-    emphasis = min(trials, key=trials.__getitem__)
-    weights, bias = fit_svm(joined(own, vectors, emphasis), train.targets, n_labels)
+    links = {e: svm.cross_validate(joined(own, vectors, e), train.targets) for e in _EMPHASES}
+    emphasis, link = min(links.items(), key=lambda trial: trial[1].loss)
+    weights, bias = svm.fit(joined(own, vectors, emphasis), train.targets)
 
     rows, vectors = read(corpus.unlabeled, corpus.raw_unlabeled, "Encoding unlabelled text")
-    texts = corpus.unlabeled.take(rows)
-    logits = trials[emphasis][1] * (joined(teacher.features(texts), vectors, emphasis) @ weights + bias)
-    return Tutored(
-        rows, logits, Labeled(texts, logits.argmax(1), [corpus.raw_unlabeled[row] for row in rows])
-    )
+    texts, raw = corpus.unlabeled.take(rows), [corpus.raw_unlabeled[row] for row in rows]
+    logits = link.scale * (joined(teacher.features(texts), vectors, emphasis) @ weights + bias) + link.offset
+    return Tutored(rows, logits, Labeled(texts, task.chosen(task.probabilities(logits)), raw))

@@ -4,7 +4,7 @@ import sys
 import pytest
 from hypothesis import settings
 
-from tests.toy import FILLER, TINY, TOPICS, toy_rows
+from tests.toy import FILLER, TINY, TOPICS, multi_label_rows, relation_rows, toy_rows
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -16,6 +16,23 @@ def classifier():
     from lstmix import TextClassifier
 
     return TextClassifier(settings=TINY, device="cpu").fit(*toy_rows(120), unlabeled=toy_rows(200, seed=1)[0])
+
+
+@pytest.fixture(scope="session")
+def multi_label_classifier():
+    from lstmix import TextClassifier
+
+    model = TextClassifier(settings=TINY, device="cpu")
+    return model.fit(*multi_label_rows(200), unlabeled=multi_label_rows(200, seed=1)[0])
+
+
+@pytest.fixture(scope="session")
+def relation_classifier():
+    from lstmix import RelationClassifier
+
+    settings = TINY | {"network.pooling": "attention", "network.tag_width": 4}
+    model = RelationClassifier(settings=settings, device="cpu")
+    return model.fit(*relation_rows(200), unlabeled=relation_rows(200, seed=1)[0])
 
 
 @pytest.fixture(scope="session")

@@ -21,7 +21,32 @@ def toy_rows(n_rows, seed=0):
     return [" ".join(rng.sample(row, len(row))) for row in words], labels
 
 
-def write_rows(path, n_rows=120, seed=0):
-    rows = zip(*toy_rows(n_rows, seed), strict=True)
+def multi_label_rows(n_rows, seed=0):
+    """Texts about both topics, one or neither, and their lists of labels."""
+    rng = random.Random(seed)
+    labels = [[label for label in sorted(TOPICS) if rng.random() < 0.5] for _ in range(n_rows)]
+    words = [
+        [w for label in row for w in rng.choices(TOPICS[label], k=2)] + rng.choices(FILLER, k=4)
+        for row in labels
+    ]
+    return [" ".join(rng.sample(row, len(row))) for row in words], labels
+
+
+def relation_rows(n_rows, seed=0):
+    """Each text has both verbs, so only the entities' places tell the label."""
+    rng, texts, labels = random.Random(seed), [], []
+    for _ in range(n_rows):
+        clauses = [
+            [rng.choice(TOPICS["food"]), verb, rng.choice(TOPICS["sport"])] for verb in ("causes", "meets")
+        ]
+        marked, (first, second) = rng.choice(clauses), rng.sample(["e1", "e2"], 2)
+        marked[0], marked[2] = f"<{first}>{marked[0]}</{first}>", f"<{second}>{marked[2]}</{second}>"
+        texts.append(" and ".join(" ".join(clause) for clause in rng.sample(clauses, 2)))
+        labels.append(f"Cause({first},{second})" if marked[1] == "causes" else "Other")
+    return texts, labels
+
+
+def write_rows(path, n_rows=120, seed=0, make=toy_rows):
+    rows = zip(*make(n_rows, seed), strict=True)
     path.write_text("".join(json.dumps({"text": text, "label": label}) + "\n" for text, label in rows))
     return path

@@ -35,7 +35,7 @@ def test_splitting_and_case_are_settings():
     assert tokens("Don't-go, A", split="whitespace", lowercase=False) == ["Don't-go,", "A"]
 
 
-@pytest.mark.parametrize("split", ["words", "sachan", "whitespace"])
+@pytest.mark.parametrize("split", ["words", "sachan", "hedwig", "whitespace"])
 def test_addresses_and_long_numbers_stay_out_of_the_vocabulary(split):
     text = "write to first.last@example.com or 4111111111111111 in 2024"
     words = Tokenizer.fit([text], TextConfig(min_count=1, split=split)).words

@@ -25,7 +25,7 @@ _ADDRESS = r"(?>[a-zA-Z0-9][\w.+-]{0,63})@[\w-]+(?:\.[\w-]+)+"
 _TOKEN = {
     "words": rf"{_ADDRESS}|{_LETTERS}+(?:'{_LETTERS}+)?|\S\p{{M}}*",
     "sachan": rf"""{_ADDRESS}|[.,!?"':;()]|[^\s.,!?"':;()]+""",
-    "hedwig": r"[A-Za-z0-9(),!?'`]+",
+    "hedwig": rf"{_ADDRESS}|[A-Za-z0-9(),!?'`]+",
     "whitespace": r"\S+",
 }
 _DEBRIS = r"</?(?:br|p|div|span|b|i|em|strong|li|ul|a)(?: [^<>]{0,200})?/?>|&nbsp;|[\x{200B}\x{FEFF}]"

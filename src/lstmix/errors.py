@@ -1,5 +1,20 @@
 """The one exception that lstmix raises on purpose."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class LstmixError(ValueError):
     """A problem that the user can put right. The message gives the cause and the next step."""
+
+
+@contextmanager
+def extra_needed(extra: str | None = None) -> Iterator[None]:
+    """Around the imports that `extra` brings; with none, those that a deployment of an export leaves out."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        package = f"'lstmix[{extra}]'" if extra else "lstmix"
+        raise LstmixError(
+            f"This needs {error.name}, which is missing. Install it: pip install {package}"
+        ) from None

@@ -15,7 +15,7 @@ from lstmix.cli.progress import Display
 from lstmix.config import TaskName
 from lstmix.data import as_texts, dataset_from, labels_in
 from lstmix.errors import LstmixError
-from lstmix.model.classifier import Model
+from lstmix.model.classifier import Classifier
 from lstmix.model.destination import check_destination
 from lstmix.model.folder import load_model, model_files, model_from, save_model
 from lstmix.presets import build_config, flatten
@@ -153,7 +153,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_destination(Path(path), overwrite=overwrite, option="overwrite=True")
         save_model(self._model, Path(path))
 
-    def _adopt(self, model: Model, warnings: list[str]) -> Self:
+    def _adopt(self, model: Classifier, warnings: list[str]) -> Self:
         self._model = model
         is_mixed = len({type(label) for label in model.labels}) > 1
         self.classes_ = np.array(

@@ -59,3 +59,22 @@ def test_any_text_gets_a_bounded_row_of_its_own(texts):
 def test_blank_text_is_one_unknown_token_and_cuts_are_counted():
     texts, n_cut = TOKENIZER.encode([" ", "a " * 5, "a " * 6, "a " * 2_000_000])
     assert (texts.ids[0], texts.lengths.tolist(), n_cut) == (UNKNOWN_ID, [1, 5, 5, 5], 2)
+
+
+@pytest.mark.parametrize("split", ["words", "sachan", "hedwig", "whitespace"])
+@pytest.mark.parametrize("lowercase", [True, False])
+@given(
+    st.lists(
+        st.text(st.characters(max_codepoint=127), max_size=6)
+        | st.sampled_from(["<BR />", "&nbsp;", "a'b", " ", "<a x>"])
+    )
+)
+def test_the_ascii_shortcut_gives_the_ids_of_tokenizer_json(split, lowercase, parts):
+    text = "".join(parts) + " x"
+    tokenizer = Tokenizer.fit([text], TextConfig(split=split, lowercase=lowercase, min_count=1))
+    assert tokenizer.encode([text])[0].ids.tolist() == tokenizer.backend.encode(text).ids
+
+
+def test_a_saved_tokenizer_keeps_its_own_rules():
+    saved = Tokenizer.fit(["a-b a-b"], TextConfig(split="whitespace")).backend
+    assert Tokenizer(saved, TextConfig()).split("a-b") == ["a-b"]

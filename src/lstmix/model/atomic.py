@@ -44,6 +44,7 @@ def write_folder(path: Path, files: Iterable[tuple[str, bytes]]) -> None:
         try:
             new.mkdir()
             for name, content in files:
+                (new / name).parent.mkdir(exist_ok=True)
                 _write(new / name, content)
             if path.exists():
                 path.rename(old)

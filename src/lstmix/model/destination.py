@@ -1,6 +1,8 @@
 """Where a model may be written. Nothing that lstmix did not write is ever replaced."""
 
 import json
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from lstmix.errors import LstmixError
@@ -8,7 +10,9 @@ from lstmix.errors import LstmixError
 RECORD, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.json"
 HISTORY, CARD, INITIAL_VECTORS = "history.jsonl", "README.md", "initial_vectors.safetensors"
 
-_OURS = {RECORD, WEIGHTS, TOKENIZER, HISTORY, CARD, INITIAL_VECTORS}
+GRAPH, MEMBER = "model.onnx", "member-{}"
+
+_OURS = {GRAPH, RECORD, WEIGHTS, TOKENIZER, HISTORY, CARD, INITIAL_VECTORS}
 _FILE_BROWSERS_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
@@ -28,13 +32,21 @@ def check_destination(path: Path, *, overwrite: bool, option: str = "--overwrite
         raise LstmixError(
             f"{path} exists and is not an lstmix model, so it is left alone. Name a new folder."
         )
-    if foreign := sorted(names - _OURS):
+    if foreign := sorted(_foreign(path)):
         raise LstmixError(
             f"{path} also holds files that lstmix did not write, such as {foreign[0]!r}. "
             "Move them, or name a new folder."
         )
     if not overwrite:
         raise LstmixError(f"{path} already holds a model. Pass {option} to replace it, or name a new folder.")
+
+
+def _foreign(folder: Path) -> Iterator[str]:
+    for entry in folder.iterdir():
+        if entry.is_dir() and re.fullmatch(MEMBER.format(r"\d+"), entry.name):
+            yield from (f"{entry.name}/{name}" for name in _foreign(entry))
+        elif entry.name not in _OURS | _FILE_BROWSERS_LITTER:
+            yield entry.name
 
 
 def _holds_model(path: Path) -> bool:

@@ -7,31 +7,28 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 import tokenizers
-import torch
 from pydantic import ValidationError
 
-from lstmix.errors import LstmixError
+from lstmix.errors import LstmixError, extra_needed
 from lstmix.model.atomic import write_folder
 from lstmix.model.card import model_card
-from lstmix.model.classifier import Model
-from lstmix.model.destination import CARD, HISTORY, INITIAL_VECTORS, RECORD, TOKENIZER, WEIGHTS
+from lstmix.model.classifier import Classifier, Ensemble, Model, Scorer
+from lstmix.model.destination import CARD, GRAPH, HISTORY, INITIAL_VECTORS, MEMBER, RECORD, TOKENIZER, WEIGHTS
+from lstmix.model.linear_arrays import linear_arrays, linear_from
+from lstmix.model.onnx_network import OnnxNetwork
 from lstmix.model.record import FORMAT_VERSION, Record
-from lstmix.nn.contextual import Features, open_features
-from lstmix.nn.hardware import choose_device
-from lstmix.nn.network import Network
-from lstmix.text.ngrams import DOCUMENT_ZONES, RELATION_ZONES, LinearModel, Ngrams
 from lstmix.text.pairs import PairTokenizer
 from lstmix.text.tokenizer import Tokenizer
 
 Arrays = dict[str, np.ndarray]
 
 
-def save_model(model: Model, path: Path) -> None:
+def save_model(model: Classifier, path: Path) -> None:
     """Replaces the folder at `path`, so call `check_destination` first."""
     write_folder(path, model_files(model))
 
 
-def load_model(path: Path, device: str = "auto", *, whole: bool = False) -> Model:
+def load_model(path: Path, device: str = "auto", *, whole: bool = False) -> Classifier:
     """`whole` also reads the files that prediction does not need, so that the model can be saved again."""
     if not path.is_dir():
         raise LstmixError(
@@ -43,31 +40,46 @@ def load_model(path: Path, device: str = "auto", *, whole: bool = False) -> Mode
         )
 
     def read(name: str) -> bytes | None:
-        wanted = whole or name not in (HISTORY, INITIAL_VECTORS)
+        wanted = whole or not name.endswith((HISTORY, INITIAL_VECTORS))
         return (path / name).read_bytes() if wanted and (path / name).exists() else None
 
     return model_from(read, device, str(path))
 
 
-def model_files(model: Model) -> Iterator[tuple[str, bytes]]:
-    arrays = {f"network.{name}": value.cpu().numpy() for name, value in model.network.state_dict().items()}
-    if linear := model.linear:
-        parts = {"weights": linear.weights, "bias": linear.bias, **vars(linear.ngrams)}
-        arrays |= {
-            f"linear.{name}": np.ascontiguousarray(value) for name, value in parts.items() if name != "zones"
-        }
+def model_files(model: Classifier) -> Iterator[tuple[str, bytes]]:
     yield RECORD, (model.record.model_dump_json(indent=2) + "\n").encode()
-    yield WEIGHTS, safetensors.numpy.save(arrays)
-    yield TOKENIZER, model.tokenizer.backend.to_str().encode()
     yield HISTORY, "".join(json.dumps(line) + "\n" for line in model.history).encode()
     yield CARD, model_card(model.record).encode()
+    if isinstance(model, Ensemble):
+        for number, member in enumerate(model.members, 1):
+            yield from ((f"{MEMBER.format(number)}/{name}", content) for name, content in model_files(member))
+    if not isinstance(model, Model):
+        return
+    arrays = {f"network.{name}": array for name, array in model.network.arrays().items()}
+    if model.linear:
+        parts = linear_arrays(model.linear, small=model.record.export == "int8")
+        arrays |= {f"linear.{name}": array for name, array in parts.items()}
+    yield WEIGHTS, safetensors.numpy.save(arrays)
+    yield TOKENIZER, model.tokenizer.backend.to_str().encode()
+    if isinstance(model.network, OnnxNetwork):
+        yield GRAPH, model.network.graph
     if model.initial_vectors is not None:
         yield INITIAL_VECTORS, safetensors.numpy.save({"table": model.initial_vectors.astype(np.float16)})
 
 
-def model_from(read: Callable[[str], bytes | None], device: str, origin: str) -> Model:
+def model_from(
+    read: Callable[[str], bytes | None], device: str, origin: str, *, is_member: bool = False
+) -> Classifier:
     """`read` gives a file's contents by its name, or `None` if there is no such file."""
-    target, name = choose_device(device), RECORD
+    name = RECORD
+
+    def member(folder: str) -> Model:
+        model = model_from(
+            lambda file: read(f"{folder}/{file}"), device, f"{origin}/{folder}", is_member=True
+        )
+        if not isinstance(model, Model) or model.labels != record.labels:
+            raise ValueError(f"{folder} has other labels")
+        return model
 
     def required() -> bytes:
         if (content := read(name)) is None:
@@ -76,18 +88,30 @@ def model_from(read: Callable[[str], bytes | None], device: str, origin: str) ->
 
     try:
         record = _record(required(), origin)
+        name = HISTORY
+        history = [json.loads(line) for line in (read(name) or b"").splitlines()]
+        if record.members and not is_member:
+            name = RECORD
+            return Ensemble(
+                record, history, [member(MEMBER.format(n + 1)) for n in range(len(record.members))]
+            )
         name = TOKENIZER
         tokenizer = _tokenizer(record, required())
         name = WEIGHTS
         arrays = safetensors.numpy.load(required())
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise ValueError("it holds numbers that are not finite")
-        network, linear = (
-            _network(record, tokenizer, arrays, _features(record, target, origin)),
-            _linear(record, arrays),
-        )
-        name = HISTORY
-        history = [json.loads(line) for line in (read(name) or b"").splitlines()]
+        linear = linear_from(_section(arrays, "linear."), record) if record.calibration.linear else None
+        if record.export:
+            name = GRAPH
+            network: Scorer = OnnxNetwork(required())
+        else:
+            with extra_needed():
+                from lstmix.model.torch_network import load_network
+
+            network = load_network(
+                record, max(tokenizer.ids.values()) + 1, _section(arrays, "network."), device, origin
+            )
         name = INITIAL_VECTORS
         initial = safetensors.numpy.load(content)["table"] if (content := read(name)) else None
     except LstmixError:
@@ -96,7 +120,7 @@ def model_from(read: Callable[[str], bytes | None], device: str, origin: str) ->
         raise LstmixError(
             f"The model {origin} is damaged or incomplete: {name}: {_cause(error)}. Copy or train it again."
         ) from error
-    return Model(record, tokenizer, network.to(target), linear, history, initial)
+    return Model(record, history, tokenizer, network, linear, initial)
 
 
 def _record(content: bytes, origin: str) -> Record:
@@ -120,53 +144,6 @@ def _tokenizer(record: Record, content: bytes) -> Tokenizer:
     )
     tokenizer.tags = {str(name): tags for name, tags in record.tags.items()}
     return tokenizer
-
-
-def _features(record: Record, device: torch.device, origin: str) -> Features | None:
-    if not (source := record.settings.vectors.contextual):
-        return None
-    needs = f"The model {origin} needs the contextual features of {source}"
-    advice = f"If they have moved, correct vectors.contextual in its {RECORD}."
-    try:
-        features = open_features(source, device, cache_bytes=0)
-    except LstmixError as error:
-        raise LstmixError(f"{needs}. {error} {advice}") from error
-    if features.fingerprint != record.contextual:
-        raise LstmixError(f"{needs}, and the weights there are not those that it learned from. {advice}")
-    return features
-
-
-def _network(record: Record, tokenizer: Tokenizer, arrays: Arrays, features: Features | None) -> Network:
-    settings, n_words = record.settings, max(tokenizer.backend.get_vocab().values()) + 1
-    # Built without memory, so that sizes which the weights do not bear out cost nothing.
-    with torch.device("meta"):
-        network = Network(
-            settings.network,
-            n_words,
-            settings.vectors.width,
-            len(record.labels),
-            [len(tags) for tags in record.tags.values()],
-            features,
-        )
-    weights = {name: torch.from_numpy(array).float() for name, array in _section(arrays, "network.").items()}
-    if {name: w.shape for name, w in weights.items()} != {
-        name: w.shape for name, w in network.named_parameters()
-    }:
-        raise ValueError(f"its arrays do not fit {RECORD} and {TOKENIZER}")
-    network.load_state_dict(weights, assign=True)
-    return network
-
-
-def _linear(record: Record, arrays: Arrays) -> LinearModel | None:
-    if not record.calibration.linear:
-        return None
-    parts = _section(arrays, "linear.")
-    zones = RELATION_ZONES if record.task == "relation" else DOCUMENT_ZONES
-    ngrams = Ngrams(zones, parts["word_idf"], parts["pairs"], parts["pair_idf"])
-    shapes = parts["weights"].shape, parts["bias"].shape, ngrams.pair_idf.shape
-    if shapes != ((ngrams.n_features, len(record.labels)), (len(record.labels),), ngrams.pairs.shape):
-        raise ValueError(f"its arrays do not fit {RECORD}")
-    return LinearModel(ngrams, parts["weights"], parts["bias"])
 
 
 def _section(arrays: Arrays, prefix: str) -> Arrays:

@@ -4,11 +4,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, model_validator
 
-from lstmix.config import MAX_LABELS, Config, Fraction, Section, TaskName, Weight
+from lstmix.config import MAX_LABELS, Config, Fraction, Positive, Section, TaskName, Weight
 from lstmix.data import Label
 from lstmix.model.tasks import METRIC_NAMES, TASKS, Metric, Task
 
 FORMAT_VERSION = 1
+MAX_MEMBERS = 32
 
 _Label = StrictBool | StrictInt | StrictFloat | StrictStr
 
@@ -55,6 +56,7 @@ class Record(Section):
     """`indicators` is set if the labels came as a 0/1 matrix, which is then what Python gets back.
 
     `tags` lists the tags that the model needs, and `contextual` is a hash of the encoder that it needs.
+    An ensemble has the weights of its `members`, and the settings of the first.
     """
 
     format_version: int = FORMAT_VERSION
@@ -66,6 +68,8 @@ class Record(Section):
     indicators: bool = False
     tags: dict[Literal["pos", "ner"], list[str]] = Field(default_factory=dict)
     contextual: str | None = None
+    export: Literal["fp32", "int8"] | None = None
+    members: list[Positive] = Field(default_factory=list, max_length=MAX_MEMBERS)
     calibration: Calibration
     settings: Config
     summary: Summary

@@ -70,10 +70,9 @@ class Network(nn.Module):
         return look_up(self.table, batch.ids, self.config, noise)
 
     def logits(self, vectors: Tensor, batch: Batch, noise: Noise | None = None) -> Tensor:
-        if self.extras.width:
-            vectors = torch.cat([vectors, self.extras(batch, noise)], dim=2)
+        vectors = self._inputs(vectors, batch, noise)
         if self.attention:
-            pooled = self.attention(self.lstm.states(vectors, batch, noise), batch, noise).sum(0)
+            pooled = self._weighted_states(vectors, batch, noise).sum(0)
         else:
             pooled = self.lstm.maxima(vectors, batch, noise)
         if self.config.relu:
@@ -84,6 +83,23 @@ class Network(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         return self.logits(self.embed(batch), batch)
+
+    @torch.no_grad()
+    def trace(self, text: Sequences) -> tuple[Floats, Floats]:
+        """What is pooled for one text, [n_tokens, width], and the output weights [n_labels, width]."""
+        batch = Batch.of(text, np.arange(1), self.table.device)
+        states = self._weighted_states(self._inputs(self.embed(batch), batch, None), batch, None)
+        return states[:, 0].cpu().numpy(), self.output_weight.detach().cpu().numpy()
+
+    def _inputs(self, vectors: Tensor, batch: Batch, noise: Noise | None) -> Tensor:
+        return torch.cat([vectors, self.extras(batch, noise)], dim=2) if self.extras.width else vectors
+
+    def _weighted_states(self, inputs: Tensor, batch: Batch, noise: Noise | None) -> Tensor:
+        states = self.lstm.states(inputs, batch, noise)
+        return self.attention.forward(states, batch, noise) if self.attention else states
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: value.cpu().numpy() for name, value in self.state_dict().items()}
 
     @torch.no_grad()
     def score(self, texts: Sequences) -> Floats:

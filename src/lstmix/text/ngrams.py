@@ -12,7 +12,7 @@ from lstmix.text.sequences import N_DISTANCES, UNKNOWN_ID, Floats, Ints, Sequenc
 _N_LEAD_TOKENS = 16
 _MAX_PAIRS = 200_000
 _TEXTS_PER_CHUNK = 2_000
-_PAIR_BASE = 2**21  # Above the largest vocabulary.
+PAIR_BASE = 2**21  # Above the largest vocabulary.
 
 
 DOCUMENT_ZONES = ("words", "lead")
@@ -83,6 +83,20 @@ class LinearModel:
         ]
         return np.concatenate(scores, dtype=np.float32) + self.bias
 
+    def contributions(self, text: Sequences) -> Floats:
+        """[n_tokens, n_labels] for one text: they sum to its logits less the bias. A pair's words share."""
+        result, start = np.zeros((len(text.ids), len(self.bias)), np.float32), 0
+        blocks = self.ngrams.blocks(text).items()
+        for (name, block), (places, columns, idf) in zip(blocks, self.ngrams.found(text), strict=True):
+            shares = block.toarray()[0, columns] / np.bincount(columns)[columns]
+            parts = shares[:, None] * self.weights[start + columns]
+            if name == "pairs":
+                parts /= 2
+                result[places - 1] += parts
+            result[places] += parts
+            start += len(idf)
+        return result
+
 
 def _in_zone(texts: Sequences, zone: str) -> np.ndarray:
     if zone == "words":
@@ -101,7 +115,7 @@ def _pairs(texts: Sequences) -> tuple[Ints, Ints]:
     if texts.tags is not None:
         distances = texts.tags[1:, :N_DISTANCES]
         wanted &= (distances.max(1) >= 0) & (distances.min(1) <= 1)
-    return np.flatnonzero(wanted) + 1, first[wanted].astype(np.int64) * _PAIR_BASE + second[wanted]
+    return np.flatnonzero(wanted) + 1, first[wanted].astype(np.int64) * PAIR_BASE + second[wanted]
 
 
 def _idf(block: sparse.csr_matrix) -> Floats:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from itertools import chain
 from typing import NamedTuple, Self
 
@@ -13,7 +12,7 @@ from lstmix.data import EntityPair, entity_pair
 from lstmix.errors import LstmixError
 from lstmix.text.sequences import MAX_DISTANCE, N_DISTANCES, UNKNOWN_ID, Sequences
 from lstmix.text.tagger import tagged
-from lstmix.text.tokenizer import MAX_CHARACTERS_PER_TOKEN, Tokenizer, splitter
+from lstmix.text.tokenizer import MAX_CHARACTERS_PER_TOKEN, Tokenizer
 
 # The markers' entries in the vocabulary, and how a pretrained encoder is shown them.
 _MARKERS = (("[ e1 ]", "[ /e1 ]"), ("[ e2 ]", "[ /e2 ]"))
@@ -35,7 +34,7 @@ class PairTokenizer(Tokenizer):
 
     @classmethod
     def fit(cls, texts: Sequence[str], config: TextConfig, *, spells: bool = False) -> Self:
-        tokenizer = cls(splitter(config), config, spells=spells)
+        tokenizer = cls(None, config, spells=spells)
         pairs = [entity_pair(text) for text in texts]
         if config.tags == "given" and all(pair.pos and pair.ner for pair in pairs):
             tokenizer.tags = _tag_lists(pairs)
@@ -46,13 +45,9 @@ class PairTokenizer(Tokenizer):
         tokenizer._learn(map(_unmasked, pairs), specials)
         return tokenizer
 
-    @cached_property
-    def _ids(self) -> dict[str, int]:
-        return dict(self.backend.get_vocab())
-
     def tokens(self, text: str) -> list[str]:
         """The words that `encode` keeps, with the markers as they are written."""
-        tokens = self._kept(entity_pair(text))[0]
+        tokens = self._kept(self._with_tags([entity_pair(text)])[0])[0]
         return [f"<{t.entry[2:-2]}>" if t.entry in chain(*_MARKERS) else t.word for t in tokens]
 
     def _encode(self, texts: Sequence[str]) -> tuple[Sequences, int]:
@@ -74,7 +69,7 @@ class PairTokenizer(Tokenizer):
 
     def _id(self, token: _Token) -> int:
         """A type that training never saw masks nothing."""
-        return self._ids.get(token.entry) or self._ids.get(token.word, UNKNOWN_ID)
+        return self.ids.get(token.entry) or self.ids.get(token.word, UNKNOWN_ID)
 
     def _with_tags(self, pairs: list[EntityPair]) -> list[EntityPair]:
         if self.tags and self.config.tags != "given":

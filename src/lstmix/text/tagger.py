@@ -6,7 +6,7 @@ from itertools import accumulate, chain
 from typing import Any
 
 from lstmix.data import EntityPair
-from lstmix.errors import LstmixError
+from lstmix.errors import LstmixError, extra_needed
 
 
 def tagged(pairs: list[EntityPair], pipeline: str) -> list[EntityPair]:
@@ -29,10 +29,8 @@ def tagged(pairs: list[EntityPair], pipeline: str) -> list[EntityPair]:
 
 @cache
 def _load(pipeline: str) -> Any:
-    try:
+    with extra_needed("spacy"):
         import spacy
-    except ImportError:
-        raise LstmixError("Tags from spaCy need an extra. Install it: pip install 'lstmix[spacy]'") from None
     try:
         return spacy.load(pipeline, exclude=["parser", "lemmatizer"])
     except (OSError, ValueError, AttributeError) as error:

@@ -1,34 +1,24 @@
-"""Splits text into words and numbers them. The rules live in `tokenizer.json`, and so travel with a model."""
+"""Numbers the words of a text. The rules live in `tokenizer.json`, and so travel with a model."""
 
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
+from itertools import chain, repeat
 from typing import Self
 
 import numpy as np
 import tokenizers
-from tokenizers import Regex, normalizers, pre_tokenizers
 from tokenizers.models import WordLevel
-from tokenizers.trainers import WordLevelTrainer
 
 from lstmix.config import TextConfig
 from lstmix.text.sequences import UNKNOWN_ID, Sequences
+from lstmix.text.splitting import set_rules, shortcut
 
 # No split leaves a space in a token, so no text can spell these.
 _SPECIALS = ["[ pad ]", "[ unknown ]"]
-
-# Scripts written without spaces are read a character at a time.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-_LETTERS = rf"[\w&&[^{_UNSPACED}]]"
-_ADDRESS = r"(?>[a-zA-Z0-9][\w.+-]{0,63})@[\w-]+(?:\.[\w-]+)+"
-_TOKEN = {
-    "words": rf"{_ADDRESS}|{_LETTERS}+(?:'{_LETTERS}+)?|\S\p{{M}}*",
-    "sachan": rf"""{_ADDRESS}|[.,!?"':;()]|[^\s.,!?"':;()]+""",
-    "hedwig": rf"{_ADDRESS}|[A-Za-z0-9(),!?'`]+",
-    "whitespace": r"\S+",
-}
-_DEBRIS = r"</?(?:br|p|div|span|b|i|em|strong|li|ul|a)(?: [^<>]{0,200})?/?>|&nbsp;|[\x{200B}\x{FEFF}]"
 
 # Model folders get shared: e-mail addresses and long numbers stay out of the vocabulary.
 _PRIVATE = re.compile(r"\S@\S|\d(?:[-_./]?\d){4}")
@@ -44,41 +34,54 @@ class Tokenizer:
     `spells` adds the tokens' spellings to what `encode` returns.
     """
 
-    def __init__(self, backend: tokenizers.Tokenizer, config: TextConfig, *, spells: bool = False) -> None:
-        self.backend, self.config, self.spells = backend, config, spells
-        self.max_tokens = config.max_tokens
+    def __init__(
+        self, backend: tokenizers.Tokenizer | None, config: TextConfig, *, spells: bool = False
+    ) -> None:
+        self.backend = backend or set_rules(
+            tokenizers.Tokenizer(WordLevel({}, _SPECIALS[UNKNOWN_ID])), config
+        )
+        self.config, self.max_tokens, self.spells = config, config.max_tokens, spells
         self.tags: Mapping[str, Sequence[str]] = {}
+        self._shortcut = shortcut(self.backend, config)
 
     @classmethod
     def fit(cls, texts: Sequence[str], config: TextConfig, *, spells: bool = False) -> Self:
         """A vocabulary of the commonest words of `texts`, most frequent first."""
-        tokenizer = cls(splitter(config), config, spells=spells)
+        tokenizer = cls(None, config, spells=spells)
         tokenizer._learn(texts, [])
         return tokenizer
 
     def _learn(self, texts: Iterable[str], specials: Sequence[str]) -> None:
-        size = self.config.vocabulary_size
-        trainer = WordLevelTrainer(
-            vocab_size=2 * size + 1_000, min_frequency=self.config.min_count, show_progress=False
-        )
-        self.backend.train_from_iterator(map(self._readable, texts), trainer)
-        words = [word for word in self.words if not _PRIVATE.search(word)][:size]
+        counts = Counter(chain.from_iterable(map(self.split, texts)))
+        words = [
+            word for word, n in counts.items() if n >= self.config.min_count and not _PRIVATE.search(word)
+        ]
+        words = sorted(words, key=lambda word: (-counts[word], word))[: self.config.vocabulary_size]
         vocabulary = {word: index for index, word in enumerate([*_SPECIALS, *specials, *words])}
         self.backend.model = WordLevel(vocabulary, _SPECIALS[UNKNOWN_ID])
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return dict(self.backend.get_vocab())
 
     @property
     def words(self) -> list[str]:
         """The vocabulary, in the order of its ids."""
-        vocabulary: dict[str, int] = self.backend.get_vocab()
-        return sorted(vocabulary, key=vocabulary.__getitem__)
+        return sorted(self.ids, key=self.ids.__getitem__)
 
     def normalize(self, word: str) -> str:
         return str(self.backend.normalizer.normalize_str(word))
 
     def split(self, text: str) -> list[str]:
         """The tokens, known or not, before any cut to `max_tokens`."""
-        pieces = self.backend.pre_tokenizer.pre_tokenize_str(self.normalize(self._readable(text)))
-        return [word for word, _ in pieces]
+        text = self._readable(text)
+        if (words := self._shortcut(text)) is not None:
+            return words
+        return [word for word, _ in self.backend.pre_tokenizer.pre_tokenize_str(self.normalize(text))]
+
+    def tokens(self, text: str) -> list[str]:
+        """A word for each id that `encode` gives."""
+        return self.split(text)[: self.max_tokens] or ["."]
 
     def encode(self, texts: Sequence[str]) -> tuple[Sequences, int]:
         """The texts' ids, and how many of the texts were cut."""
@@ -88,31 +91,22 @@ class Tokenizer:
 
     def _encode(self, texts: Sequence[str]) -> tuple[Sequences, int]:
         read = [self._readable(text) for text in texts]
-        rows = [encoding.ids for encoding in self.backend.encode_batch_fast(read)]
+        quick, find = map(self._shortcut, read), self.ids.get
+        found = [None if words is None else list(map(find, words, repeat(UNKNOWN_ID))) for words in quick]
+        others = [text for text, ids in zip(read, found, strict=True) if ids is None]
+        encodings = iter(self.backend.encode_batch_fast(others) if others else ())
+        rows = [next(encodings).ids if ids is None else ids for ids in found]
         n_cut = sum(
             len(ids) > self.max_tokens or len(head) < len(text)
             for ids, head, text in zip(rows, read, texts, strict=True)
         )
         sequences = Sequences.of([ids[: self.max_tokens] or [UNKNOWN_ID] for ids in rows])
         if self.spells:
-            words = [
-                sys.intern(word) for text in read for word in self.split(text)[: self.max_tokens] or ["."]
-            ]
+            words = [sys.intern(word) for text in read for word in self.tokens(text)]
             sequences = replace(sequences, words=np.array(words, object))
         return sequences, n_cut
 
     def _readable(self, text: str) -> str:
+        text = text[: self.max_tokens * MAX_CHARACTERS_PER_TOKEN]
         # JSON can carry half of a surrogate pair, which the backend refuses.
-        return text[: self.max_tokens * MAX_CHARACTERS_PER_TOKEN].encode(errors="replace").decode()
-
-
-def splitter(config: TextConfig) -> tokenizers.Tokenizer:
-    steps: list[normalizers.Normalizer] = [normalizers.Lowercase()] if config.lowercase else []
-    if config.split == "words":
-        steps.insert(0, normalizers.NFKC())
-    if config.split in ("words", "sachan"):
-        steps += [normalizers.Replace(Regex(_DEBRIS), " "), normalizers.Replace("\u2019", "'")]
-    backend = tokenizers.Tokenizer(WordLevel({}, _SPECIALS[UNKNOWN_ID]))
-    backend.normalizer = normalizers.Sequence(steps)
-    backend.pre_tokenizer = pre_tokenizers.Split(Regex(_TOKEN[config.split]), "removed", invert=True)
-    return backend
+        return text if text.isascii() else text.encode(errors="replace").decode()

@@ -92,7 +92,7 @@ def train(
         settings=config,
         summary=summary,
     )
-    return Model(record, corpus.tokenizer, network, lessons.final, loop.state.history, vectors)
+    return Model(record, loop.state.history, corpus.tokenizer, network, lessons.final, vectors)
 
 
 def new_network(

@@ -1,0 +1,43 @@
+"""An exported network, in ONNX Runtime."""
+
+import numpy as np
+
+from lstmix.errors import extra_needed
+from lstmix.text.sequences import Floats, Ints, Sequences
+
+# Small enough that a batch's states stay in the processor's cache.
+_BATCH_TOKENS, _BATCH_TEXTS = 8_000, 32
+
+
+class OnnxNetwork:
+    """Each call runs on its caller's thread alone, and several threads may call at once."""
+
+    def __init__(self, graph: bytes) -> None:
+        with extra_needed("export"):
+            import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_mem_pattern = False  # It would keep a plan for every shape of batch.
+        options.log_severity_level = 3
+        self.graph = graph
+        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        self._inputs = {node.name for node in self._session.get_inputs()}
+        self._n_labels = self._session.get_outputs()[0].shape[1]
+
+    def score(self, texts: Sequences) -> Floats:
+        logits = np.empty((len(texts), self._n_labels), np.float32)
+        for rows in texts.batches(np.arange(len(texts)), _BATCH_TOKENS, _BATCH_TEXTS):
+            (logits[rows],) = self._session.run(["logits"], self._feed(texts, rows))
+        return logits
+
+    def trace(self, text: Sequences) -> tuple[Floats, Floats]:
+        states, weights = self._session.run(["states", "output_weights"], self._feed(text, np.arange(1)))
+        return states.reshape(len(states), -1), weights
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {}
+
+    def _feed(self, texts: Sequences, rows: Ints) -> dict[str, np.ndarray | None]:
+        tags = {"tags": texts.padded_tags(rows)} if "tags" in self._inputs else {}
+        return {"ids": texts.padded(rows), "lengths": texts.lengths[rows].astype(np.int32), **tags}

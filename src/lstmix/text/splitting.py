@@ -1,0 +1,59 @@
+"""The rules that split text into tokens: as a `tokenizers` pipeline, and as a shortcut for plain ASCII."""
+
+import re
+from collections.abc import Callable
+
+import tokenizers
+from tokenizers import Regex, normalizers, pre_tokenizers
+
+from lstmix.config import TextConfig
+
+# Scripts written without spaces are read a character at a time.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_LETTERS = rf"[\w&&[^{_UNSPACED}]]"
+_ADDRESS = r"(?>[a-zA-Z0-9][\w.+-]{0,63})@[\w-]+(?:\.[\w-]+)+"
+_ASCII_TOKEN = {
+    "words": r"\w+(?:'\w+)?|\S",
+    "sachan": r"""[.,!?"':;()]|[^\s.,!?"':;()]+""",
+    "hedwig": r"[A-Za-z0-9(),!?'`]+",
+    "whitespace": r"\S+",
+}
+_TOKEN = {name: f"{_ADDRESS}|{pattern}" for name, pattern in _ASCII_TOKEN.items()} | {
+    "words": rf"{_ADDRESS}|{_LETTERS}+(?:'{_LETTERS}+)?|\S\p{{M}}*",
+    "whitespace": r"\S+",
+}
+_ASCII_DEBRIS = r"</?(?:br|p|div|span|b|i|em|strong|li|ul|a)(?: [^<>]{0,200})?/?>|&nbsp;"
+_DEBRIS = _ASCII_DEBRIS + r"|[\x{200B}\x{FEFF}]"
+_CLEANED = ("words", "sachan")
+
+
+def set_rules(backend: tokenizers.Tokenizer, config: TextConfig) -> tokenizers.Tokenizer:
+    steps: list[normalizers.Normalizer] = [normalizers.Lowercase()] if config.lowercase else []
+    if config.split == "words":
+        steps.insert(0, normalizers.NFKC())
+    if config.split in _CLEANED:
+        steps += [normalizers.Replace(Regex(_DEBRIS), " "), normalizers.Replace("\u2019", "'")]
+    backend.normalizer = normalizers.Sequence(steps)
+    backend.pre_tokenizer = pre_tokenizers.Split(Regex(_TOKEN[config.split]), "removed", invert=True)
+    return backend
+
+
+def shortcut(backend: tokenizers.Tokenizer, config: TextConfig) -> Callable[[str], list[str] | None]:
+    """A function that gives the backend's very tokens several times faster, or `None` where it cannot.
+
+    It never can for a saved model whose rules are not today's.
+    """
+    today = set_rules(tokenizers.Tokenizer(backend.model), config)
+    is_same = all(
+        getattr(backend, part).__getstate__() == getattr(today, part).__getstate__()
+        for part in ("normalizer", "pre_tokenizer")
+    )
+    find, clean = re.compile(_ASCII_TOKEN[config.split], re.ASCII).findall, re.compile(_ASCII_DEBRIS).sub
+
+    def split(text: str) -> list[str] | None:
+        if not (is_same and text.isascii()) or "@" in text:
+            return None
+        text = text.lower() if config.lowercase else text
+        return find(clean(" ", text) if config.split in _CLEANED and ("<" in text or "&" in text) else text)
+
+    return split

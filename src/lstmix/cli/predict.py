@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from rich.cells import cell_len
@@ -13,18 +13,13 @@ from rich.text import Text
 
 from lstmix.cli.console import err, out, warn
 from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
-from lstmix.data import Label, ReadOptions
+from lstmix.data import ReadOptions
 from lstmix.data.examples import Examples, given_examples, open_examples
 from lstmix.data.messages import counted, printable
 from lstmix.data.source import STDIN
 from lstmix.data.writing import Output, Prediction, Write, check_output_path, file_writer, json_lines_writer
 from lstmix.errors import LstmixError
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-_SCORE_DECIMALS = 6
 _ABSTAINED = "(unsure)"
 _NO_LABELS = "(none)"
 _MAX_LABEL_WIDTH = 40
@@ -65,6 +60,7 @@ def predict(
     with _open_input(path, texts, options) as examples:
         if output:
             check_output_path(output, None if texts else examples.source.path)
+        from lstmix.model.decisions import decide
         from lstmix.model.folder import load_model
 
         classifier = load_model(model, device)
@@ -78,9 +74,7 @@ def predict(
         ):
             task = bar.add_task("", total=None, n_rows=0)
             for rows, batch in examples.batches(classifier.task.name):
-                probabilities = classifier.probabilities(batch)
-                chosen = classifier.chosen(probabilities) if is_multi_label else None
-                predictions = _decide(probabilities, chosen, labels, top_k or 1, min_confidence)
+                predictions = decide(classifier, batch, top_k or 1, min_confidence)
                 write(rows, predictions)
                 n_rows += len(rows)
                 n_abstained += sum(not prediction.chosen for prediction in predictions)
@@ -122,38 +116,6 @@ def _open_writer(path: Path | None, output: Output, examples: Examples) -> Abstr
     if sys.stdout.isatty():
         return _terminal_writer(output, examples)
     return json_lines_writer(sys.stdout.buffer, output, with_input=False)
-
-
-def _decide(
-    probabilities: "NDArray[np.float32]",
-    chosen: "NDArray[np.bool_] | None",
-    labels: Sequence[Label],
-    top_k: int,
-    min_confidence: float,
-) -> list[Prediction]:
-    """Arrays are `[n_texts, n_labels]`. Without `chosen`, each text gets its likeliest label.
-
-    `min_confidence` applies to a score as it is written.
-    """
-    import numpy as np
-
-    if top_k == 1:
-        order = probabilities.argmax(axis=1, keepdims=True)
-    else:
-        order = np.argsort(-probabilities, axis=1, kind="stable")[:, :top_k]
-    scores = probabilities.astype(float).round(_SCORE_DECIMALS)
-    predictions = []
-    for row, indices in enumerate(order.tolist()):
-        top = [(labels[index], scores.item(row, index)) for index in indices]
-        if chosen is not None:
-            ranked = sorted(
-                np.flatnonzero(chosen[row]).tolist(), key=lambda index: -probabilities[row, index]
-            )
-            given = [(labels[index], scores.item(row, index)) for index in ranked]
-        else:
-            given = top[:1]
-        predictions.append(Prediction([pair for pair in given if pair[1] >= min_confidence], top))
-    return predictions
 
 
 def _progress_bar(*, hidden: bool) -> Progress:

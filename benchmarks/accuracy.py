@@ -40,9 +40,9 @@ class Trained:
     n_bytes: int
 
 
-def train_lstmix(task: Task, seed: int, folder: Path, flags: list[str]) -> Trained:
+def train_lstmix(task: Task, seed: int, folder: Path, flags: list[str], keep: Path | None) -> Trained:
     rows = [*zip(task.texts, task.labels, strict=True), *((text, None) for text in task.unlabeled)]
-    data, out = folder / "rows.jsonl", folder / "model"
+    data, out = folder / "rows.jsonl", (keep or folder) / f"{task.name}-{seed}"
     data.write_text("".join(json.dumps({"text": text, "label": label}) + "\n" for text, label in rows))
     command = [sys.executable, "-m", "lstmix", "train", data, "--out", out, "--seed", seed, *flags]
     subprocess.run(list(map(str, command)), check=True, stdout=sys.stderr)
@@ -100,11 +100,11 @@ def measure(train: Callable[[Task, int, Path], Trained], task: Task, seed: int) 
     return [100 - 100 * right.mean(), 100 * f1, ece, trained - started, rate, model.n_bytes / 1e6]
 
 
-def with_unlabeled(task: Task, choice: str, folder: Path, name: str) -> Task:
+def with_unlabeled(task: Task, choice: str, folder: Path) -> Task:
     """`choice` is "own", "none", "skewed" (nine in ten of one class), or the name of another task."""
     if choice == "skewed":
         texts, labels = (
-            rows[len(task.texts) :] for rows in read_rows(folder / TASKS[name][0] / "train.jsonl.gz")
+            rows[len(task.texts) :] for rows in read_rows(folder / TASKS[task.name][0] / "train.jsonl.gz")
         )
         common = [text for text, label in zip(texts, labels, strict=True) if label == min(task.labels)]
         others = [text for text, label in zip(texts, labels, strict=True) if label != min(task.labels)]
@@ -119,17 +119,19 @@ def main() -> None:
     own, flags = sys.argv[1:], []
     if "--" in own:
         own, flags = own[: own.index("--")], own[own.index("--") + 1 :]
-    systems = {"lstmix": partial(train_lstmix, flags=flags), "svm": train_svm, "fasttext": train_fasttext}
+    systems = {"lstmix": train_lstmix, "svm": train_svm, "fasttext": train_fasttext}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path, help="see benchmarks/tasks.py")
     parser.add_argument("tasks", nargs="+", choices=TASKS)
     parser.add_argument("--systems", nargs="+", choices=systems, default=list(systems))
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--unlabeled", choices=["own", "none", "skewed", *TASKS], default="own")
+    parser.add_argument("--keep", type=Path, help="a folder for lstmix's models")
     options = parser.parse_args(own)
+    systems["lstmix"] = partial(train_lstmix, flags=flags, keep=options.keep)
     print(f"| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|")
     for name in options.tasks:
-        task = with_unlabeled(load_task(options.folder, name), options.unlabeled, options.folder, name)
+        task = with_unlabeled(load_task(options.folder, name), options.unlabeled, options.folder)
         for system in options.systems:
             runs = np.array([measure(systems[system], task, seed) for seed in range(options.seeds)])
             cells = [f"{value:,.{n}f}" for value, n in zip(runs.mean(0), (2, 2, 3, 0, 0, 1), strict=True)]

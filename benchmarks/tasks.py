@@ -22,6 +22,7 @@ TASKS = {
 
 @dataclass(frozen=True)
 class Task:
+    name: str
     texts: list[str]
     labels: list[str]
     unlabeled: list[str]
@@ -42,6 +43,5 @@ def load_task(folder: Path, name: str) -> Task:
     texts, labels = read_rows(folder / subfolder / "train.jsonl.gz")
     more = folder / subfolder / "unlabeled.jsonl.gz"
     unlabeled = texts[n_labeled:] + (read_rows(more)[0] if more.exists() else [])
-    return Task(
-        texts[:n_labeled], labels[:n_labeled], unlabeled, *read_rows(folder / subfolder / "test.jsonl.gz")
-    )
+    test = read_rows(folder / subfolder / "test.jsonl.gz")
+    return Task(name, texts[:n_labeled], labels[:n_labeled], unlabeled, *test)

@@ -28,6 +28,7 @@ Count = Annotated[int, Field(ge=1)]
 Width = Annotated[int, Field(ge=1, le=MAX_WIDTH)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
+Rate = Annotated[float, Field(gt=0, le=1)]
 Name = Annotated[str, Field(min_length=1)]
 Weight = Annotated[float, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
@@ -67,7 +68,7 @@ class VectorsConfig(Section):
 class NetworkConfig(Section):
     pooling: Literal["max", "attention"] = "max"
     bidirectional: bool = True
-    hidden_width: Width = 128
+    hidden_width: Width = 64
     n_layers: Annotated[int, Field(ge=1, le=8)] = 1
     unknown_word_prob: Share = 0.1
     input_dropout_prob: Share = 0.3
@@ -133,7 +134,8 @@ class TrainingConfig(Section):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     batch_tokens: Count | None = None
     batch_texts: Count | None = None
-    labeled_rate: Annotated[float, Field(gt=0, le=1)] | None = None
+    labeled_rate: Rate | None = None
+    unlabeled_rate: Rate | None = None
     steps: Count | None = None
     epochs: Positive | None = None
     max_steps: Count | None = None

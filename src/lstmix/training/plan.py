@@ -19,14 +19,14 @@ _MAX_WORK = 40e6
 _LABELED_EPOCHS, _UNLABELED_EPOCHS = 20, 10
 _MIN_STEPS = 300
 _TEXTS_PER_BATCH, _MAX_BATCH_TOKENS = 32, 4_000
-_MIN_LABELED_RATE = 0.25
+_MIN_RATE = 0.25
 # A generous time budget stretches a run by this much at most.
 _MAX_STRETCH = 4
 
-_WORD2VEC_EPOCHS, _WORD2VEC_TOKENS = 25, 25e6
+_WORD2VEC_EPOCHS, _WORD2VEC_TOKENS = 25, 20e6
 
 # Measured on two cores. They only inform the user.
-_WORK_PER_SECOND, _WORD2VEC_TOKENS_PER_SECOND = 80_000, 200_000
+_WORK_PER_SECOND, _WORD2VEC_TOKENS_PER_SECOND = 130_000, 200_000
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class Plan:
     steps: int
     batch_tokens: int
     labeled_rate: float
+    unlabeled_rate: float
     eval_every: int
     word2vec_epochs: float
     cpu_seconds: float
@@ -73,14 +74,14 @@ def make_plan(config: Config, corpus: Corpus) -> Plan:
         _passes(config, "unlabeled") * bool(n_more_tokens),
     )
 
-    # Few labels are soon learned by heart, so not every step spends time on them.
+    # Not every step has both batches: few labels are soon learned by heart, and many need most of the time.
     labeled_steps = _LABELED_EPOCHS * n_tokens / batch_tokens
     unlabeled_steps = _UNLABELED_EPOCHS * n_more_tokens / batch_tokens if unlabeled_passes else 0
     ample = max(labeled_steps, unlabeled_steps, _MIN_STEPS)
     reachable = min(ample, _MAX_WORK / (batch_tokens * (labeled_passes + unlabeled_passes)))
-    usual_rate = round(min(max(labeled_steps / reachable, _MIN_LABELED_RATE), 1.0), 2)
-    rate = (training.labeled_rate or usual_rate) if unlabeled_passes else 1.0
-    step_work = batch_tokens * (rate * labeled_passes + unlabeled_passes) * _relative_cost(config)
+    rate = (training.labeled_rate or _rate(labeled_steps / reachable)) if unlabeled_passes else 1.0
+    more_rate = training.unlabeled_rate or _rate(reachable / labeled_steps)
+    step_work = batch_tokens * (rate * labeled_passes + more_rate * unlabeled_passes) * _relative_cost(config)
 
     usual = max(min(ample, _MAX_WORK / step_work), _MIN_STEPS)
     epoch_steps = len(epoch(texts, limit, np.random.default_rng(0), training.batch_texts)) / rate
@@ -97,10 +98,15 @@ def make_plan(config: Config, corpus: Corpus) -> Plan:
     epochs = config.vectors.epochs or float(f"{min(word2vec_tokens / n_all, 2 * _WORD2VEC_EPOCHS):.3g}")
     word2vec_seconds = epochs * n_all / _WORD2VEC_TOKENS_PER_SECOND * (config.vectors.source == "word2vec")
     eval_every = training.eval_every or math.ceil(epoch_steps if training.epochs else min(steps, usual) / 20)
-    filled = {"batch_tokens": limit, "labeled_rate": rate, "steps": steps, "eval_every": eval_every}
+    rates = {"labeled_rate": rate, "unlabeled_rate": more_rate}
+    filled = {"batch_tokens": limit, "steps": steps, "eval_every": eval_every, **rates}
     config = updated(config, {"training": filled, "vectors.epochs": epochs})
     seconds = steps * step_work / _WORK_PER_SECOND + word2vec_seconds
-    return Plan(config, steps, limit, rate, eval_every, epochs, seconds)
+    return Plan(config, steps, limit, rate, more_rate, eval_every, epochs, seconds)
+
+
+def _rate(wanted: float) -> float:
+    return round(min(max(wanted, _MIN_RATE), 1.0), 2)
 
 
 def _with_terms_placed(config: Config, corpus: Corpus) -> Config:

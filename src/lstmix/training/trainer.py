@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ from lstmix.nn.network import Network
 from lstmix.nn.noise import Noise
 from lstmix.objective.distributions import Sigmoids, Softmax
 from lstmix.objective.mixed import MixedObjective, Side, terms_of
-from lstmix.text.sequences import Floats, Ints
+from lstmix.text.sequences import Floats, Ints, Sequences
 from lstmix.training.corpus import Corpus
 from lstmix.training.optimizer import Optimizer
 from lstmix.training.plan import Plan
@@ -50,13 +50,9 @@ class Trainer:
         return self.optimizer.n_steps
 
     def seek(self, step: int) -> None:
-        seed, batch_tokens = self.plan.config.training.seed, self.plan.batch_tokens
-        self.optimizer.n_steps, batch_texts = step, self.plan.config.training.batch_texts
-        labeled = stream(self.corpus.train.texts, batch_tokens, [seed, LABELED_STREAM], batch_texts)
-        self._labeled: Iterator[Ints] = islice(labeled, self._n_labeled_batches(step), None)
-        self._unlabeled = islice(
-            stream(self.corpus.unlabeled, batch_tokens, [seed, UNLABELED_STREAM], batch_texts), step, None
-        )
+        self.optimizer.n_steps, plan = step, self.plan
+        self._labeled = self._turns(self.corpus.train.texts, LABELED_STREAM, plan.labeled_rate)
+        self._unlabeled = self._turns(self.corpus.unlabeled, UNLABELED_STREAM, plan.unlabeled_rate)
 
     def step(self, progress: float, n_plateaus: int = 0) -> tuple[dict[str, float], int]:
         """Each loss, and the number of tokens that were trained on."""
@@ -64,12 +60,11 @@ class Trainer:
         now = moment(config, step, progress, n_plateaus)
         teaching = now.teaching if self.guesses is not None else 0.0
         sides = {}
-        if len(self.corpus.unlabeled):
-            rows = next(self._unlabeled)
-            if teaching or (self._has_unlabeled_term and (now.ramp or not config.objective.warmup)):
-                sides["unlabeled"] = self._unlabeled_side(rows)
-        if self._n_labeled_batches(step + 1) > self._n_labeled_batches(step):
-            sides["labeled"] = self._labeled_side(next(self._labeled))
+        is_wanted = teaching or (self._has_unlabeled_term and (now.ramp or not config.objective.warmup))
+        if len(self.corpus.unlabeled) and (rows := next(self._unlabeled)) is not None and is_wanted:
+            sides["unlabeled"] = self._unlabeled_side(rows)
+        if (rows := next(self._labeled)) is not None:
+            sides["labeled"] = self._labeled_side(rows)
 
         noise = Noise([config.training.seed, _NOISE_STREAM, step], self._device)
         losses = self._objective.backward(self.network, sides, noise, now.ramp, teaching)
@@ -84,8 +79,15 @@ class Trainer:
         n_tokens = sum(int(side.batch.lengths.sum()) for side in sides.values())
         return {name: float(loss) for name, loss in losses.items()}, n_tokens
 
-    def _n_labeled_batches(self, n_steps: int) -> int:
-        return math.ceil(n_steps * self.plan.labeled_rate)
+    def _turns(self, texts: Sequences, name: int, rate: float) -> Iterator[Ints | None]:
+        """From the present step on, each step's rows. Only `rate` of the steps have any."""
+        training, first = self.plan.config.training, self.n_steps
+        batches = stream(texts, self.plan.batch_tokens, [training.seed, name], training.batch_texts)
+        batches = islice(batches, math.ceil(first * rate), None)
+        return (
+            next(batches) if math.ceil((step + 1) * rate) > math.ceil(step * rate) else None
+            for step in count(first)
+        )
 
     def _labeled_side(self, rows: Ints) -> Side:
         train = self.corpus.train

@@ -9,6 +9,8 @@ from lstmix.cli.console import fail
 from lstmix.cli.evaluate import evaluate
 from lstmix.cli.inspect import inspect
 from lstmix.cli.predict import predict
+from lstmix.cli.serve import serve
+from lstmix.cli.study import study
 from lstmix.cli.train import train
 from lstmix.errors import LstmixError
 
@@ -19,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (train, predict, evaluate, inspect):
+for command in (train, predict, evaluate, inspect, study, serve):
     app.command()(command)
 
 

@@ -1,0 +1,66 @@
+"""`lstmix serve`: a model behind HTTP."""
+
+import errno
+import ipaddress
+import os
+import socket
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lstmix.cli.console import err, warn
+from lstmix.data.messages import quoted
+from lstmix.errors import LstmixError, extra_needed
+
+_SHUTDOWN_SECONDS = 10
+
+
+def serve(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model folder, or an export.")],
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Where to listen. The default serves only this machine.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65_535, metavar="N", help="0 takes a free port.")] = 8000,
+    device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or mps.")] = "auto",
+) -> None:
+    """Answer predictions over HTTP, with a page on which to try the model."""
+    with extra_needed("serve"):
+        import uvicorn
+
+        from lstmix.server.app import create_app
+    from lstmix.model.folder import load_model
+
+    with _listen(host, port) as listener:
+        app = create_app(load_model(model, device), model.resolve().name)
+        address, port = listener.getsockname()[:2]
+        if not ipaddress.ip_address(address).is_loopback:
+            warn("Whoever can reach this machine can use the model: the server asks for no password.")
+        url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+        err.print(f"Serving {model} at {url} (Ctrl-C stops it).")
+        config = uvicorn.Config(
+            app, log_level="warning", ws="none", timeout_graceful_shutdown=_SHUTDOWN_SECONDS
+        )
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Uvicorn would find a port in use only after the model is loaded, and then exit in its own way."""
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        family, *_, address = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+        listener = socket.create_server(address, family=family)
+    except (socket.gaierror, UnicodeError):
+        raise LstmixError(
+            f"There is no host {quoted(host)}. Give --host an address of this machine."
+        ) from None
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise LstmixError(f"Port {port} of {host} is in use. Choose another with --port.") from None
+        cause = os.strerror(error.errno) if error.errno else error
+        raise LstmixError(
+            f"Cannot listen on port {port} of {host}: {cause}. Check --host and --port."
+        ) from None
+    # asyncio sets this only on sockets of its own making. Without it, a reused connection waits for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,1 @@
+"""A model behind HTTP, with a page on which to try it. Nothing here needs torch."""

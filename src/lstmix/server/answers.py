@@ -1,0 +1,26 @@
+"""The model's answers, as the bytes of a response. These functions block, so they run on a worker."""
+
+import io
+import json
+
+from lstmix.analysis.explanation import explain
+from lstmix.data.examples import given_examples
+from lstmix.data.writing import Output, json_lines_writer
+from lstmix.model.classifier import Classifier
+from lstmix.model.decisions import decide
+from lstmix.server.schemas import ExplainRequest, PredictRequest
+
+
+def predictions(model: Classifier, request: PredictRequest) -> bytes:
+    """The lines that `lstmix predict` would print, as one array."""
+    lines = io.BytesIO()
+    with given_examples(request.texts, "texts") as examples:
+        output = Output(examples.table, model.labels, request.top_k, not model.task.is_exclusive)
+        with json_lines_writer(lines, output, with_input=False) as write:
+            for rows, texts in examples.batches(model.task.name):
+                write(rows, decide(model, texts, request.top_k or 1, request.min_confidence))
+    return b'{"predictions": [%b]}' % b", ".join(lines.getvalue().splitlines())
+
+
+def explanation(model: Classifier, request: ExplainRequest) -> bytes:
+    return json.dumps(explain(model, request.text, request.label).as_json()).encode()

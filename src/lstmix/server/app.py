@@ -1,0 +1,135 @@
+"""The routes."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from importlib.resources import files
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+
+from lstmix.analysis.explanation import Explanation
+from lstmix.data.messages import printable
+from lstmix.errors import LstmixError
+from lstmix.model.classifier import Classifier
+from lstmix.server import answers
+from lstmix.server.gate import Gate
+from lstmix.server.schemas import (
+    LIMITS,
+    Details,
+    ExplainRequest,
+    Health,
+    Limits,
+    Predictions,
+    PredictRequest,
+    Problem,
+)
+
+_MAX_WORKERS = 4
+_MAX_PLACE_CHARACTERS = 60
+_PAGE = {
+    "/": ("index.html", "text/html"),
+    "/page.css": ("page.css", "text/css"),
+    "/page.js": ("page.js", "text/javascript"),
+}
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+}
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    status: {"model": Problem, "description": description}
+    for status, description in {
+        400: "The body cannot be decoded.",
+        408: "The body came too slowly.",
+        413: "The body is too large.",
+        422: "The body is not what this route takes.",
+        429: "Too many requests are in progress.",
+    }.items()
+}
+
+
+def create_app(model: Classifier, name: str, limits: Limits = LIMITS) -> FastAPI:
+    # FastAPI's documentation pages load their scripts from the network.
+    app = FastAPI(title="lstmix", version=model.record.lstmix_version, docs_url=None, redoc_url=None)
+    app.add_middleware(Gate, limits)
+    app.exception_handler(RequestValidationError)(_invalid)
+    app.exception_handler(LstmixError)(_refused)
+    # A call to an export keeps to one core, while a call to PyTorch takes them all.
+    workers = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_WORKERS) if model.record.export else 1)
+    details = _details(model, name, limits)
+
+    async def answer(work: Callable[[Classifier, Any], bytes], request: object) -> Response:
+        body = await asyncio.wrap_future(workers.submit(work, model, request))
+        return Response(body, media_type="application/json")
+
+    @app.post("/predict", response_model=Predictions, responses=_REFUSALS)
+    async def predict(request: PredictRequest) -> Response:
+        """A prediction for each text, in order, as `lstmix predict` gives them."""
+        return await answer(answers.predictions, request)
+
+    @app.post("/explain", response_model=Explanation, responses=_REFUSALS)
+    async def explain(request: ExplainRequest) -> Response:
+        """Each word's weight for one label."""
+        return await answer(answers.explanation, request)
+
+    @app.head("/health", include_in_schema=False)
+    @app.get("/health")
+    async def health() -> Health:
+        """Answers once the model is loaded, however busy it is."""
+        return Health()
+
+    @app.get("/model")
+    async def model_details() -> Details:
+        """The model's task, labels and training, and the server's limits."""
+        return details
+
+    for path, (file, media_type) in _PAGE.items():
+        _add_file(app, path, file, media_type)
+    return app
+
+
+def _add_file(app: FastAPI, path: str, file: str, media_type: str) -> None:
+    content = (files("lstmix.server") / "page" / file).read_bytes()
+
+    @app.api_route(path, methods=["GET", "HEAD"], include_in_schema=False)
+    async def send() -> Response:
+        return Response(content, headers=_PAGE_HEADERS, media_type=media_type)
+
+
+def _details(model: Classifier, name: str, limits: Limits) -> Details:
+    record = model.record
+    return Details(
+        name=printable(name),
+        task=record.task,
+        labels=model.labels,
+        thresholds=record.thresholds,
+        max_tokens=model.max_tokens,
+        export=record.export,
+        members=len(record.members) or 1,
+        lstmix_version=record.lstmix_version,
+        training=record.summary,
+        limits=limits,
+    )
+
+
+async def _invalid(request: Request, error: RequestValidationError) -> Response:
+    """FastAPI's own answer repeats the input, which may be huge, or hold what JSON cannot."""
+    first = error.errors()[0]
+    if first["type"] == "json_invalid":
+        return _problem(f"The body is not JSON: {first['ctx']['error']} at character {first['loc'][-1]}.")
+    if not (place := first["loc"][1:]):
+        example = '{"text": "..."}' if request.url.path.endswith("explain") else '{"texts": ["..."]}'
+        return _problem(f"The body must be a JSON object such as {example}.")
+    indices = "".join(f"[{part}]" for part in place if isinstance(part, int))
+    return _problem(f"{str(place[0])[:_MAX_PLACE_CHARACTERS]}{indices}: {first['msg']}.")
+
+
+async def _refused(_: Request, error: LstmixError) -> Response:
+    return _problem(str(error))
+
+
+def _problem(detail: str) -> Response:
+    return JSONResponse({"detail": printable(detail)}, 422)

@@ -1,0 +1,91 @@
+"""What the server takes and gives, and how much of it. These classes are also its OpenAPI description."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from lstmix.config import TaskName
+from lstmix.data import Label
+from lstmix.model.record import Summary
+
+
+class Limits(BaseModel, frozen=True):
+    """For one request, except `requests`, which is how many may be in progress at once."""
+
+    body_bytes: int = 2_000_000
+    body_seconds: float = 30
+    texts: int = 1_000
+    top_k: int = 100
+    requests: int = 256
+
+
+LIMITS = Limits()
+
+
+class _Request(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+
+class PredictRequest(_Request):
+    texts: Annotated[list[str], Field(max_length=LIMITS.texts, examples=[["Worth every penny."]])]
+    top_k: Annotated[
+        int | None, Field(ge=1, le=LIMITS.top_k, description="Also give this many of the likeliest labels.")
+    ] = None
+    min_confidence: Annotated[
+        float, Field(ge=0, le=1, description="Give no label whose score is below this.")
+    ] = 0.0
+
+
+class ExplainRequest(_Request):
+    text: Annotated[str, Field(examples=["Worth every penny."])]
+    label: Annotated[Label | None, Field(description="The label to explain; by default the likeliest.")] = (
+        None
+    )
+
+
+class Score(BaseModel):
+    label: Label
+    score: float
+
+
+class OneLabel(BaseModel):
+    """`label` is null below `min_confidence`. `top` is there only with `top_k`."""
+
+    label: Label | None
+    score: float
+    top: list[Score] = []
+
+
+class SeveralLabels(BaseModel):
+    """From a multi-label model, best first. `top` is there only with `top_k`."""
+
+    labels: list[Label]
+    scores: list[float]
+    top: list[Score] = []
+
+
+class Predictions(BaseModel):
+    predictions: list[OneLabel] | list[SeveralLabels]
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+
+
+class Details(BaseModel):
+    """`export` is null for a PyTorch model, and `members` is 1 unless it is an ensemble."""
+
+    name: str
+    task: TaskName
+    labels: list[Label]
+    thresholds: list[float] | None
+    max_tokens: int
+    export: str | None
+    members: int
+    lstmix_version: str
+    training: Summary
+    limits: Limits
+
+
+class Problem(BaseModel):
+    detail: str

@@ -1,6 +1,8 @@
 """The options that every command that trains shares, and the recipe and data that they describe."""
 
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -99,6 +101,16 @@ def announced(dataset: Dataset, role: str) -> Dataset:
     for warning in dataset.warnings:
         console.warn(warning)
     return dataset
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    """Around work that keeps what it has done."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        console.err.print("Stopped. The same command goes on from here.")
+        raise typer.Exit(130) from None
 
 
 def _setting(text: str) -> tuple[str, Any]:

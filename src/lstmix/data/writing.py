@@ -121,7 +121,7 @@ def json_lines_writer(file: IO[bytes], output: Output, *, with_input: bool = Tru
 def _csv_writer(file: IO[bytes], output: Output) -> Iterator[Write]:
     def write_rows(rows: Sequence[Sequence[Any]]) -> None:
         text = io.StringIO()
-        csv.writer(text).writerows([_inert(_text(cell) or "") for cell in cells] for cells in rows)
+        csv.writer(text).writerows([inert(_text(cell) or "") for cell in cells] for cells in rows)
         file.write(_encoded(text.getvalue()))
 
     write_rows([_column_names(output)])
@@ -201,7 +201,7 @@ def _joined(
     ]
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 

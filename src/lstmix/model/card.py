@@ -22,12 +22,12 @@ def model_card(record: Record) -> str:
     ]
     if record.contextual:
         lines += [
-            f"It needs the contextual features of {_literal(str(record.settings.vectors.contextual))}.",
+            f"It needs the contextual features of {literal(str(record.settings.vectors.contextual))}.",
             "",
         ]
     if record.tags:
         source = record.settings.text.tags
-        origin = "given with each text" if source == "given" else f"from spaCy's {_literal(str(source))}"
+        origin = "given with each text" if source == "given" else f"from spaCy's {literal(str(source))}"
         lines += [f"It needs part-of-speech and entity tags {origin}.", ""]
     if scores := summary.comparison:
         lines += [f"## {scores.title}", "", "| | Score |", "|---|---|"]
@@ -37,7 +37,7 @@ def model_card(record: Record) -> str:
             f"{scores.verdict} These rows also guided training, so expect a little less on new text.",
             "",
         ]
-    lines += ["## Labels", "", *(f"- {_literal(str(label))}" for label in record.labels), ""]
+    lines += ["## Labels", "", *(f"- {literal(str(label))}" for label in record.labels), ""]
     lines += [
         "## Before you share it",
         "",
@@ -47,6 +47,6 @@ def model_card(record: Record) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """Markdown that shows `text` and does nothing else."""
     return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(text.split()))

@@ -51,6 +51,12 @@ def updated(config: Config, settings: Mapping[str, Any]) -> Config:
         raise LstmixError(f"{key} cannot be {problem['input']!r}: {rule[0].lower()}{rule[1:]}.") from None
 
 
+def changes(old: Config, new: Config) -> dict[str, Any]:
+    """The settings, by dotted key, that turn `old` into `new`."""
+    before = dict(flatten(old.model_dump(mode="json")))
+    return {key: value for key, value in flatten(new.model_dump(mode="json")) if value != before[key]}
+
+
 def build_config(
     preset: str | None = None,
     file: Path | None = None,

@@ -27,7 +27,7 @@ from lstmix.training.monitor import Monitor
 from lstmix.training.plan import Plan, make_plan
 from lstmix.training.shares import label_shares
 from lstmix.training.trainer import Trainer
-from lstmix.training.vectors import first_vectors, vectors_from_file
+from lstmix.training.vectors import first_vectors, vectors_from_file, vectors_name
 from lstmix.training.workspace import Workspace
 
 # Shares of the time that is left when each stage starts.
@@ -43,8 +43,13 @@ def train(
     monitor: Monitor | None = None,
     workspace: Workspace | None = None,
     started: float | None = None,
+    shared_vectors: Workspace | None = None,
 ) -> Model:
-    """The time budget counts from `started`, a reading of `time.monotonic`, or else from now."""
+    """The time budget counts from `started`, a reading of `time.monotonic`, or else from now.
+
+    Runs on the same text take their word2vec vectors from `shared_vectors`. The first makes them, off its
+    clock, so that all have the same time for the rest.
+    """
     monitor, target, started = monitor or Monitor(), choose_device(device), started or time.monotonic()
     deadline = started + (config.training.time_budget or math.inf)
 
@@ -57,7 +62,11 @@ def train(
     config = _resolved(config, data, target)
     monitor.progress("Vocabulary", None)
     corpus = build_corpus(data, dev, config, monitor)
-    plan, vectors = _plan_and_vectors(config, corpus, time_for(_VECTORS_SHARE), monitor, workspace)
+    store, name = (shared_vectors, vectors_name(config, corpus)) if shared_vectors else (workspace, "vectors")
+    before = time.monotonic()
+    plan, vectors = _plan_and_vectors(config, corpus, time_for(_VECTORS_SHARE), monitor, store, name)
+    if shared_vectors:
+        started, deadline = (moment + time.monotonic() - before for moment in (started, deadline))
     config, seconds = plan.config, time_for(_ENCODER_SHARE if encoder else _TEACHER_SHARE)
     lessons = prepare_lessons(config, corpus, vectors, encoder, seconds, monitor)
 
@@ -134,18 +143,19 @@ def _resolved(config: Config, data: Dataset, device: torch.device) -> Config:
 
 
 def _plan_and_vectors(
-    config: Config, corpus: Corpus, seconds: float, monitor: Monitor, workspace: Workspace | None
+    config: Config, corpus: Corpus, seconds: float, monitor: Monitor, store: Workspace | None, name: str
 ) -> tuple[Plan, Floats]:
     from_file = None
     if config.vectors.source not in ("word2vec", "random"):
         path = Path(config.vectors.source)
         from_file = vectors_from_file(path, corpus, monitor)
         config = updated(config, {"vectors.source": path.name, "vectors.width": from_file[0].shape[1]})
-    plan = make_plan(config, corpus)
+    saved = store.load(name) if store else None
+    plan = make_plan(updated(config, {"vectors.epochs": saved[1]}) if saved and saved[1] else config, corpus)
     monitor.note(str(plan))
-    if workspace and (saved := workspace.load("vectors")):
+    if saved:
         return plan, saved[0]["table"].numpy()
     vectors = first_vectors(plan, corpus, from_file, seconds, monitor)
-    if workspace and config.vectors.source == "word2vec":
-        workspace.save("vectors", {"table": torch.from_numpy(vectors)})
+    if store and config.vectors.source == "word2vec":
+        store.save(name, {"table": torch.from_numpy(vectors)}, str(plan.word2vec_epochs))
     return plan, vectors

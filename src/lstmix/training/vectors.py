@@ -1,10 +1,12 @@
 """The word vectors from which training starts."""
 
+import hashlib
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from lstmix.config import Config
 from lstmix.text.sequences import PAD_ID, UNKNOWN_ID, Floats
 from lstmix.text.vector_files import read_vectors
 from lstmix.text.word2vec import train_word2vec
@@ -24,6 +26,13 @@ def vectors_from_file(path: Path, corpus: Corpus, monitor: Monitor) -> tuple[Flo
     else:
         monitor.note(message)
     return vectors, found
+
+
+def vectors_name(config: Config, corpus: Corpus) -> str:
+    """The same for runs that can share word vectors, whichever of their texts have labels."""
+    settings = config.vectors.model_dump(exclude={"frozen", "contextual"})
+    identity = ascii((settings, corpus.tokenizer.words, np.bincount(corpus.all_texts.ids).tolist()))
+    return f"{hashlib.sha256(identity.encode()).hexdigest()[:12]}-seed-{config.training.seed}"
 
 
 def first_vectors(

@@ -1,0 +1,1 @@
+"""Work that takes several models: studies, ensembles and tuning."""

@@ -1,0 +1,78 @@
+"""The folder of a study or a search: it belongs to one experiment, and to one process at a time."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from lstmix.errors import LstmixError
+from lstmix.model.atomic import explained, write_file
+from lstmix.training.workspace import Workspace
+
+_MANIFEST, _LOCK = "experiment.json", ".lock"
+
+
+@contextmanager
+def open_folder(out: Path, command: str, run: dict[str, Any], result: str) -> Iterator[Workspace]:
+    """Yields the place for shared word vectors. `run` is what `describe_run` gives.
+
+    If a mistake comes to light before any file matches the pattern `result`, a new folder is taken back.
+    """
+    manifest, vectors = out / _MANIFEST, out / "vectors"
+    made = [folder for folder in (out, *out.parents) if not folder.exists()]
+    with explained(out):
+        if out.is_file() or (out.exists() and not manifest.exists() and set(out.iterdir()) - {out / _LOCK}):
+            raise LstmixError(f"{out} exists and holds other things, so it is left alone. Name a new folder.")
+        out.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(out / _LOCK)
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise LstmixError(f"Another run is writing {out}. Wait for it, or name a new folder.") from None
+    is_new = not manifest.exists()
+    try:
+        if is_new:
+            write_file(manifest, json.dumps({"command": command, **run}, indent=2).encode())
+        elif differences := _differences(manifest, command, run):
+            raise LstmixError(
+                f"{out} holds another experiment: {'; '.join(differences)}. Undo that, or name a new folder."
+            )
+        with explained(vectors):
+            vectors.mkdir(exist_ok=True)
+        yield Workspace(vectors)
+    except LstmixError as error:
+        if is_new and not any(out.glob(result)) and not isinstance(error.__cause__, OSError):
+            lock.release()
+            _take_back(out, made)
+        raise
+    finally:
+        lock.release()
+
+
+def _take_back(out: Path, made: list[Path]) -> None:
+    with suppress(OSError):
+        for name in ("vectors", "runs"):
+            shutil.rmtree(out / name, ignore_errors=True)
+        for name in (_MANIFEST, _LOCK, "journal.jsonl"):
+            (out / name).unlink(missing_ok=True)
+        for folder in made:
+            folder.rmdir()
+
+
+def _differences(manifest: Path, command: str, run: dict[str, Any]) -> list[str]:
+    try:
+        before = json.loads(manifest.read_bytes())
+        if before["command"] != command:
+            return [f"it was made by `lstmix {before['command']}`"]
+        data, settings = run["data"], run["settings"]
+        return [f"the {name} changed" for name, old in before["data"].items() if data[name] != old] + [
+            f"{key} was {old} and is now {settings[key]}"
+            for key, old in before["settings"].items()
+            if settings.get(key, old) != old
+        ]
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise LstmixError(f"{manifest} is damaged, or another program's. Name a new folder.") from error

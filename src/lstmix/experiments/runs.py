@@ -1,0 +1,90 @@
+"""Trains and scores one row of a study under one seed."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from lstmix.analysis.metrics import Outcome
+from lstmix.config import Config
+from lstmix.data import Answer, Dataset, match_labels
+from lstmix.experiments.grid import Row
+from lstmix.experiments.results import Result
+from lstmix.experiments.samples import sampled
+from lstmix.model.classifier import Model
+from lstmix.presets import updated
+from lstmix.text.sequences import Sequences
+from lstmix.training.corpus import Labeled, split_dev
+from lstmix.training.monitor import Monitor
+from lstmix.training.run import train
+from lstmix.training.workspace import Workspace, describe_run, open_workspace
+
+
+@dataclass(frozen=True)
+class Runs:
+    """All that a study's runs have in common. `folder` has a file for each that is done."""
+
+    folder: Path
+    vectors: Workspace
+    recipe: Config
+    data: Dataset
+    dev: Dataset | None
+    test: Dataset
+    device: str
+
+    def path(self, row: Row, seed: int) -> Path:
+        """Rows that come to the same settings and data share a run."""
+        identity = json.dumps([row.differences(self.recipe), row.n_labeled, row.n_unlabeled])
+        return self.folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:12]}-seed-{seed}.json"
+
+    def run(self, row: Row, seed: int, monitor: Monitor, *, keep_predictions: bool) -> Result:
+        path, config = self.path(row, seed), updated(self.recipe, {**row.settings, "training.seed": seed})
+        data = sampled(self.data, row.n_labeled, row.n_unlabeled, seed)
+        description = describe_run(data, self.dev, config)
+        with open_workspace(path.with_suffix(""), description, resume=True, overwrite=False) as workspace:
+            model = train(
+                data,
+                self.dev,
+                config,
+                device=self.device,
+                monitor=monitor,
+                workspace=workspace,
+                shared_vectors=self.vectors,
+            )
+            monitor.progress("Scoring", None)
+            arrays = self._predictions(model, data) if keep_predictions else {}
+            probabilities = arrays["test"] if arrays else model.probabilities(self.test.texts)
+            outcome, summary = Outcome.of(model.task, probabilities, self.test.labels), model.record.summary
+            result = Result(
+                seed=seed,
+                metric=model.task.metric,
+                dev=summary.comparison.model if summary.comparison else None,
+                test=outcome.task.scores(outcome.chosen, outcome.targets),
+                seconds=summary.seconds,
+                steps=summary.n_steps,
+                history=model.history,
+                record=model.record,
+            )
+            result.save(path, arrays)
+        return result
+
+    def _predictions(self, model: Model, data: Dataset) -> dict[str, np.ndarray]:
+        """The network's alone. Calibration would erase what a loss does to its confidence."""
+        task, logits = model.task, model.network.score(model.tokenizer.encode(self.test.texts)[0])
+        texts, answers = (self.dev.texts, self.dev.labels) if self.dev else _held_out(model, data)
+        return {
+            "test": task.probabilities(model.record.calibration.network * logits),
+            "test_uncalibrated": task.probabilities(logits),
+            "dev": model.probabilities(texts),
+            "dev_targets": task.targets(match_labels(answers, task.labels)),
+        }
+
+
+def _held_out(model: Model, data: Dataset) -> tuple[list[str], list[Answer]]:
+    """The rows that training held out, which depend only on the data and the seed."""
+    settings = model.record.settings.training
+    labeled = Labeled(Sequences.of([]), model.task.targets(data.labels), data.texts)
+    rows = np.flatnonzero(split_dev(labeled, settings.dev_share, settings.seed))
+    return [data.texts[row] for row in rows], [data.labels[row] for row in rows]

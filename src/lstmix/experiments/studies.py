@@ -1,0 +1,174 @@
+"""The papers' experiments. A new one is a function that yields rows, and a place in `STUDIES`."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from lstmix.config import Config
+from lstmix.errors import LstmixError
+from lstmix.experiments.grid import Row, Setup, Study
+
+_OBJECTIVES = ("ml", "at", "em", "vat", "mixed")
+_RATES = (0.1, 0.2, 0.3, 0.4, 0.5)
+_MIN_LABELED = 10
+
+# The linear model would hide much of what a change does to the network.
+_ALONE = {"teacher.blend": False}
+_ALONE_NOTE = "Scores are the network's alone, with no linear model blended in."
+_ML_NOTE = "`ml` and `at` use unlabelled text only for the vocabulary and the word vectors."
+
+
+def _objective(recipe: Config, name: str, *, unlabeled: bool = True) -> dict[str, Any]:
+    """Cross-entropy and the losses in `name`, at the recipe's weights, or at 1 where it has none."""
+    losses = ("at", "em", "vat") if name == "mixed" else name.split("+")
+    settings: dict[str, Any] = {}
+    for loss in ("at", "em", "vat"):
+        weight = getattr(recipe.objective, loss).weight or 1.0
+        settings[f"objective.{loss}.weight"] = weight if loss in losses else 0.0
+    if name in ("ml", "at") or not unlabeled:
+        settings |= {f"objective.{loss}.on": "labeled" for loss in ("ml", *losses)}
+        settings |= {"teacher.weight": 0.0, "teacher.final_weight": 0.0, "teacher.encoder": None}
+    return settings
+
+
+def _counts(values: Sequence[float], least: int, most: int, what: str) -> list[int]:
+    for value in values:
+        if value != int(value) or not least <= value <= most:
+            raise LstmixError(
+                f"--values counts {what} here, so each is a whole number from {least:,} to {most:,}, "
+                f"and not {value:.10g}."
+            )
+    return sorted(map(int, values))
+
+
+def _training_strategy(setup: Setup) -> Iterator[Row]:
+    recipe, width = setup.recipe, setup.recipe.network.hidden_width
+    variations: dict[str, dict[str, Any]] = {
+        "base": {},
+        "extra-layer": {"network.n_layers": recipe.network.n_layers + 1},
+        "random-vectors": {"vectors.source": "random"},
+        "frozen-vectors": {"vectors.frozen": True},
+        "no-word-dropout": {"network.unknown_word_prob": 0.0},
+        "small-batches": {"training.batch_tokens": max((recipe.training.batch_tokens or 3_000) // 3, 1)},
+        "half-width": {"network.hidden_width": max(width // 2, 1)},
+        "double-width": {"network.hidden_width": 2 * width},
+        "small-vocabulary": {"text.vocabulary_size": max(recipe.text.vocabulary_size * 3 // 8, 1)},
+        "no-preprocessing": {"text.lowercase": False, "text.split": "whitespace"},
+    }
+    for name, settings in variations.items():
+        yield Row(name, _ALONE | _objective(recipe, "ml") | settings)
+
+
+def _objectives(setup: Setup) -> Iterator[Row]:
+    recipe = setup.recipe
+    for name in ("ml", "at"):
+        yield Row(name, _ALONE | _objective(recipe, name))
+    if setup.n_unlabeled:
+        for name in ("em", "vat", "mixed"):
+            yield Row(f"{name}-labeled", _ALONE | _objective(recipe, name, unlabeled=False))
+        if recipe.teacher.weight or recipe.teacher.final_weight:
+            yield Row("teacher", _ALONE | _objective(recipe, "teacher"))
+    for name in ("em", "vat", "em+vat", "mixed"):
+        yield Row(name, _ALONE | _objective(recipe, name))
+
+
+def _labeled_size(setup: Setup) -> Iterator[Row]:
+    halves = [size for shift in range(5) if (size := setup.n_labeled >> shift) >= 2 * _MIN_LABELED]
+    sizes = _counts(setup.values, _MIN_LABELED, setup.n_labeled, "labelled rows") or halves[::-1]
+    for name in _OBJECTIVES:
+        for size in sizes or [setup.n_labeled]:
+            yield Row(name, _objective(setup.recipe, name), "labels", size, n_labeled=size)
+
+
+def _unlabeled_size(setup: Setup) -> Iterator[Row]:
+    if not setup.n_unlabeled:
+        raise LstmixError("This study varies the unlabelled text, and there is none. Pass --unlabeled PATH.")
+    quarters = [setup.n_unlabeled * quarter // 4 for quarter in range(5)]
+    sizes = _counts(setup.values, 0, setup.n_unlabeled, "unlabelled texts") or quarters
+    for name in _OBJECTIVES:
+        for size in sizes:
+            yield Row(name, _objective(setup.recipe, name), "unlabeled", size, n_unlabeled=size)
+
+
+def _model_size(setup: Setup) -> Iterator[Row]:
+    usual = [max(setup.recipe.network.hidden_width * quarters // 4, 1) for quarters in (1, 2, 4, 8)]
+    for name in _OBJECTIVES:
+        settings = _ALONE | _objective(setup.recipe, name)
+        for width in sorted(setup.values) or usual:
+            yield Row(name, settings | {"network.hidden_width": width}, "width", width)
+        for n_layers in (1, 2, 3, 4):
+            yield Row(name, settings | {"network.n_layers": n_layers}, "layers", n_layers)
+
+
+def _dropout(prob: float, share: float = 1.0) -> dict[str, Any]:
+    return _ALONE | {"network.row_dropout_prob": prob, "network.row_dropout_share": share}
+
+
+def _rates(setup: Setup) -> Sequence[float]:
+    if odd := [value for value in setup.values if not 0 <= value < 1]:
+        raise LstmixError(f"--values takes dropout rates here, from 0 to below 1, and not {odd[0]:g}.")
+    return sorted(setup.values) or _RATES
+
+
+def _embedding_dropout(setup: Setup) -> Iterator[Row]:
+    rates = _rates(setup)
+    yield Row("none", _dropout(0.0))
+    yield from (Row("word", _dropout(rate), "rate", rate) for rate in rates)
+    yield from (Row("partial", _dropout(1.0, rate), "rate", rate) for rate in rates)
+    yield from (Row("combined", _dropout(*[round(rate**0.5, 4)] * 2), "rate", rate) for rate in rates)
+
+
+def _contextual(setup: Setup) -> Iterator[Row]:
+    if not setup.recipe.vectors.contextual:
+        raise LstmixError(
+            "This study needs contextual features. Pass --set vectors.contextual=SOURCE, "
+            "with a folder that holds ELMo, or a Hugging Face encoder."
+        )
+    rates = _rates(setup)
+    yield from (Row("contextual", _dropout(rate), "rate", rate) for rate in rates)
+    yield from (Row("static", _dropout(rate) | {"vectors.contextual": None}, "rate", rate) for rate in rates)
+
+
+STUDIES = {
+    study.name: study
+    for study in (
+        Study(
+            "training-strategy",
+            "What does each part of the supervised recipe add?",
+            _training_strategy,
+            f"Every row trains with cross-entropy only. {_ALONE_NOTE}",
+        ),
+        Study(
+            "objectives",
+            "What does each loss add?",
+            _objectives,
+            f"Every row has cross-entropy too. {_ML_NOTE} So do the `-labeled` rows. {_ALONE_NOTE}",
+            compared=_OBJECTIVES,
+            ensembled=("ml", "at", "em", "vat"),
+        ),
+        Study(
+            "labeled-size",
+            "What do more labels buy?",
+            _labeled_size,
+            f"Rows whose labels are hidden join the unlabelled text. {_ML_NOTE}",
+        ),
+        Study(
+            "unlabeled-size",
+            "What does more unlabelled text buy?",
+            _unlabeled_size,
+            f"Each size has its own vocabulary and word vectors. {_ML_NOTE}",
+        ),
+        Study("model-size", "Does a larger network do better?", _model_size, f"{_ML_NOTE} {_ALONE_NOTE}"),
+        Study(
+            "embedding-dropout",
+            "Which embedding dropout does best?",
+            _embedding_dropout,
+            f"The rate is the share of the embedding table that a batch loses. {_ALONE_NOTE}",
+        ),
+        Study(
+            "contextual",
+            "What do contextual features add?",
+            _contextual,
+            f"The rate is that of word-level embedding dropout. {_ALONE_NOTE}",
+        ),
+    )
+}

@@ -1,0 +1,76 @@
+"""Runs a study's grid, one seed after another, and skips the runs that are done."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from lstmix.config import Config
+from lstmix.data import Dataset, labels_in, match_labels
+from lstmix.data.messages import counted, listed
+from lstmix.errors import LstmixError
+from lstmix.experiments.folder import open_folder
+from lstmix.experiments.grid import Row, Study
+from lstmix.experiments.relay import Relay
+from lstmix.experiments.report import write_report
+from lstmix.experiments.results import Line
+from lstmix.experiments.runs import Runs
+from lstmix.training.monitor import Monitor
+from lstmix.training.workspace import describe_run
+
+
+def run_study(
+    study: Study,
+    rows: Sequence[Row],
+    wanted: Sequence[Row],
+    data: Dataset,
+    dev: Dataset | None,
+    test: Dataset,
+    recipe: Config,
+    out: Path,
+    *,
+    n_seeds: int,
+    device: str,
+    monitor: Monitor,
+) -> tuple[list[Line], list[str]]:
+    """Trains the `wanted` rows. Returns the lines of all `rows` that are done, and the runs that failed."""
+    _check_test(data, test, monitor)
+    description, seeds = describe_run(data, dev, recipe), [recipe.training.seed + n for n in range(n_seeds)]
+    description["data"]["test data"] = describe_run(test, None, recipe)["data"]["labelled data"]
+    with open_folder(out, f"study {study.name}", description, "runs/*.json") as vectors:
+        runs, relay = Runs(out / "runs", vectors, recipe, data, dev, test, device), Relay(monitor)
+        jobs = {runs.path(row, seed): (row, seed) for seed in seeds for row in wanted}
+        left, failed = [job for path, job in jobs.items() if not path.exists()], []
+        if n_done := len(jobs) - len(left):
+            monitor.note(f"Resuming: {n_done:,} of {counted(len(jobs), 'run')} done.")
+        for number, (row, seed) in enumerate(left, n_done + 1):
+            name = f"{row.name}, seed {seed}"
+            monitor.note(f"Run {number:,} of {len(jobs):,}: {name}")
+            try:
+                result = runs.run(row, seed, relay, keep_predictions=row.name in study.compared)
+            except LstmixError as error:
+                # One row that diverges should not cost the others. If none works, the recipe is at fault.
+                if isinstance(error.__cause__, OSError) or not any(path.exists() for path in jobs):
+                    raise
+                monitor.warn(f"{name} failed: {error}")
+                failed.append(name)
+                continue
+            monitor.note(
+                f"  {result.score:.2%} on test, after {result.steps:,} steps in {result.seconds:.0f} s."
+            )
+            if number < len(jobs):
+                write_report(out, study, rows, seeds, runs, plots=left[number - n_done][1] != seed)
+        return write_report(out, study, rows, seeds, runs, plots=True), failed
+
+
+def _check_test(data: Dataset, test: Dataset, monitor: Monitor) -> None:
+    known = list(dict.fromkeys(labels_in(data.labels)))
+    if not test.texts:
+        raise LstmixError("No test row has a label. Check the label column of --test.")
+    if known and set(known).isdisjoint(labels_in(match_labels(test.labels, known))):
+        raise LstmixError(
+            f"No test row has one of the training labels ({listed(known)}). Check its label column."
+        )
+    seen = {*data.texts, *data.unlabeled}
+    if n_seen := sum(text in seen for text in test.texts):
+        monitor.warn(
+            f"Training also has the text of {counted(n_seen, 'test row')}, which flatters the scores."
+        )

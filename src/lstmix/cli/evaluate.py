@@ -7,17 +7,21 @@ from typing import Annotated, Any
 import typer
 from rich.table import Column, Table
 
-from lstmix.cli.console import out, warn
+from lstmix.cli.console import err, out, warn
 from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
 from lstmix.data import Dataset, Label, labels_in, match_labels, read_dataset
 from lstmix.data.messages import counted, listed, quoted
-from lstmix.errors import LstmixError
+from lstmix.errors import LstmixError, extra_needed
+from lstmix.model.atomic import explained, write_file
 
 
 def evaluate(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model folder.")],
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model folder, or an export.")],
     data: Annotated[Path, typer.Argument(metavar="DATA", help="Labelled texts that it was not trained on.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also write a report, with plots and mistakes.")
+    ] = None,
     device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or mps.")] = "auto",
     text_columns: TextColumns = None,
     label_column: LabelColumn = None,
@@ -29,21 +33,46 @@ def evaluate(
     from lstmix.analysis.metrics import Outcome, score
     from lstmix.model.folder import load_model
 
-    classifier = load_model(model, device)
+    if report:
+        _check_report_path(report)
+        with extra_needed("report"):
+            from lstmix.analysis.report import render_report
+
+    classifier = load_model(model, device, whole=bool(report))
     options = read_options(text_columns, label_column, format, encoding, label_separator)
     dataset = read_dataset(data, options, classifier.task.name)
-    _check(dataset, classifier.labels, data)
-    outcome = Outcome.of(classifier.task, classifier.probabilities(dataset.texts), dataset.labels)
-    scores = score(outcome)
+    warnings = _check(dataset, classifier.labels, data)
+    probabilities = classifier.probabilities(dataset.texts)
+    scores = score(Outcome.of(classifier.task, probabilities, dataset.labels))
     if classifier.n_cut:
-        warn(f"Cut {counted(classifier.n_cut, 'text')} to {classifier.max_tokens:,} tokens.")
+        warnings.append(f"Cut {counted(classifier.n_cut, 'text')} to {classifier.max_tokens:,} tokens.")
+    for warning in warnings:
+        warn(warning)
     if as_json:
         typer.echo(json.dumps(scores))
     else:
         _print_tables(scores)
+    if report:
+        names = {"model_name": model.resolve().name, "data_name": data.resolve().name}
+        write_file(report, render_report(classifier, dataset, probabilities, warnings=warnings, **names))
+        err.print(f"Wrote the report to {report}.")
 
 
-def _check(dataset: Dataset, labels: list[Label], path: Path) -> None:
+def _check_report_path(path: Path) -> None:
+    """The suffix keeps a slip of the hand from replacing data."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise LstmixError(
+            f"The report is a web page, but {path} is not named as one. End its name with .html."
+        )
+    with explained(path):
+        if not path.parent.is_dir():
+            raise LstmixError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
+        if path.exists() and not path.is_file():
+            raise LstmixError(f"Cannot write {path}: it is not a regular file. Give --report another name.")
+
+
+def _check(dataset: Dataset, labels: list[Label], path: Path) -> list[str]:
+    """Refuses data that cannot be scored, and returns the warnings about any other."""
     if not dataset.texts:
         raise LstmixError(f"No row of {path} has a label. Check the label column, or use `lstmix predict`.")
     known, given = set(labels), list(labels_in(match_labels(dataset.labels, labels)))
@@ -54,12 +83,12 @@ def _check(dataset: Dataset, labels: list[Label], path: Path) -> None:
             f"The labels of {path} ({lacking}) are not the model's ({listed(labels)}). "
             "Check the label column."
         )
-    for warning in dataset.warnings:
-        warn(warning)
+    warnings = list(dataset.warnings)
     if unknown:
-        warn(f"Counted {counted(len(unknown), 'label')} as missed: the model lacks {lacking}.")
+        warnings.append(f"Counted {counted(len(unknown), 'label')} as missed: the model lacks {lacking}.")
     if dataset.unlabeled:
-        warn(f"Left out {counted(len(dataset.unlabeled), 'row')} with no label.")
+        warnings.append(f"Left out {counted(len(dataset.unlabeled), 'row')} with no label.")
+    return warnings
 
 
 def _print_tables(scores: dict[str, Any]) -> None:

@@ -1,0 +1,74 @@
+"""Gathers the report's parts and fills the template, which escapes every text and label."""
+
+from collections.abc import Sequence
+
+import jinja2
+
+from lstmix.analysis.metrics import Outcome, score
+from lstmix.analysis.report.confusion import confusion
+from lstmix.analysis.report.intervals import n_resamples, score_intervals
+from lstmix.analysis.report.mistakes import surest_mistakes
+from lstmix.analysis.report.plots import plots
+from lstmix.data import Dataset
+from lstmix.data.messages import counted, printable
+from lstmix.model.classifier import Classifier, Ensemble
+from lstmix.model.tasks import METRIC_NAMES
+from lstmix.text.sequences import Floats
+
+_NAMES = METRIC_NAMES | {
+    "exact_match": "Exact match",
+    "official_precision": "Official precision",
+    "official_recall": "Official recall",
+}
+# Each task's scores, by its headline one.
+_SHOWN = {
+    "accuracy": ("accuracy", "macro_f1"),
+    "micro_f1": ("micro_f1", "macro_f1", "exact_match"),
+    "official_f1": ("official_f1", "official_precision", "official_recall", "accuracy"),
+}
+
+
+def render_report(
+    model: Classifier,
+    dataset: Dataset,
+    probabilities: Floats,
+    *,
+    model_name: str,
+    data_name: str,
+    warnings: Sequence[str],
+) -> bytes:
+    """`probabilities` are the model's for `dataset.texts`. The learning curves need a model loaded whole."""
+    outcome = Outcome.of(model.task, probabilities, dataset.labels)
+    members = model.members if isinstance(model, Ensemble) else [model]
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__name__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "counted": counted,
+        "printable": printable,
+        "percent": "{:.1%}".format,
+        "number": "{:,}".format,
+    }
+    html = environment.get_template("report.html").render(
+        model_name=model_name,
+        data_name=data_name,
+        warnings=warnings,
+        record=model.record,
+        is_exclusive=model.task.is_exclusive,
+        unit=dataset.unit,
+        scores=score(outcome),
+        shown={key: _NAMES[key] for key in _SHOWN[model.task.metric]},
+        intervals=score_intervals(outcome),
+        n_resamples=n_resamples(outcome),
+        n_wrong=int((~outcome.right).sum()),
+        n_given=dict(zip(map(str, outcome.task.labels), outcome.chosen.sum(0).tolist(), strict=True)),
+        confusion=confusion(outcome),
+        plots=plots(outcome, [member.history for member in members]),
+        mistakes=surest_mistakes(model, dataset, probabilities, outcome),
+    )
+    # JSON input can carry half of a surrogate pair.
+    return html.encode(errors="backslashreplace")

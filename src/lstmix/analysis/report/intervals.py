@@ -1,0 +1,32 @@
+"""How far the scores might move on another sample of rows."""
+
+import numpy as np
+from scipy.stats import binomtest
+
+from lstmix.analysis.metrics import Outcome
+
+_MIN_RESAMPLES, _MAX_RESAMPLES = 100, 1_000
+# Resamples times rows times labels, with a row's fixed cost counted in labels. It bounds a large file's wait.
+_MAX_CELLS, _ROW_COST = 300_000_000, 20
+
+
+def n_resamples(outcome: Outcome) -> int:
+    n_rows, n_labels = outcome.targets.shape
+    return min(max(_MAX_CELLS // (n_rows * (n_labels + _ROW_COST)), _MIN_RESAMPLES), _MAX_RESAMPLES)
+
+
+def score_intervals(outcome: Outcome) -> dict[str, tuple[float, float]]:
+    """A 95% interval for each of the task's scores: the percentile bootstrap's, or Wilson's for accuracy.
+
+    The bootstrap would call ten right answers out of ten a certain 100%.
+    """
+    rng, n_rows = np.random.default_rng(0), len(outcome.targets)
+    samples = (rng.integers(n_rows, size=n_rows) for _ in range(n_resamples(outcome)))
+    each = [outcome.task.scores(outcome.chosen[rows], outcome.targets[rows]) for rows in samples]
+    bounds = {name: np.quantile([scores[name] for scores in each], [0.025, 0.975]) for name in each[0]}
+    bounds["accuracy"] = bounds["exact_match"] = share_interval(int(outcome.right.sum()), n_rows)
+    return {name: (float(low), float(high)) for name, (low, high) in bounds.items()}
+
+
+def share_interval(n_right: int, n_rows: int) -> np.ndarray:
+    return np.array(binomtest(n_right, n_rows).proportion_ci(method="wilson"))

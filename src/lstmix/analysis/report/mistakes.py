@@ -1,0 +1,63 @@
+"""The rows that the model got wrong and was surest of, with the words that misled it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lstmix.analysis.explanation import Explanation, explain
+from lstmix.analysis.metrics import Outcome
+from lstmix.data import Dataset, Label
+from lstmix.data.messages import Place
+from lstmix.model.classifier import Classifier
+from lstmix.text.sequences import Floats
+
+_N_MISTAKES, _EXCERPT_TOKENS = 20, 100
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """`excerpt` is the stretch of the explanation's tokens that weighs most."""
+
+    place: Place
+    text: str
+    true: list[Label]
+    given: list[Label]
+    confidence: float
+    explanation: Explanation
+    excerpt: range
+
+
+def surest_mistakes(
+    model: Classifier, dataset: Dataset, probabilities: Floats, outcome: Outcome
+) -> list[Mistake]:
+    wrong, labels = np.flatnonzero(~outcome.right), outcome.task.labels
+
+    def mistake(row: int) -> Mistake:
+        text, chosen, targets = dataset.texts[row], outcome.chosen[row], outcome.targets[row]
+        label = None
+        # Of several labels, the one furthest from the truth. One that the model lacks has no words.
+        gaps = (
+            abs(probabilities[row] - targets[: len(model.labels)]) * (chosen != targets)[: len(model.labels)]
+        )
+        if not model.task.is_exclusive and gaps.any():
+            label = labels[gaps.argmax()]
+        explanation = explain(model, text, label)
+        return Mistake(
+            dataset.places[row] if dataset.places else row + 1,
+            text,
+            [labels[index] for index in np.flatnonzero(targets)],
+            [labels[index] for index in np.flatnonzero(chosen)],
+            float(outcome.confidence[row]),
+            explanation,
+            _heaviest(explanation.weights),
+        )
+
+    return list(
+        map(mistake, wrong[np.argsort(-outcome.confidence[wrong], kind="stable")[:_N_MISTAKES]].tolist())
+    )
+
+
+def _heaviest(weights: list[float]) -> range:
+    size = min(len(weights), _EXCERPT_TOKENS)
+    start = int(np.convolve(np.square(weights), np.ones(size), "valid").argmax())
+    return range(start, start + size)

@@ -1,0 +1,144 @@
+"""The report's plots, as SVG. They hold only numbers and our own words, never a user's text."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence, Sized
+from typing import Any, cast
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from lstmix.analysis.metrics import Outcome
+from lstmix.analysis.report.intervals import share_interval
+from lstmix.model.tasks import METRIC_NAMES
+
+History = Sequence[Mapping[str, Any]]
+
+_N_BINS, _N_POINTS, _MAX_MARKERS = 10, 200, 30
+_QUIET, _LINE = "#5b6776", "#dde2e8"
+_STYLE = {
+    "axes.edgecolor": _LINE,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.labelcolor": _QUIET,
+    "axes.prop_cycle": "cycler(color=['1769c2', 'e0731d', '1f9d74', '9457c9', 'c93f66', '5b6776'])",
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "figure.constrained_layout.use": True,
+    "figure.figsize": (4.8, 3.3),
+    "grid.color": "#edf0f3",
+    "legend.frameon": False,
+    "lines.markersize": 4.5,
+    "svg.hashsalt": "lstmix",  # So that the same evaluation gives the same file.
+    "xtick.color": _LINE,
+    "xtick.labelcolor": _QUIET,
+    "ytick.color": _LINE,
+    "ytick.labelcolor": _QUIET,
+}
+_LOSSES = {
+    "ml": "Cross-entropy",
+    "at": "Adversarial",
+    "em": "Entropy",
+    "vat": "Virtual adversarial",
+    "dev_loss": "Held-out",
+}
+
+
+def plots(outcome: Outcome, histories: Sequence[History]) -> dict[str, str]:
+    """A data URL for each plot that there is something to draw in. An ensemble has several `histories`."""
+    with matplotlib.style.context(["default", _STYLE]):
+        figures = {
+            "calibration": _calibration(outcome),
+            "coverage": _coverage(outcome),
+            "dev": _dev_scores(histories, outcome.task.metric),
+            "losses": _losses(histories),
+        }
+        return {name: _data_url(axes) for name, axes in figures.items() if axes.lines}
+
+
+def _calibration(outcome: Outcome) -> Axes:
+    axes = _axes("Confidence", "Rows right")
+    order = np.argsort(outcome.confidence, kind="stable")
+    bins = np.array_split(order, min(max(len(order) // 20, 1), _N_BINS))
+    confidence = np.array([outcome.confidence[rows].mean() for rows in bins])
+    right = np.array([outcome.right[rows].mean() for rows in bins])
+    low, high = np.array([share_interval(int(outcome.right[rows].sum()), len(rows)) for rows in bins]).T
+    least = max(min(confidence.min(), low.min()) - 0.05, 0)
+    axes.plot([least, 1], [least, 1], "--", color=_QUIET, linewidth=1, label="Perfectly calibrated")
+    axes.vlines(confidence, low, high, "C0", alpha=0.4)
+    axes.plot(confidence, right, "o-", label="This model")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(loc="upper left")
+    return axes
+
+
+def _coverage(outcome: Outcome) -> Axes:
+    axes = _axes("Rows answered, surest first", "Rows right, of those")
+    order = np.argsort(-outcome.confidence, kind="stable")
+    # No threshold can part rows of equal confidence.
+    ends = np.flatnonzero(np.append(np.diff(outcome.confidence[order]), 1)) + 1
+    counts = np.unique(ends[np.searchsorted(ends, np.linspace(0.02, 1, _N_POINTS) * len(order))])
+    right = outcome.right[order].cumsum()[counts - 1] / counts
+    axes.plot(counts / len(order), right, marker=_marker(counts))
+    axes.set_xlim(0, 1.02)
+    axes.set_ylim(max(right.min() - 0.03, -0.005), 1.005)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return axes
+
+
+def _dev_scores(histories: Sequence[History], metric: str) -> Axes:
+    axes = _curves(
+        histories, {f"dev_{key}": METRIC_NAMES[key] for key in (metric, "macro_f1")}, "Held-out score"
+    )
+    axes.set_ylim(max(axes.get_ylim()[0], -0.005), min(axes.get_ylim()[1], 1.005))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return axes
+
+
+def _losses(histories: Sequence[History]) -> Axes:
+    axes = _curves(histories, _LOSSES, "Loss")
+    axes.set_ylim(bottom=0)
+    return axes
+
+
+def _curves(histories: Sequence[History], names: Mapping[str, str], title: str) -> Axes:
+    """A colour for each key of `names`, and a line of that colour for each history."""
+    axes, legend = _axes("Step", title), {}
+    for number, (key, name) in enumerate(names.items()):
+        for history in histories:
+            if points := [(line["step"], line[key]) for line in history if key in line]:
+                (legend[name],) = axes.plot(*zip(*points, strict=True), f"C{number}", marker=_marker(points))
+    axes.set_xlim(left=0)
+    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
+    if legend:
+        axes.legend(
+            legend.values(),
+            legend.keys(),
+            loc="lower left",
+            bbox_to_anchor=(0, 1),
+            ncols=3,
+            fontsize=9,
+            columnspacing=1,
+            handlelength=1.2,
+            borderaxespad=0.2,
+        )
+    return axes
+
+
+def _axes(across: str, up: str) -> Axes:
+    return Figure().add_subplot(xlabel=across, ylabel=up)
+
+
+def _marker(points: Sized) -> str:
+    return "o" if len(points) <= _MAX_MARKERS else ""
+
+
+def _data_url(axes: Axes) -> str:
+    svg = io.BytesIO()
+    cast(Figure, axes.figure).savefig(svg, format="svg", metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

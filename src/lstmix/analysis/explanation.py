@@ -32,14 +32,27 @@ class Explanation:
 
 def explain(model: Classifier, text: str, label: Label | None = None) -> Explanation:
     """Without `label`, the likeliest one is explained."""
-    probabilities = model.probabilities([text])[0]
-    column = int(probabilities.argmax()) if label is None else _column(model.labels, label)
+    return explain_choices(model, text, label)[0]
+
+
+def explain_choices(model: Classifier, text: str, label: Label | None = None) -> list[Explanation]:
+    """Without `label`: the likeliest label, then any others that the model gives the text, best first."""
+    probabilities = model.probabilities([text])
+    chosen, scores = model.chosen(probabilities)[0], probabilities[0]
+    best, *others = np.argsort(-scores, kind="stable").tolist()
+    columns = [best, *(i for i in others if chosen[i])] if label is None else [_column(model.labels, label)]
     tokens, contributions = model.contributions(text)
-    weights = contributions[:, column]
-    if model.task.is_exclusive:
-        weights = weights - contributions @ _rivals(probabilities, column)
-    score = round(float(probabilities[column]), _DECIMALS)
-    return Explanation(model.labels[column], score, tokens, weights.astype(float).round(_DECIMALS).tolist())
+
+    def explained(column: int) -> Explanation:
+        weights = contributions[:, column]
+        if model.task.is_exclusive:
+            weights = weights - contributions @ _rivals(scores, column)
+        score = round(float(scores[column]), _DECIMALS)
+        return Explanation(
+            model.labels[column], score, tokens, weights.astype(float).round(_DECIMALS).tolist()
+        )
+
+    return list(map(explained, columns))
 
 
 def _column(labels: list[Label], given: Label) -> int:

@@ -1,15 +1,19 @@
 """Turns a model into its ONNX export, and checks the one against the other."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from lstmix.errors import LstmixError
+import numpy as np
+
+from lstmix.data import EntityPair, TaggedText
+from lstmix.errors import LstmixError, extra_needed
 from lstmix.model.classifier import Classifier, Ensemble, Model
 from lstmix.model.folder import model_files, model_from
-from lstmix.model.onnx_graph import build_graph
 from lstmix.model.onnx_network import OnnxNetwork
 
-MAX_FP32_DIFFERENCE = 1e-3
+_MAX_FP32_DIFFERENCE = 1e-3
+_N_TRIAL_TEXTS, _N_TRIED_ALONE, _MAX_TRIAL_WORDS = 500, 8, 400
 
 
 class Agreement(NamedTuple):
@@ -39,12 +43,45 @@ def _single(model: Model, int8: bool) -> Model:
             f"This model reads the contextual features of {model.record.settings.vectors.contextual}, "
             "which need PyTorch, so it cannot be exported. A model that was trained with --encoder can."
         )
+    with extra_needed("export"):
+        from lstmix.model.onnx_graph import build_graph
+
     record = model.record.model_copy(update={"export": "int8" if int8 else "fp32"})
     graph = build_graph(record.settings.network, model.network.arrays(), int8=int8)
     return replace(model, record=record, network=OnnxNetwork(graph), initial_vectors=None)
 
 
 def agreement(source: Classifier, exported: Classifier, texts: list[str]) -> Agreement:
-    ours, theirs = source.probabilities(texts), exported.probabilities(texts)
-    same = (source.chosen(ours) == exported.chosen(theirs)).all(1)
-    return Agreement(float(same.mean()), float(abs(ours - theirs).max()))
+    """Over the texts in batches, and the first few alone. An fp32 export that differs is refused."""
+    expected, actual = source.probabilities(texts), exported.probabilities(texts)
+    same = (source.chosen(expected) == exported.chosen(actual)).all(1)
+    alone = np.concatenate([exported.probabilities([text]) for text in texts[:_N_TRIED_ALONE]])
+    difference = float(np.maximum(abs(expected - actual).max(), abs(expected[: len(alone)] - alone).max()))
+    if not difference <= (_MAX_FP32_DIFFERENCE if exported.record.export == "fp32" else 1):
+        raise LstmixError(
+            f"The export's scores differ from the model's by up to {difference:.2g}, so it was not written. "
+            "Upgrade onnxruntime, and report this if it persists."
+        )
+    return Agreement(float(same.mean()), difference)
+
+
+def trial_texts(model: Classifier) -> list[str]:
+    """Texts of many lengths, made of the model's words at about their natural frequencies."""
+    members = model.members if isinstance(model, Ensemble) else [model]
+    tokenizers = [member.tokenizer for member in members if isinstance(member, Model)]
+    words = [word for word in tokenizers[0].words if " " not in word and "<" not in word] or ["."]
+    tags = {name: values for tokenizer in tokenizers for name, values in tokenizer.tags.items()}
+    random, is_relation = np.random.default_rng(0), model.record.task == "relation"
+
+    def draw(values: Sequence[str], n: int) -> list[str]:
+        return [values[int(rank) - 1] for rank in (len(values) + 1) ** random.random(n)]
+
+    def text(n: int) -> str:
+        if not is_relation:
+            return " ".join(draw(words, n))
+        e1, e2 = (range(place, place + 1) for place in random.choice(n, 2, replace=False))
+        pos, ner = (draw(tags[name], n) if tags else None for name in ("pos", "ner"))
+        return TaggedText.of(EntityPair(draw(words, n), e1, e2, pos=pos, ner=ner))
+
+    lengths = np.geomspace(1 + is_relation, _MAX_TRIAL_WORDS, _N_TRIAL_TEXTS).round().astype(int)
+    return [text(n) for n in random.permutation(lengths)]

@@ -17,40 +17,44 @@ from lstmix.text.sequences import MAX_DISTANCE, N_DISTANCES
 _OPSET, _IR_VERSION, _RUNTIME_DOMAIN = 17, 8, "com.microsoft"
 # PyTorch's gates run input, forget, cell, output. ONNX's run input, output, forget, cell.
 _GATES = [0, 3, 1, 2]
+_INT8_RANGE, _WIDE_OPEN = np.array([-128, 127], np.float32), 30
+
+Arrays = Mapping[str, np.ndarray]
 
 
-def build_graph(config: NetworkConfig, arrays: Mapping[str, np.ndarray], *, int8: bool) -> bytes:
-    op, n_tags = _Graph(), sum(name.startswith("extras.tags") for name in arrays)
-    inputs = _embedded(op, arrays["table"], int8)
-    if n_tags:
-        columns = [op("Gather", "tags", np.int64(N_DISTANCES + i), axis=2) for i in range(n_tags)]
-        tags = [op("Gather", arrays[f"extras.tags.{i}"], column) for i, column in enumerate(columns)]
-        inputs = op("Concat", inputs, *tags, axis=2)
+def build_graph(config: NetworkConfig, arrays: Arrays, *, int8: bool) -> bytes:
+    op, n_units = _Graph(), config.hidden_width
+    inputs, step = _embedded(op, arrays, int8)
+    own_units = np.array([0]), np.array([n_units]), np.array([-1])
     for layer in range(config.n_layers):
-        directions, last = _lstm(op, inputs, config, arrays, layer, int8)
+        weights = _lstm_weights(config, arrays, layer)
+        states = _int8_lstm(op, inputs, weights, step) if int8 else _lstm(op, inputs, weights)
         if layer < config.n_layers - 1 or config.pooling == "attention":
-            inputs = op("Reshape", op("Transpose", directions, perm=[0, 2, 1, 3]), np.array([0, 0, -1]))
+            by_token = op("Transpose", op("Slice", states, *own_units), perm=[0, 2, 1, 3])
+            inputs, step = op("Reshape", by_token, np.array([0, 0, -1])), 1 / 127
 
     steps = op("Range", np.int64(0), op("Gather", op("Shape", "ids"), np.int64(0)), np.int64(1))
     is_token = op("Less", op("Unsqueeze", steps, np.array([1])), op("Cast", "lengths", to=TensorProto.INT64))
     penalty = op("Unsqueeze", op("Where", is_token, np.float32(0), np.float32(-1e9)), np.array([2]))
+    matrix, bias = arrays["output_weight"], arrays["output_bias"]
     if config.pooling == "attention":
-        states = op("Mul", inputs, _attention(op, inputs, _side_by_side(op, last), penalty, arrays))
+        last = _side_by_side(op, op("Slice", f"{states}:1", *own_units))
+        states = op("Mul", inputs, _attention(op, inputs, last, penalty, arrays))
         pooled = op("ReduceSum", states, np.array([0]), keepdims=0)
     else:
-        states = directions
         masked = op("Add", states, op("Unsqueeze", penalty, np.array([1])))
         pooled = _side_by_side(op, op("ReduceMax", masked, axes=[0], keepdims=0))
-    pooled, weights = op("Relu", pooled) if config.relu else pooled, op("Identity", arrays["output_weight"])
-    outputs = {
-        "logits": (
-            op("Gemm", pooled, weights, arrays["output_bias"], transB=1),
-            ["texts", len(arrays["output_bias"])],
-        ),
-        "states": (states, [None] * (3 if config.pooling == "attention" else 4)),
-        "output_weights": (weights, list(arrays["output_weight"].shape)),
-    }
-    return op.finished(outputs, has_tags=bool(n_tags) or config.pooling == "attention")
+        # Giving int8's two extra units no weight is cheaper than cutting them out of every state.
+        matrix = np.pad(matrix.reshape(len(bias), -1, n_units), [(0, 0), (0, 0), (0, 2 * int8)])
+    pooled = op("Relu", pooled) if config.relu else pooled
+    output_weights = op("Identity", matrix.reshape(len(bias), -1))
+    return op.finished(
+        {
+            "logits": (op("Gemm", pooled, output_weights, bias, transB=1), ["texts", len(bias)]),
+            "states": (states, [None] * (3 if config.pooling == "attention" else 4)),
+            "output_weights": (output_weights, [len(bias), None]),
+        }
+    )
 
 
 class _Graph:
@@ -71,16 +75,18 @@ class _Graph:
         self._constants.append(numpy_helper.from_array(np.asarray(value), f"constant_{len(self._constants)}"))
         return str(self._constants[-1].name)
 
-    def finished(self, outputs: Mapping[str, tuple[str, Any]], *, has_tags: bool) -> bytes:
-        declare = helper.make_tensor_value_info
+    def finished(self, outputs: Mapping[str, tuple[str, Any]]) -> bytes:
+        """`outputs` gives each one's node and shape."""
+        declare, nodes = helper.make_tensor_value_info, self._nodes
         inputs = [
             declare("ids", TensorProto.INT64, ["steps", "texts"]),
             declare("lengths", TensorProto.INT32, ["texts"]),
-            *[declare("tags", TensorProto.INT64, ["steps", "texts", "columns"])] * has_tags,
         ]
-        nodes = self._nodes + [
-            helper.make_node("Identity", [node], [name]) for name, (node, _) in outputs.items()
-        ]
+        if any("tags" in node.input for node in nodes):
+            inputs.append(declare("tags", TensorProto.INT64, ["steps", "texts", "columns"]))
+        public = {node: name for name, (node, _) in outputs.items()}
+        for names in (names for node in nodes for names in (node.input, node.output)):
+            names[:] = [public.get(name, name) for name in names]
         results = [declare(name, TensorProto.FLOAT, shape) for name, (_, shape) in outputs.items()]
         opsets = [helper.make_opsetid("", _OPSET)]
         if any(node.domain for node in nodes):
@@ -91,54 +97,66 @@ class _Graph:
         return bytes(model.SerializeToString())
 
 
-def _embedded(op: _Graph, table: np.ndarray, int8: bool) -> str:
-    if not int8:
-        return op("Gather", table, "ids")
-    values, scales = quantized(table, 1)
-    return op(
-        "Mul", op("Cast", op("Gather", values, "ids"), to=TensorProto.FLOAT), op("Gather", scales, "ids")
-    )
+def _embedded(op: _Graph, arrays: Arrays, int8: bool) -> tuple[str, float]:
+    """[n_steps, n_texts, width], and the step of an int8 grid that spans every vector."""
+    tag_tables = [arrays[f"extras.tags.{i}"] for i in range(sum("extras.tags" in name for name in arrays))]
+    step = max(1e-12, *(float(abs(table).max()) for table in (arrays["table"], *tag_tables))) / 127
+    if int8:
+        whole = op("Gather", (arrays["table"] / step).round().astype(np.int8), "ids")
+        words = op("Mul", op("Cast", whole, to=TensorProto.FLOAT), np.float32(step))
+    else:
+        words = op("Gather", arrays["table"], "ids")
+    tags = [
+        op("Gather", table, op("Gather", "tags", np.int64(column), axis=2))
+        for column, table in enumerate(tag_tables, N_DISTANCES)
+    ]
+    return op("Concat", words, *tags, axis=2) if tags else words, step
 
 
-def _lstm(
-    op: _Graph, inputs: str, config: NetworkConfig, arrays: Mapping[str, np.ndarray], layer: int, int8: bool
-) -> tuple[str, str]:
-    """States [n_steps, n_directions, n_texts, hidden_width], and each direction's last one."""
+def _lstm_weights(config: NetworkConfig, arrays: Arrays, layer: int) -> list[np.ndarray]:
+    """The input weights, the recurrent weights and the two biases, each [n_directions, 4, n_units, ...]."""
+    ways = ("forwards", "backwards")[: 1 + config.bidirectional]
+    names = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+    stacks = (np.stack([arrays[f"lstm.{way}.{layer}.{name}"] for way in ways]) for name in names)
+    return [stack.reshape(len(ways), 4, config.hidden_width, -1)[:, _GATES] for stack in stacks]
 
-    def stacked(name: str) -> np.ndarray:
-        parts = [
-            arrays[f"lstm.{way}.{layer}.{name}"]
-            for way in ("forwards", "backwards")[: 1 + config.bidirectional]
-        ]
-        return np.stack([part.reshape(4, -1)[_GATES].reshape(part.shape) for part in parts])
 
-    matrices = stacked("weight_ih"), stacked("weight_hh")
-    bias = np.concatenate([stacked("bias_ih"), stacked("bias_hh")], 1)
-    options: dict[str, Any] = {"hidden_size": config.hidden_width, "n_outputs": 2}
-    options["direction"] = "bidirectional" if config.bidirectional else "forward"
-    if not int8:
-        states = op("LSTM", inputs, *matrices, bias, "lengths", **options)
-        return states, f"{states}:1"
-    values, scaling = [], []
-    for matrix in matrices:
-        # Seven bits: without VNNI, x86 adds pairs of eight-bit products in 16 bits, and they overflow.
-        whole, scales = quantized(matrix.transpose(0, 2, 1), 1, largest=63)
-        values.append(whole)
-        scaling += [scales[:, 0], np.zeros(scales[:, 0].shape, np.int8)]
-    states = op(
-        "DynamicQuantizeLSTM",
-        inputs,
-        *values,
-        bias,
-        "lengths",
-        "",
-        "",
-        "",
-        *scaling,
-        domain=_RUNTIME_DOMAIN,
-        **options,
-    )
-    return states, f"{states}:1"
+def _lstm(op: _Graph, inputs: str, weights: list[np.ndarray]) -> str:
+    """States [n_steps, n_directions, n_texts, n_units]. The node's second output is each direction's last."""
+    matrices, bias, options = _operands(weights)
+    return op("LSTM", inputs, *matrices, bias, "lengths", **options)
+
+
+def _int8_lstm(op: _Graph, inputs: str, weights: list[np.ndarray], step: float) -> str:
+    """As `_lstm`, with two more units, for inputs that are at most 127 times `step` in size.
+
+    The operator rounds inputs and states on a grid that spans the batch's extremes, which would make a
+    text's scores depend on the other texts. So two more inputs and two more units, which nothing reads, stay
+    at the extremes: the inputs are constants, and the units' gates are held wide open.
+    """
+    n_units = weights[0].shape[2]
+    weights = [
+        np.pad(array, [(0, 0), (0, 0), (0, 2), (0, n_more)])
+        for array, n_more in zip(weights, (2, 2, 0, 0), strict=True)
+    ]
+    weights[-1][:, :, n_units:, 0] = _WIDE_OPEN * np.array([[1, 1], [1, 1], [1, 1], [1, -1]])
+    shape = op("Concat", op("Shape", "ids"), np.array([2]), axis=0)
+    inputs = op("Concat", inputs, op("Expand", step * _INT8_RANGE, shape), axis=2)
+
+    matrices, bias, options = _operands(weights)
+    # Seven bits: without VNNI, x86 adds pairs of eight-bit products in 16 bits, and they overflow.
+    values, scales = zip(*(quantized(m.transpose(0, 2, 1), 1, largest=63) for m in matrices), strict=True)
+    scaling = [part for scale in scales for part in (scale[:, 0], np.zeros(scale[:, 0].shape, np.int8))]
+    operands = [inputs, *values, bias, "lengths", "", "", "", *scaling]
+    return op("DynamicQuantizeLSTM", *operands, domain=_RUNTIME_DOMAIN, **options)
+
+
+def _operands(weights: list[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray, dict[str, Any]]:
+    n_directions, _, n_units, _ = weights[0].shape
+    flat = [array.reshape(n_directions, 4 * n_units, -1) for array in weights]
+    direction = "bidirectional" if n_directions == 2 else "forward"
+    options = {"hidden_size": n_units, "direction": direction, "n_outputs": 2}
+    return flat[:2], np.concatenate(flat[2:], 1)[..., 0], options
 
 
 def _side_by_side(op: _Graph, directions: str) -> str:
@@ -146,7 +164,7 @@ def _side_by_side(op: _Graph, directions: str) -> str:
     return op("Flatten", op("Transpose", directions, perm=[1, 0, 2]), axis=1)
 
 
-def _attention(op: _Graph, states: str, last: str, penalty: str, arrays: Mapping[str, np.ndarray]) -> str:
+def _attention(op: _Graph, states: str, last: str, penalty: str, arrays: Arrays) -> str:
     """[n_steps, n_texts, 1]."""
     distances = op("Add", op("Gather", "tags", np.arange(N_DISTANCES), axis=2), np.int64(MAX_DISTANCE))
     positions = op("Reshape", op("Gather", arrays["attention.positions"], distances), np.array([0, 0, -1]))

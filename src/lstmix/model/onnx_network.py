@@ -6,7 +6,7 @@ from lstmix.errors import extra_needed
 from lstmix.text.sequences import Floats, Ints, Sequences
 
 # Small enough that a batch's states stay in the processor's cache.
-_BATCH_TOKENS, _BATCH_TEXTS = 8_000, 32
+_BATCH_TOKENS, _BATCH_TEXTS = 4_000, 16
 
 
 class OnnxNetwork:

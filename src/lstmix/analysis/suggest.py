@@ -1,0 +1,75 @@
+"""Picks the texts most worth labelling: of those that a model is least sure of, one from each cluster."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.decomposition import TruncatedSVD
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.preprocessing import normalize
+
+from lstmix.model.classifier import Classifier
+from lstmix.model.tasks import Task
+from lstmix.text.sequences import Floats
+
+_CANDIDATES_PER_PICK, _TOPIC_WIDTH = 10, 64
+_TEXTS_PER_CALL, _MAX_CHARACTERS = 4_096, 5_000
+
+Key = TypeVar("Key")
+
+
+class Candidate(NamedTuple, Generic[Key]):
+    """A small `margin` means that the model nearly chose otherwise."""
+
+    key: Key
+    text: str
+    probabilities: Floats
+    margin: float
+
+
+def suggest(model: Classifier, pool: Iterable[tuple[Key, str]], count: int) -> list[Candidate[Key]]:
+    """Up to `count` distinct texts, least sure first. Memory does not grow with the pool."""
+    candidates = _least_sure(model, pool, _CANDIDATES_PER_PICK * count)
+    if len(candidates) <= count:
+        return candidates
+    return [candidates[index] for index in _varied([each.text for each in candidates], count)]
+
+
+def _least_sure(model: Classifier, pool: Iterable[tuple[Key, str]], count: int) -> list[Candidate[Key]]:
+    kept: dict[str, Candidate[Key]] = {}
+    rows = iter(pool)
+    while batch := list(islice(rows, _TEXTS_PER_CALL)):
+        probabilities = model.probabilities([text for _, text in batch])
+        margins = _margins(model.task, probabilities).tolist()
+        for (key, text), scores, margin in zip(batch, probabilities, margins, strict=True):
+            kept.setdefault(" ".join(text.casefold().split()), Candidate(key, text, scores.copy(), margin))
+        kept = dict(sorted(kept.items(), key=lambda item: item[1].margin)[:count])
+    return list(kept.values())
+
+
+def _margins(task: Task, probabilities: Floats) -> np.ndarray:
+    if task.is_exclusive:
+        return np.asarray(np.ptp(np.sort(probabilities)[:, -2:], axis=1))
+    return np.asarray(abs(probabilities - np.asarray(task.thresholds or 0.5)).min(1))
+
+
+def _varied(texts: Sequence[str], count: int) -> list[int]:
+    """The text nearest to the centre of each of `count` clusters, in order."""
+    vectorizer = TfidfVectorizer(token_pattern=r"\w+|\S", sublinear_tf=True)
+    points = vectorizer.fit_transform(text.strip()[:_MAX_CHARACTERS] for text in texts)
+    if min(points.shape) > _TOPIC_WIDTH:
+        points = normalize(TruncatedSVD(_TOPIC_WIDTH, random_state=0).fit_transform(points))
+    else:
+        points = points.toarray()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        clusters = KMeans(count, n_init=1, max_iter=20, random_state=0).fit(points)
+    order = np.argsort(np.linalg.norm(points - clusters.cluster_centers_[clusters.labels_], axis=1))
+    central = order[np.unique(clusters.labels_[order], return_index=True)[1]]
+    # Texts with the same words leave some clusters empty.
+    spare = np.delete(np.arange(len(texts)), central)[: count - len(central)]
+    return sorted([*central.tolist(), *spare.tolist()])

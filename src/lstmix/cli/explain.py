@@ -1,0 +1,85 @@
+"""`lstmix explain`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.text import Text
+
+from lstmix.cli.console import out, warn
+from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
+from lstmix.data.examples import given_examples, open_examples
+from lstmix.data.messages import counted, printable
+from lstmix.errors import LstmixError
+
+if TYPE_CHECKING:
+    from lstmix.analysis.explanation import Explanation
+
+_N_NAMED = 5
+# From the faintest to the strongest. Blue and orange stay apart for colour-blind readers.
+_FOR, _AGAINST = (195, 153, 111, 75), (230, 223, 215, 208)
+
+
+def explain(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model folder.")],
+    path: Annotated[
+        Path | None, typer.Argument(help="A file or folder of texts, or - for standard input.")
+    ] = None,
+    texts: Annotated[
+        list[str] | None, typer.Option("--text", help="A text to explain, in place of PATH. Repeatable.")
+    ] = None,
+    label: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Explain this label, and not the predicted one.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines, as when piped.")] = False,
+    device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or mps.")] = "auto",
+    text_columns: TextColumns = None,
+    label_column: LabelColumn = None,
+    label_separator: LabelSeparator = None,
+    format: Format = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Show which words decided a text's label."""
+    if bool(path) == bool(texts):
+        raise LstmixError('Pass either a file or --text "some text", in quotes.')
+    from lstmix.analysis import explanation
+    from lstmix.model.folder import load_model
+
+    options = read_options(text_columns, label_column, format, encoding, label_separator)
+    opened = (
+        open_examples(path, options, needs_labels=False) if path else given_examples(texts or [], "--text")
+    )
+    with opened as examples:
+        classifier = load_model(model, device)
+        for text in (text for _, batch in examples.batches(classifier.task.name) for text in batch):
+            found = explanation.explain_choices(classifier, text, label)
+            if out.is_terminal and not as_json:
+                for each in found:
+                    _show(each)
+            else:
+                more = {} if classifier.task.is_exclusive else {"others": [e.as_json() for e in found[1:]]}
+                typer.echo(json.dumps(found[0].as_json() | more))
+    for warning in examples.warnings:
+        warn(warning)
+    if classifier.n_cut:
+        warn(f"Cut {counted(classifier.n_cut, 'text')} to {classifier.max_tokens:,} tokens.")
+
+
+def _show(explanation: "Explanation") -> None:
+    pairs = list(zip(map(printable, explanation.tokens), explanation.weights, strict=True))
+    largest = max(abs(weight) for _, weight in pairs) or 1
+
+    def coloured(token: str, weight: float) -> Text:
+        shades = _FOR if weight > 0 else _AGAINST
+        level = round(abs(weight) / largest * len(shades))
+        return Text(token, f"color(16) on color({shades[level - 1]})" if level else "")
+
+    out.print(f"{printable(explanation.label)}  {explanation.score:.1%}", style="bold")
+    out.print(Text(" ").join(coloured(*pair) for pair in pairs), soft_wrap=False)
+    for title, sign in (("For", 1), ("Against", -1)):
+        ranked = sorted(pairs, key=lambda pair: -sign * pair[1])[:_N_NAMED]
+        named = [coloured(t, weight) + f" {weight:+.2f}" for t, weight in ranked if sign * weight >= 0.005]
+        if named:
+            out.print(Text(f"{title + ':':<9}") + Text(", ").join(named), soft_wrap=False)
+    out.print()

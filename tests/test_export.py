@@ -1,0 +1,155 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+from lstmix import LstmixError, RelationClassifier, TextClassifier, load
+from lstmix.data import EntityPair, TaggedText
+from lstmix.model.classifier import Ensemble
+from lstmix.model.export import agreement, export, trial_texts
+from lstmix.model.folder import load_model, save_model
+from tests.toy import TINY, multi_label_rows, relation_rows, toy_rows, write_rows
+
+TASKS = {
+    "classifier": toy_rows,
+    "multi_label_classifier": multi_label_rows,
+    "relation_classifier": relation_rows,
+}
+
+WITHOUT_TORCH = """
+import sys
+import lstmix
+from lstmix.cli import app
+
+for model, data, text in zip(*[iter(sys.argv[1:])] * 3):
+    for args in (["predict", model, data], ["evaluate", model, data], ["explain", model, "--text", text]):
+        app(args, standalone_mode=False)
+    lstmix.load(model).predict([text])
+assert not {"torch", "onnx", "gensim"} & set(sys.modules)
+"""
+
+
+class Case(NamedTuple):
+    source: object
+    texts: list
+
+
+@pytest.fixture(params=TASKS)
+def case(request):
+    return Case(request.getfixturevalue(request.param)._model, TASKS[request.param](200, seed=5)[0])
+
+
+def in_batches(model, texts, size):
+    return np.concatenate([model.probabilities(texts[i : i + size]) for i in range(0, len(texts), size)])
+
+
+def test_fp32_scores_match_at_every_batch_size_and_length(case):
+    texts, exported = case.texts[:20] + trial_texts(case.source)[:40], export(case.source, int8=False)
+    texts.append(texts[0] + " goal soup" * 700)
+    for size in (1, 2, 7, len(texts)):
+        np.testing.assert_allclose(
+            in_batches(exported, texts, size), case.source.probabilities(texts), atol=1e-5
+        )
+    assert exported.probabilities([]).shape == (0, len(exported.labels))
+
+
+def test_int8_agrees_and_a_text_s_scores_ignore_the_other_texts(case):
+    exported, texts = export(case.source, int8=True), case.texts[:40] + trial_texts(case.source)[:40]
+    assert agreement(case.source, exported, case.texts).labels >= 0.98
+    alone = in_batches(exported, texts, 1)
+    np.testing.assert_allclose(exported.probabilities(texts * 20), np.tile(alone, (20, 1)), atol=1e-6)
+
+
+@pytest.mark.parametrize(("int8", "tolerance"), [(False, 1e-4), (True, 0.3)])
+def test_an_export_weighs_the_same_words(case, int8, tolerance):
+    tokens, weights = export(case.source, int8=int8).contributions(case.texts[0])
+    assert tokens == case.source.contributions(case.texts[0])[0]
+    np.testing.assert_allclose(weights, case.source.contributions(case.texts[0])[1], atol=tolerance)
+
+
+def tagged_rows():
+    texts, labels = toy_rows(40)
+    pairs = [
+        EntityPair(words, range(1), range(2, 4), ("A", "B"), [w[0] for w in words], [w[-1] for w in words])
+        for words in map(str.split, texts)
+    ]
+    return list(map(TaggedText.of, pairs)), labels
+
+
+@pytest.mark.parametrize(
+    ("kind", "rows", "settings"),
+    [
+        (TextClassifier, toy_rows(40), {"network.n_layers": 2, "network.relu": True, "teacher.blend": False}),
+        (TextClassifier, toy_rows(40), {"network.bidirectional": False}),
+        (RelationClassifier, tagged_rows(), {"network.pooling": "max"}),
+        (
+            RelationClassifier,
+            tagged_rows(),
+            {"network.pooling": "attention", "network.n_layers": 2, "network.bidirectional": False},
+        ),
+    ],
+)
+def test_every_kind_of_network_exports(kind, rows, settings):
+    source = kind(settings=TINY | settings, vectors="random", max_steps=10, device="cpu").fit(*rows)._model
+    texts, small = trial_texts(source)[:30], export(source, int8=True)
+    assert agreement(source, export(source, int8=False), texts).difference < 1e-5
+    assert agreement(source, small, texts).difference < 0.05
+    np.testing.assert_allclose(small.probabilities(texts), in_batches(small, texts, 1), atol=1e-6)
+
+
+def test_an_ensemble_exports(classifier, tmp_path):
+    member = classifier._model
+    source = Ensemble(member.record.model_copy(update={"members": [0.7, 0.3]}), [], [member, member])
+    save_model(export(source, int8=False), tmp_path / "onnx")
+    assert agreement(source, load_model(tmp_path / "onnx"), trial_texts(source)[:30]).difference < 1e-5
+
+
+def test_an_export_imports_no_torch(request, tmp_path):
+    arguments = []
+    for name, make in TASKS.items():
+        save_model(export(request.getfixturevalue(name)._model, int8=True), tmp_path / name)
+        arguments += [tmp_path / name, write_rows(tmp_path / f"{name}.jsonl", 10, make=make), make(1)[0][0]]
+    result = subprocess.run([sys.executable, "-c", WITHOUT_TORCH, *arguments], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
+def test_the_command_reports_agreement_and_writes_a_model(call_cli, model_folder, classifier, tmp_path):
+    out, data = tmp_path / "onnx", write_rows(tmp_path / "rows.jsonl", 30)
+    assert "500 made-up texts: 100.00%" in call_cli("export", model_folder, "--out", out).stdout
+    assert "--overwrite" in call_cli("export", model_folder, "--out", out).stderr
+    result = call_cli("export", model_folder, "--out", out, "--int8", "--check", data, "--overwrite")
+    assert f"30 texts from {data}: 100.00%" in result.stdout
+    assert json.loads((out / "config.json").read_text())["export"] == "int8"
+    texts = ["", *toy_rows(30)[0]]
+    np.testing.assert_allclose(load(out).predict_proba(texts), classifier.predict_proba(texts), atol=0.05)
+
+    again = call_cli("export", out, "--out", tmp_path / "again")
+    assert (again.returncode, "an export already" in again.stderr) == (2, True)
+    (out / "model.onnx").write_bytes(b"broken")
+    damaged = call_cli("predict", out, "--text", "soup")
+    assert (damaged.returncode, "model.onnx" in damaged.stderr) == (2, True)
+
+
+def test_the_source_is_never_replaced(call_cli, model_folder):
+    result = call_cli("export", model_folder, "--out", model_folder, "--overwrite")
+    assert result.returncode == 2
+    assert not (model_folder / "model.onnx").exists()
+
+
+def test_a_wrong_export_and_contextual_features_are_refused(classifier):
+    source = classifier._model
+    with pytest.raises(LstmixError, match="differ from the model's"):
+        agreement(source, replace(export(source, int8=False), linear=None), trial_texts(source)[:30])
+    with pytest.raises(LstmixError, match="need PyTorch"):
+        export(replace(source, record=source.record.model_copy(update={"contextual": "hash"})), int8=False)
+
+
+def test_a_missing_extra_is_named(call_cli, model_folder, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    monkeypatch.delitem(sys.modules, "lstmix.model.onnx_graph", raising=False)
+    result = call_cli("export", model_folder, "--out", tmp_path / "onnx")
+    assert (result.returncode, "lstmix[export]" in result.stderr) == (2, True)

@@ -7,16 +7,19 @@ import typer
 
 from lstmix.cli.audit import audit
 from lstmix.cli.console import fail
+from lstmix.cli.ensemble import ensemble
 from lstmix.cli.evaluate import evaluate
 from lstmix.cli.explain import explain
 from lstmix.cli.export import export
 from lstmix.cli.inspect import inspect
 from lstmix.cli.neighbors import neighbors
 from lstmix.cli.predict import predict
+from lstmix.cli.presets import presets
 from lstmix.cli.serve import serve
 from lstmix.cli.study import study
 from lstmix.cli.suggest import suggest
 from lstmix.cli.train import train
+from lstmix.cli.tune import tune
 from lstmix.errors import LstmixError
 
 app = typer.Typer(
@@ -26,7 +29,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (train, predict, evaluate, inspect, explain, neighbors, audit, suggest, export, study, serve):
+for command in (
+    train,
+    predict,
+    evaluate,
+    inspect,
+    explain,
+    neighbors,
+    audit,
+    suggest,
+    export,
+    tune,
+    ensemble,
+    study,
+    presets,
+    serve,
+):
     app.command()(command)
 
 

@@ -71,7 +71,7 @@ def read_recipe(
         "training.seed": seed,
     }
     given = {key: value for key, value in named.items() if value is not None}
-    return build_config(preset, file, dict(map(_setting, settings or [])) | given, objective)
+    return build_config(preset, file, parse_settings(settings) | given, objective)
 
 
 def read_training_data(
@@ -111,6 +111,10 @@ def resumable() -> Iterator[None]:
     except KeyboardInterrupt:
         console.err.print("Stopped. The same command goes on from here.")
         raise typer.Exit(130) from None
+
+
+def parse_settings(settings: list[str] | None) -> dict[str, Any]:
+    return dict(map(_setting, settings or []))
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -13,7 +13,8 @@ from lstmix.errors import LstmixError
 from lstmix.model.atomic import explained, write_file
 from lstmix.training.workspace import Workspace
 
-_MANIFEST, _LOCK = "experiment.json", ".lock"
+JOURNAL, RUNS = "journal.jsonl", "runs"
+_MANIFEST, _LOCK, _VECTORS = "experiment.json", ".lock", "vectors"
 
 
 @contextmanager
@@ -22,7 +23,7 @@ def open_folder(out: Path, command: str, run: dict[str, Any], result: str) -> It
 
     If a mistake comes to light before any file matches the pattern `result`, a new folder is taken back.
     """
-    manifest, vectors = out / _MANIFEST, out / "vectors"
+    manifest, vectors = out / _MANIFEST, out / _VECTORS
     made = [folder for folder in (out, *out.parents) if not folder.exists()]
     with explained(out):
         if out.is_file() or (out.exists() and not manifest.exists() and set(out.iterdir()) - {out / _LOCK}):
@@ -55,9 +56,9 @@ def open_folder(out: Path, command: str, run: dict[str, Any], result: str) -> It
 
 def _take_back(out: Path, made: list[Path]) -> None:
     with suppress(OSError):
-        for name in ("vectors", "runs"):
+        for name in (_VECTORS, RUNS):
             shutil.rmtree(out / name, ignore_errors=True)
-        for name in (_MANIFEST, _LOCK, "journal.jsonl"):
+        for name in (_MANIFEST, _LOCK, JOURNAL):
             (out / name).unlink(missing_ok=True)
         for folder in made:
             folder.rmdir()

@@ -92,7 +92,7 @@ def plot_training(path: Path, lines: Sequence[Line]) -> None:
 def plot_confidence(path: Path, rows: Mapping[str, tuple[np.ndarray, Bools]]) -> None:
     """`rows` has each prediction's confidence, and whether it was right."""
     figure, panels = _figure("Confidence on test, before calibration", 2)
-    edges = np.linspace(min(int(10 * min(values.min() for values, _ in rows.values())), 5) / 10, 1, 11)
+    edges = np.linspace(0.5 * all(values.min() >= 0.5 for values, _ in rows.values()), 1, 11)
     for axes, title, wanted in zip(panels, ("Right", "Wrong"), (True, False), strict=True):
         parts = [values[right == wanted].clip(edges[0], 1) for values, right in rows.values()]
         shares = [np.full(len(part), 1 / max(len(part), 1)) for part in parts]

@@ -7,7 +7,7 @@ from lstmix.config import Config
 from lstmix.data import Dataset, labels_in, match_labels
 from lstmix.data.messages import counted, listed
 from lstmix.errors import LstmixError
-from lstmix.experiments.folder import open_folder
+from lstmix.experiments.folder import RUNS, open_folder
 from lstmix.experiments.grid import Row, Study
 from lstmix.experiments.relay import Relay
 from lstmix.experiments.report import write_report
@@ -35,9 +35,10 @@ def run_study(
     _check_test(data, test, monitor)
     description, seeds = describe_run(data, dev, recipe), [recipe.training.seed + n for n in range(n_seeds)]
     description["data"]["test data"] = describe_run(test, None, recipe)["data"]["labelled data"]
-    with open_folder(out, f"study {study.name}", description, "runs/*.json") as vectors:
-        runs, relay = Runs(out / "runs", vectors, recipe, data, dev, test, device), Relay(monitor)
+    with open_folder(out, f"study {study.name}", description, f"{RUNS}/*.json") as vectors:
+        runs, relay = Runs(out / RUNS, vectors, recipe, data, dev, test, device), Relay(monitor)
         jobs = {runs.path(row, seed): (row, seed) for seed in seeds for row in wanted}
+        compared = {runs.path(row, seed) for seed in seeds for row in rows if row.name in study.compared}
         left, failed = [job for path, job in jobs.items() if not path.exists()], []
         if n_done := len(jobs) - len(left):
             monitor.note(f"Resuming: {n_done:,} of {counted(len(jobs), 'run')} done.")
@@ -45,7 +46,7 @@ def run_study(
             name = f"{row.name}, seed {seed}"
             monitor.note(f"Run {number:,} of {len(jobs):,}: {name}")
             try:
-                result = runs.run(row, seed, relay, keep_predictions=row.name in study.compared)
+                result = runs.run(row, seed, relay, keep_predictions=runs.path(row, seed) in compared)
             except LstmixError as error:
                 # One row that diverges should not cost the others. If none works, the recipe is at fault.
                 if isinstance(error.__cause__, OSError) or not any(path.exists() for path in jobs):

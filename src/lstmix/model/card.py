@@ -20,6 +20,13 @@ def model_card(record: Record) -> str:
         "```",
         "",
     ]
+    if record.members:
+        weights = ", ".join(f"{weight:.2f}" for weight in record.members)
+        lines += [
+            f"That describes `member-1`. This model is an ensemble: it averages the probabilities of the "
+            f"models in its `member-N` folders, with the weights {weights}.",
+            "",
+        ]
     if record.contextual:
         lines += [
             f"It needs the contextual features of {literal(str(record.settings.vectors.contextual))}.",

@@ -1,8 +1,10 @@
 """Builds a `Config` in layers: the defaults, a preset, a file, then single settings."""
 
 import difflib
+import json
 import tomllib
 from collections.abc import Iterator, Mapping
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, get_args
 
@@ -16,6 +18,25 @@ _FOLDER = Path(__file__).parent
 
 def preset_names() -> list[str]:
     return ["default", *sorted(path.stem for path in _FOLDER.glob("*.toml"))]
+
+
+def preset_notes(name: str) -> list[str]:
+    """The comments with which the preset's file opens."""
+    if name == "default":
+        return ["lstmix's own recipe, which sizes itself to the data."]
+    lines = (_FOLDER / f"{name}.toml").read_text(encoding="utf-8").splitlines()
+    return [line.removeprefix("# ") for line in takewhile(lambda line: line.startswith("#"), lines)]
+
+
+def as_toml(settings: Mapping[str, Any]) -> str:
+    """A file that `build_config` reads, from settings by dotted key."""
+    sections: dict[str, list[str]] = {}
+    for key, value in settings.items():
+        section, name = key.split(".", 1)
+        # These values are spelled alike in JSON and in TOML.
+        spelled = json.dumps("none" if value is None else value, ensure_ascii=False)
+        sections.setdefault(section, []).append(f"{name} = {spelled}\n")
+    return "\n".join(f"[{section}]\n{''.join(lines)}" for section, lines in sections.items())
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

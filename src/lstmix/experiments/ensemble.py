@@ -1,0 +1,102 @@
+"""Joins trained models into one, with weights that are chosen on dev rows."""
+
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import NamedTuple
+
+import numpy as np
+
+from lstmix.data import Dataset, labels_in, match_labels
+from lstmix.data.messages import counted, listed
+from lstmix.errors import LstmixError
+from lstmix.experiments.weights import choose_weights, interpolate
+from lstmix.model.classifier import Classifier, Ensemble, Model
+from lstmix.model.record import MAX_MEMBERS
+from lstmix.model.tasks import Bools, Task
+from lstmix.training.monitor import Monitor
+from lstmix.training.selection import compare
+from lstmix.training.shares import commonest
+
+
+class Candidate(NamedTuple):
+    """A model that was offered, its own dev score, and the weight that it got."""
+
+    name: str
+    score: float
+    weight: float
+
+
+def members_of(models: Mapping[str, Classifier]) -> dict[str, Model]:
+    """The single models, by name, once it is clear that they can be joined. An ensemble gives its members."""
+    members: dict[str, Model] = {}
+    for name, model in models.items():
+        if isinstance(model, Ensemble):
+            members |= {f"{name} (member {n})": member for n, member in enumerate(model.members, 1)}
+        elif isinstance(model, Model):
+            members[name] = model
+    if not 2 <= len(members) <= MAX_MEMBERS:
+        raise LstmixError(
+            f"An ensemble takes 2 to {MAX_MEMBERS} different models, and not {len(members)}. "
+            "`lstmix train --seed N` gives another model for each N."
+        )
+    (first_name, first), *others = members.items()
+    for name, other in others:
+        if (other.task.name, other.labels) != (first.task.name, first.labels):
+            raise LstmixError(
+                f"{first_name} is a {first.task.name} model of {listed(first.labels)}, and {name} a "
+                f"{other.task.name} model of {listed(other.labels)}. Train them on the same labels."
+            )
+        if other.record.export != first.record.export:
+            raise LstmixError(
+                f"{first_name} and {name} are not exported alike. "
+                "Join the folders that training wrote, and export the ensemble."
+            )
+    return members
+
+
+def build_ensemble(
+    members: Mapping[str, Model], dev: Dataset, monitor: Monitor
+) -> tuple[Ensemble, list[Candidate]]:
+    """Members that get no weight are left out."""
+    models = list(members.values())
+    tasks = [model.task for model in models]
+    texts, targets = _usable(dev, tasks[0], monitor)
+    probabilities = []
+    for model in models:
+        monitor.progress("Scoring the dev rows", len(probabilities) / len(models))
+        probabilities.append(model.probabilities(texts))
+    weights = choose_weights(tasks, probabilities, targets)
+    task, mixed = interpolate(tasks, probabilities, weights)
+    order = [index for index in np.argsort(-weights, kind="stable") if weights[index]]
+    kept, first = [models[index] for index in order], models[order[0]].record
+    summary = {
+        "seconds": round(sum(model.record.summary.seconds for model in kept), 1),
+        "comparison": compare(task, task.chosen(mixed), None, commonest(targets), targets),
+    }
+    record = first.model_copy(
+        update={
+            "lstmix_version": version("lstmix"),
+            "members": weights[order].tolist(),
+            "thresholds": task.thresholds,
+            "summary": first.summary.model_copy(update=summary),
+        }
+    )
+    candidates = [
+        Candidate(name, own.scores(own.chosen(each), targets)[own.metric], float(weight))
+        for name, own, each, weight in zip(members, tasks, probabilities, weights, strict=True)
+    ]
+    return Ensemble(record, [], kept), candidates
+
+
+def _usable(dev: Dataset, task: Task, monitor: Monitor) -> tuple[list[str], Bools]:
+    answers = match_labels(dev.labels, task.labels)
+    targets = task.targets(answers)
+    if not targets.any():
+        raise LstmixError(
+            f"No dev row has one of the models' labels ({listed(task.labels)}). Check its label column."
+        )
+    rows = np.flatnonzero(targets.any(1) | (not task.is_exclusive))
+    if unknown := [label for label in dict.fromkeys(labels_in(answers)) if label not in task.labels]:
+        n_rows = counted(len(answers) - len(rows), "dev row")
+        monitor.warn(f"Left out the dev labels that the models lack ({listed(unknown)}), and {n_rows}.")
+    return [dev.texts[row] for row in rows], targets[rows]

@@ -6,6 +6,8 @@ from hypothesis import settings
 
 from tests.toy import FILLER, TINY, TOPICS, multi_label_rows, relation_rows, toy_rows
 
+pytest_plugins = ["tests.browser"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

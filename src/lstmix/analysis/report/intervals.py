@@ -12,7 +12,8 @@ _MAX_CELLS, _ROW_COST = 300_000_000, 20
 
 def n_resamples(outcome: Outcome) -> int:
     n_rows, n_labels = outcome.targets.shape
-    return min(max(_MAX_CELLS // (n_rows * (n_labels + _ROW_COST)), _MIN_RESAMPLES), _MAX_RESAMPLES)
+    affordable = round(_MAX_CELLS // (n_rows * (n_labels + _ROW_COST)), -2)
+    return min(max(affordable, _MIN_RESAMPLES), _MAX_RESAMPLES)
 
 
 def score_intervals(outcome: Outcome) -> dict[str, tuple[float, float]]:

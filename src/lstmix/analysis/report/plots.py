@@ -95,14 +95,15 @@ def _dev_scores(histories: Sequence[History], metric: str) -> Axes:
     axes = _curves(
         histories, {f"dev_{key}": METRIC_NAMES[key] for key in (metric, "macro_f1")}, "Held-out score"
     )
-    axes.set_ylim(max(axes.get_ylim()[0], -0.005), min(axes.get_ylim()[1], 1.005))
+    low, high = axes.get_ylim()  # A margin keeps the noise of a flat curve from filling the plot.
+    axes.set_ylim(max(low - 0.05, -0.005), min(high + 0.05, 1.005))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     return axes
 
 
 def _losses(histories: Sequence[History]) -> Axes:
     axes = _curves(histories, _LOSSES, "Loss")
-    axes.set_ylim(bottom=0)
+    axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
     return axes
 
 

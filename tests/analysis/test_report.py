@@ -1,0 +1,161 @@
+import json
+import shutil
+import sys
+
+import numpy as np
+import pytest
+from sklearn.metrics import confusion_matrix
+
+from lstmix.analysis.metrics import Outcome
+from lstmix.analysis.report import render_report
+from lstmix.analysis.report.confusion import Pair, confusion
+from lstmix.analysis.report.intervals import score_intervals
+from lstmix.data import dataset_from
+from lstmix.model.classifier import Ensemble
+from lstmix.model.export import export
+from lstmix.model.folder import load_model
+from lstmix.model.tasks import MultiLabel, Task
+from tests.browser import MARKUP
+from tests.toy import multi_label_rows, relation_rows, toy_rows
+
+
+@pytest.fixture
+def report(call_cli, visit, tmp_path):
+    """The report's page, and the scores that the same command printed."""
+
+    def report(folder, texts, labels):
+        data, file = tmp_path / "test.jsonl", tmp_path / "report.html"
+        rows = zip(texts, labels, strict=True)
+        data.write_text("".join(json.dumps({"text": text, "label": label}) + "\n" for text, label in rows))
+        result = call_cli("evaluate", folder, data, "--json", "--report", file)
+        assert result.returncode == 0, result.stderr
+        return visit(file.as_uri()), json.loads(result.stdout)
+
+    return report
+
+
+def drawn_plots(page):
+    return page.evaluate("[...document.images].filter(image => image.naturalWidth).map(image => image.alt)")
+
+
+@pytest.mark.parametrize(
+    ("fixture", "make", "metric"),
+    [
+        ("classifier", toy_rows, "accuracy"),
+        ("multi_label_classifier", multi_label_rows, "micro_f1"),
+        ("relation_classifier", relation_rows, "official_f1"),
+    ],
+)
+def test_the_report_has_every_part(request, report, tmp_path, fixture, make, metric):
+    request.getfixturevalue(fixture).save(tmp_path / "model")
+    texts, labels = make(60, seed=9)
+    labels[0] = next(label for label in labels if label != labels[0])
+    page, scores = report(tmp_path / "model", texts, labels)
+
+    value, interval = page.locator("#scores dl > div").first.locator("dd").all_inner_texts()
+    low, high = (float(bound.rstrip("%")) / 100 for bound in interval.split(" to "))
+    assert value == f"{scores[metric]:.1%}"
+    assert low < scores[metric] <= high
+    assert sorted(page.locator("#labels tbody th").all_inner_texts()) == sorted(scores["per_label"])
+    hits = [round(row["recall"] * row["support"]) for row in scores["per_label"].values()]
+    assert page.locator(".matrix td.for").all_inner_texts() == list(map(str, hits))
+    assert drawn_plots(page) == ["Calibration", "Coverage", "Learning curve", "Losses"]
+
+    places = page.locator("article .place").all_inner_texts()
+    assert len(places) == min(round(60 * (1 - scores["accuracy"])), 20)
+    assert places == sorted(places, key=lambda place: -float(place.split("%")[0]))
+    planted = page.locator("article").nth([place.endswith("line 1") for place in places].index(True))
+    assert planted.locator("details p").text_content() == texts[0]
+    assert planted.locator(".word").count() >= len(texts[0].split())
+
+
+def test_markup_shows_as_text(report, markup_folder):
+    unknown = "<b/class=injected>lacking</b>"
+    texts = [f"garlic soup {MARKUP['text']} \ud800", "tennis match", "pasta"]
+    page, _ = report(markup_folder, texts, [MARKUP["sport"], MARKUP["sport"], unknown])
+    labels = {MARKUP["food"], MARKUP["sport"], unknown}
+    assert set(page.locator("#labels tbody th").all_inner_texts()) == labels
+    assert {span.get_attribute("title") for span in page.locator(".matrix th span").all()} == labels
+    assert MARKUP["text"] in page.locator("article .word").all_inner_texts()
+    assert any(MARKUP["text"] in text for text in page.locator("details p").all_text_contents())
+    assert unknown in page.locator(".warning").inner_text()
+
+
+def test_one_right_row_and_no_history_still_make_a_report(report, model_folder, tmp_path):
+    folder = shutil.copytree(model_folder, tmp_path / "model", ignore=shutil.ignore_patterns("history.jsonl"))
+    page, _ = report(folder, ["garlic soup"], ["food"])
+    assert drawn_plots(page) == ["Calibration", "Coverage"]
+    assert "20.7% to 100.0%" in page.locator("#scores").inner_text()
+    assert "every row right" in page.locator("#mistakes").inner_text()
+
+
+def test_many_labels_and_long_texts_fit_the_page(report, model_folder):
+    labels = ["food"] * 5 + [f"a rather long name for label number {n}" for n in range(300)]
+    page, _ = report(model_folder, ["the " * 400 + "goal " + "it " * 400] * len(labels), labels)
+    assert page.locator("#labels tbody tr").count() == 302
+    assert page.locator(".matrix tbody tr").count() == 21
+    assert page.locator("article").count() == 20
+    words = page.locator("article").first.locator(".word").all_inner_texts()
+    assert len(words) == 100
+    assert "goal" in words
+    page.set_viewport_size({"width": 400, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") == 400
+
+
+def test_an_exported_ensemble_has_its_members_curves(model_folder):
+    member, dataset = load_model(model_folder, whole=True), dataset_from(["soup", "goal"], ["food", "food"])
+    record = member.record.model_copy(update={"members": [0.5, 0.5]})
+    model = export(Ensemble(record, [], [member, member]), int8=False)
+    probabilities = model.probabilities(dataset.texts)
+    html = render_report(model, dataset, probabilities, model_name="m", data_name="d", warnings=[])
+    assert b'alt="Learning curve"' in html
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("test.csv", "End its name with .html"), ("none/r.html", "no folder"), ("folder.html", "not a regular")],
+)
+def test_a_bad_path_is_refused_before_any_work(call_cli, tmp_path, name, message):
+    (tmp_path / "folder.html").mkdir()
+    result = call_cli("evaluate", tmp_path / "no-model", tmp_path / "test.csv", "--report", tmp_path / name)
+    assert result.returncode == 2
+    assert message in result.stderr
+
+
+def test_a_missing_extra_exits_2(call_cli, tmp_path, monkeypatch):
+    for name in [name for name in sys.modules if name.startswith("lstmix.analysis.report")]:
+        monkeypatch.delitem(sys.modules, name)
+    monkeypatch.setitem(sys.modules, "jinja2", None)
+    result = call_cli("evaluate", tmp_path, tmp_path / "test.csv", "--report", tmp_path / "report.html")
+    assert result.returncode == 2
+    assert "lstmix[report]" in result.stderr
+
+
+def noisy_outcome(n_rows, n_labels):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(n_labels, size=n_rows)
+    given = np.where(rng.random(n_rows) < 0.7, truth, rng.integers(n_labels, size=n_rows))
+    return Outcome.of(Task(list(range(n_labels))), np.eye(n_labels)[given], truth.tolist()), truth, given
+
+
+@pytest.mark.parametrize("n_labels", [5, 50])
+def test_the_matrix_is_scikit_learns_with_rare_labels_merged(n_labels):
+    outcome, truth, given = noisy_outcome(1_000, n_labels)
+    result = confusion(outcome)
+    merged = [np.where(np.isin(column, result.labels), column, n_labels) for column in (truth, given)]
+    assert result.counts == confusion_matrix(*merged).tolist()
+    assert result.pairs[0].n_rows == (confusion_matrix(truth, given) * (1 - np.eye(n_labels))).max()
+
+
+def test_the_multi_label_matrix_pairs_misses_with_false_alarms():
+    given = np.array([[1, 1], [0, 1], [0, 1], [0, 0], [1, 1], [0, 0]])
+    result = confusion(
+        Outcome.of(MultiLabel(["a", "b"]), given, [("a", "b"), ("a",), ("a",), ("b",), ("b",), ()])
+    )
+    assert result.counts == [[1, 2, 0], [0, 2, 1], [1, 0, 0]]
+    assert result.pairs == [Pair("a", "b", 2), Pair("b", None, 1), Pair(None, "a", 1)]
+
+
+def test_the_bootstrap_agrees_with_the_formula_where_there_is_one():
+    intervals = score_intervals(noisy_outcome(1_000, 3)[0])
+    assert intervals["micro_f1"] == pytest.approx(intervals["accuracy"], abs=0.005)

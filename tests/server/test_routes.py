@@ -1,0 +1,105 @@
+import json
+import socket
+import sys
+
+import psutil
+import pytest
+
+from lstmix.analysis.explanation import explain
+from lstmix.model.folder import load_model
+from tests.toy import multi_label_rows, relation_rows, toy_rows
+
+ODD = ["", " \n", "null\x00byte", "汤 🍲 é\u2028", "goal " * 5_000]
+TEXTS = {
+    "single-label": toy_rows(20, seed=5)[0] + ODD,
+    "multi-label": multi_label_rows(20, seed=5)[0] + ODD,
+    "relation": relation_rows(20, seed=5)[0],
+}
+
+
+@pytest.mark.parametrize("task", TEXTS)
+@pytest.mark.parametrize("options", [{}, {"top_k": 5, "min_confidence": 0.99}])
+def test_predict_gives_the_commands_rows(start, call_cli, task, options):
+    server = start(task)
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+    printed = call_cli("predict", server.folder, *flags, *(f"--text={text}" for text in TEXTS[task])).stdout
+    rows = [json.loads(line) for line in printed.splitlines()]
+    assert len(rows) == len(TEXTS[task])
+    assert server.ask("/predict", {"texts": TEXTS[task], **options}) == (200, {"predictions": rows})
+
+
+def test_no_texts_get_no_predictions(server):
+    assert server.ask("/predict", {"texts": []}) == (200, {"predictions": []})
+
+
+@pytest.mark.parametrize("task", TEXTS)
+def test_explain_gives_the_weights_of_any_label(start, task):
+    server, text = start(task), TEXTS[task][0]
+    model = load_model(server.folder)
+    for label in [None, *model.labels]:
+        assert server.ask("/explain", {"text": text, "label": label}) == (
+            200,
+            explain(model, text, label).as_json(),
+        )
+    status, problem = server.ask("/explain", {"text": text, "label": "weather"})
+    assert status == 422
+    assert "no label 'weather'" in problem["detail"]
+
+
+@pytest.mark.parametrize("text", ["", "no markers", "<e1>a <e2>b</e1></e2>", "<e1></e1> <e2>b</e2>"])
+def test_bad_markers_are_refused_with_their_place(start, text):
+    server = start("relation")
+    status, problem = server.ask("/predict", {"texts": [TEXTS["relation"][0], text]})
+    assert status == 422
+    assert "text 2" in problem["detail"]
+    assert "Mark two separate entities" in problem["detail"]
+    assert server.ask("/explain", {"text": text})[0] == 422
+
+
+@pytest.mark.parametrize("task", TEXTS)
+def test_half_a_surrogate_pair_is_read_as_predict_reads_it(start, call_cli, tmp_path, task):
+    server, text = start(task), TEXTS[task][0] + " \ud83d"
+    (tmp_path / "texts.jsonl").write_text(json.dumps({"text": text}))
+    row = json.loads(call_cli("predict", server.folder, tmp_path / "texts.jsonl").stdout)
+    assert server.ask("/predict", {"texts": [text]}) == (200, {"predictions": [row]})
+    assert server.ask("/explain", {"text": text})[0] == 200
+
+
+def test_the_server_describes_itself(start):
+    server = start("multi-label")
+    assert server.ask("/health") == (200, {"status": "ok"})
+    details = server.ask("/model")[1]
+    assert (details["task"], details["labels"], details["export"]) == (
+        "multi-label",
+        ["food", "sport"],
+        "fp32",
+    )
+    assert str(server.folder.parent) not in json.dumps(details)
+    schema = server.ask("/openapi.json")[1]
+    assert set(schema["paths"]) == {"/predict", "/explain", "/health", "/model"}
+    texts = schema["components"]["schemas"]["PredictRequest"]["properties"]["texts"]
+    assert texts["maxItems"] == details["limits"]["texts"]
+
+
+@pytest.mark.parametrize("path", ["/docs", "/redoc"])
+def test_the_pages_that_would_load_from_the_network_are_off(server, path):
+    assert server.ask(path)[0] == 404
+
+
+def test_only_this_machine_is_served_by_default(server):
+    sockets = psutil.Process(server.pid).net_connections()
+    assert [each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN] == ["127.0.0.1"]
+
+
+def test_a_port_in_use_exits_2(call_cli, model_folder):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = call_cli("serve", model_folder, "--port", taken.getsockname()[1])
+    assert result.returncode == 2
+    assert "is in use. Choose another with --port" in result.stderr
+
+
+def test_a_missing_extra_exits_2(call_cli, model_folder, monkeypatch):
+    monkeypatch.setitem(sys.modules, "uvicorn", None)
+    result = call_cli("serve", model_folder, "--port", 0)
+    assert result.returncode == 2
+    assert "lstmix[serve]" in result.stderr

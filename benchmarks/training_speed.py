@@ -14,6 +14,7 @@ import numpy as np
 import torch
 
 from benchmarks.textbook import Textbook
+from lstmix.cli.allocator import keep_freed_memory
 from lstmix.data import ReadOptions, dataset_from, read_dataset
 from lstmix.nn.batch import Batch
 from lstmix.nn.hardware import choose_device, choose_precision
@@ -67,6 +68,7 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args()
     device = choose_device(options.device)
+    keep_freed_memory()  # As the command does. Both sides share the allocator.
     print(f"{device}, {torch.get_num_threads()} threads, lstmix in {choose_precision('auto', device)}")
     for objective in ("ml", "mixed"):
         ours, theirs = rates(options.data, objective, options.steps, device)

@@ -15,6 +15,7 @@ from lstmix.config import NetworkConfig
 from lstmix.nn.batch import Batch
 from lstmix.nn.noise import Noise
 from lstmix.nn.parallel import side_by_side
+from lstmix.nn.wide_lstm import is_wide, run_wide_lstm
 
 Readout = Callable[[Tensor, Batch, Noise | None], Tensor]
 
@@ -33,6 +34,8 @@ class Direction(nn.Module):
 def run_lstm(inputs: Tensor, weights: tuple[Tensor, ...], dtype: torch.dtype) -> Tensor:
     """[n_steps, n_texts, input_width] -> [n_steps, n_texts, hidden_width], computed in `dtype`."""
     weights = tuple(weight.to(dtype) for weight in weights)
+    if inputs.is_cpu and dtype == torch.bfloat16 and is_wide(weights[1].shape[1]):
+        return run_wide_lstm(inputs.to(dtype), weights)
     if inputs.is_cuda:  # cuDNN wants its weights in one block of memory.
         pieces = torch.cat([w.flatten() for w in weights]).split_with_sizes([w.numel() for w in weights])
         weights = tuple(piece.view_as(weight) for piece, weight in zip(pieces, weights, strict=True))

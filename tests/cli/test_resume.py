@@ -56,10 +56,10 @@ def unbroken(arguments, run_cli, tmp_path_factory):
     ("place", "calls"),
     [
         pytest.param("gensim.models:Word2Vec.train", 4, id="word vectors"),
-        pytest.param("lstmix.training.teacher:fit_svm", 2, id="teacher"),
+        pytest.param("lstmix.training.svm:Svm.fit", 2, id="teacher"),
         pytest.param("os:fsync", 3, id="writing a checkpoint"),
         pytest.param(STEP, 40, id="training"),
-        pytest.param("lstmix.training.run:calibrate", 1, id="calibration"),
+        pytest.param("lstmix.training.assessment:calibrate", 1, id="calibration"),
         pytest.param("lstmix.model.folder:model_card", 1, id="writing the model"),
     ],
 )

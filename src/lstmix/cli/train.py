@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lstmix.cli import console
+from lstmix.cli import console, torchrun
 from lstmix.cli.allocator import keep_freed_memory
 from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
 from lstmix.cli.progress import Display
@@ -62,6 +62,9 @@ def train(
 ) -> None:
     """Train a classifier and write its model folder."""
     started = time.monotonic()
+    if torchrun.is_follower():
+        torchrun.follow(device)
+        return
     recipe = read_recipe(
         preset,
         config,
@@ -85,7 +88,7 @@ def train(
     description = describe_run(dataset, held_out, recipe)
     with open_workspace(out, description, resume=resume, overwrite=overwrite) as workspace:
         try:
-            with Display() as display:
+            with torchrun.leading(device) as trainer, Display() as display:
                 model = run.train(
                     dataset,
                     held_out,
@@ -94,6 +97,7 @@ def train(
                     monitor=display,
                     workspace=workspace,
                     started=started,
+                    trainer=trainer,
                 )
             check_destination(out, overwrite=True)  # Files may have been put there while we trained.
             save_model(model, out)

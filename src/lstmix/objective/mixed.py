@@ -20,11 +20,12 @@ from lstmix.objective.perturbations import rescale, virtual_ascent
 class Side:
     """One of a step's two batches. `targets` [n_texts, n_labels] are the labels, or a teacher's guesses.
 
-    With no targets, the network's own guess stands in.
+    With no targets, the network's own guess stands in. `weight` is below 1 for a slice of a batch.
     """
 
     batch: Batch
     targets: Tensor | None = None
+    weight: float = 1.0
 
 
 def terms_of(config: ObjectiveConfig) -> dict[str, Term]:
@@ -67,7 +68,7 @@ class MixedObjective:
                 shares["teacher"], weights["teacher"] = 1.0, teaching
             if weights:
                 for name, loss in self._backward_side(network, side, weights, noise).items():
-                    losses[name] += shares[name] * loss.detach()
+                    losses[name] += side.weight * shares[name] * loss.detach()
         return dict(losses)
 
     def _backward_side(
@@ -78,7 +79,7 @@ class MixedObjective:
         def descend(**terms: Tensor) -> None:
             losses.update(terms)
             if terms:
-                torch.autograd.backward([weights[name] * loss for name, loss in terms.items()])
+                torch.autograd.backward([side.weight * weights[name] * loss for name, loss in terms.items()])
 
         def fresh_vectors() -> Tensor:
             return base if self.config.shared_mask else network.embed(batch, noise)

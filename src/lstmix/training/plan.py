@@ -16,7 +16,7 @@ from lstmix.training.corpus import Corpus
 from lstmix.training.stream import epoch
 
 _MAX_WORK = 40e6
-_LABELED_EPOCHS, _UNLABELED_EPOCHS = 20, 10
+_LABELED_EPOCHS, _UNLABELED_EPOCHS = 20, 5
 _MIN_STEPS = 300
 _TEXTS_PER_BATCH, _MAX_BATCH_TOKENS = 32, 4_000
 _MIN_RATE = 0.25

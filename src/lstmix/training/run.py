@@ -43,6 +43,7 @@ def train(
     monitor: Monitor | None = None,
     workspace: Workspace | None = None,
     started: float | None = None,
+    trainer: type[Trainer] = Trainer,
     shared_vectors: Workspace | None = None,
 ) -> Model:
     """The time budget counts from `started`, a reading of `time.monotonic`, or else from now.
@@ -72,7 +73,7 @@ def train(
 
     network = new_network(config, vectors, corpus, target, features)
     allowed = time_for(_LOOP_SHARE) if config.training.time_budget else None
-    loop = Loop(Trainer(network, corpus, lessons.guesses, plan), allowed, monitor, workspace)
+    loop = Loop(trainer(network, corpus, lessons.guesses, plan), allowed, monitor, workspace)
     ended_by = loop.run()
 
     monitor.progress("Calibrating", None)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import count, islice
 
 import numpy as np
@@ -17,7 +18,7 @@ from lstmix.text.sequences import Floats, Ints, Sequences
 from lstmix.training.corpus import Corpus
 from lstmix.training.optimizer import Optimizer
 from lstmix.training.plan import Plan
-from lstmix.training.schedule import moment
+from lstmix.training.schedule import Moment, moment
 from lstmix.training.shares import label_shares
 from lstmix.training.stream import stream
 
@@ -58,16 +59,16 @@ class Trainer:
         """Each loss, and the number of tokens that were trained on."""
         config, step = self.plan.config, self.n_steps
         now = moment(config, step, progress, n_plateaus)
-        teaching = now.teaching if self.guesses is not None else 0.0
-        sides = {}
-        is_wanted = teaching or (self._has_unlabeled_term and (now.ramp or not config.objective.warmup))
+        now = now if self.guesses is not None else replace(now, teaching=0.0)
+        batches = {}
+        is_wanted = now.teaching or (self._has_unlabeled_term and (now.ramp or not config.objective.warmup))
         if len(self.corpus.unlabeled) and (rows := next(self._unlabeled)) is not None and is_wanted:
-            sides["unlabeled"] = self._unlabeled_side(rows)
+            batches["unlabeled"] = rows
         if (rows := next(self._labeled)) is not None:
-            sides["labeled"] = self._labeled_side(rows)
+            batches["labeled"] = rows
 
-        noise = Noise([config.training.seed, _NOISE_STREAM, step], self._device)
-        losses = self._objective.backward(self.network, sides, noise, now.ramp, teaching)
+        sides = {kind: self._side(rows, kind == "labeled") for kind, rows in batches.items()}
+        losses = self._backward(sides, [config.training.seed, _NOISE_STREAM, step], now)
         if not losses:
             self.optimizer.n_steps += 1
         elif not math.isfinite(self.optimizer.step(now.learning_rate)):
@@ -76,7 +77,8 @@ class Trainer:
                 "Any earlier model and checkpoint are whole. "
                 "Lower optimizer.learning_rate or objective.epsilon, or pass --set training.precision=fp32."
             )
-        n_tokens = sum(int(side.batch.lengths.sum()) for side in sides.values())
+        texts = {"labeled": self.corpus.train.texts, "unlabeled": self.corpus.unlabeled}
+        n_tokens = sum(int(texts[kind].lengths[rows].sum()) for kind, rows in batches.items())
         return {name: float(loss) for name, loss in losses.items()}, n_tokens
 
     def _turns(self, texts: Sequences, name: int, rate: float) -> Iterator[Ints | None]:
@@ -89,11 +91,14 @@ class Trainer:
             for step in count(first)
         )
 
-    def _labeled_side(self, rows: Ints) -> Side:
-        train = self.corpus.train
-        return Side(Batch.of(train.texts, rows, self._device), self._tensor(train.targets[rows]))
+    def _backward(self, sides: dict[str, Side], seed: list[int], now: Moment) -> dict[str, torch.Tensor]:
+        noise = Noise(seed, self._device)
+        return self._objective.backward(self.network, sides, noise, now.ramp, now.teaching)
 
-    def _unlabeled_side(self, rows: Ints) -> Side:
+    def _side(self, rows: Ints, labeled: bool) -> Side:
+        if labeled:
+            train = self.corpus.train
+            return Side(Batch.of(train.texts, rows, self._device), self._tensor(train.targets[rows]))
         batch = Batch.of(self.corpus.unlabeled, rows, self._device)
         return Side(batch, None if self.guesses is None else self._tensor(self.guesses[rows]))
 

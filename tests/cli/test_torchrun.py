@@ -1,0 +1,80 @@
+"""Real processes under torchrun, on the loopback interface."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+from lstmix import load
+from tests.toy import TINY_FLAGS, toy_rows, write_rows
+
+# The balance term is left out too, as each process takes it over its own slice.
+NOISELESS = [
+    "network.unknown_word_prob=0",
+    "network.input_dropout_prob=0",
+    "objective.vat.weight=0",
+    "objective.balance=0",
+    "training.precision=fp32",
+    "training.steps=12",
+    "training.dev_share=0",
+    "optimizer.kind=sgd",  # Adam would hide a gradient of the wrong scale.
+    "optimizer.learning_rate=0.5",
+    "optimizer.clip_norm=none",
+]
+KILLED_AT_STEP_40 = """
+import os, signal
+from lstmix.cli import main
+from lstmix.training.trainer import Trainer
+step = Trainer.step
+def fatal(self, *args):
+    if os.environ["RANK"] == "1" and self.n_steps == 40:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return step(self, *args)
+Trainer.step = fatal
+main()
+"""
+
+
+def torchrun(*words):
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1"]
+    command = [*launch, "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", *map(str, words)]
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, env=environment)
+
+
+@pytest.fixture(scope="module")
+def arguments(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    (folder / "more.txt").write_text("\n".join(toy_rows(200, seed=1)[0]))
+    data = write_rows(folder / "rows.jsonl")
+    return ["train", data, "--unlabeled", folder / "more.txt", *TINY_FLAGS, "--device", "cpu"]
+
+
+def test_two_processes_update_as_one_does(arguments, call_cli, tmp_path):
+    # Batches of 20 tokens hold from one text to four, so some slices are unequal and some are empty.
+    settings = [*NOISELESS, "training.batch_tokens=20"]
+    command = [*arguments, *(word for setting in settings for word in ("--set", setting))]
+    assert call_cli(*command, "--out", tmp_path / "one").returncode == 0
+    result = torchrun("-m", "lstmix", *command, "--out", tmp_path / "two")
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count("Saved to") == 1
+    one, two = (load_file(tmp_path / name / "model.safetensors") for name in ("one", "two"))
+    for name, weight in one.items():
+        np.testing.assert_allclose(two[name], weight, atol=1e-5, err_msg=name)
+
+
+def test_a_run_resumes_after_a_worker_is_killed(arguments, tmp_path):
+    (script := tmp_path / "killed.py").write_text(KILLED_AT_STEP_40)
+    command = [*arguments, "--out", tmp_path / "model"]
+    assert torchrun(script, *command).returncode != 0
+    assert not (tmp_path / "model").exists()
+    resumed = torchrun("-m", "lstmix", *command, "--resume")
+    assert resumed.returncode == 0, resumed.stderr
+    assert "Resuming from step" in resumed.stderr
+    assert torchrun("-m", "lstmix", *arguments, "--out", tmp_path / "unbroken").returncode == 0
+    weights = [(tmp_path / name / "model.safetensors").read_bytes() for name in ("model", "unbroken")]
+    assert weights[0] == weights[1]
+    assert load(tmp_path / "model").score(*toy_rows(50, seed=2)) > 0.9

@@ -53,8 +53,9 @@ def audit(
         show_worksheet(
             [dataset.unit.title(), "Given", "Text"], rows, result.task, result.probabilities[picked]
         )
+    disputed = f"{n_disputed:,} of {counted(len(dataset.texts), 'row')}"
     listed = f"Wrote {len(rows):,} to {output}." if output else f"Listed {len(rows):,}."
     err.print(
-        f"Models that did not see them dispute {n_disputed:,} of {counted(len(dataset.texts), 'row')}. {listed}"
+        f"Models that did not see them dispute {disputed}. {listed}"
         + " --output FILE writes them all." * (is_shown and len(rows) < n_disputed)
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 from scipy import sparse
@@ -47,13 +48,23 @@ class Ngrams:
         """Each block as [n_texts, its width], with sublinear counts and rows of unit length."""
         chunks = [
             [
-                _tfidf(chunk.rows[places], columns, len(chunk), idf)
-                for places, columns, idf in self.found(chunk)
+                sparse.csr_matrix((values, (rows, columns)), (len(chunk), width))
+                for values, rows, columns, width in self.entries(chunk)
             ]
             for chunk in texts.chunks(_TEXTS_PER_CHUNK)
         ]
         stacked = (sparse.vstack(parts, format="csr") for parts in zip(*chunks, strict=True))
         return dict(zip((*self.zones, "pairs"), stacked, strict=True))
+
+    def entries(self, texts: Sequences) -> Iterator[tuple[Floats, Ints, Ints, int]]:
+        """For each block: its non-zero values, their rows, their columns, and its width."""
+        owners = texts.rows
+        for places, features, idf in self.found(texts):
+            keys, counts = np.unique(owners[places] * len(idf) + features, return_counts=True)
+            rows, columns = np.divmod(keys, len(idf))
+            values = (1 + np.log(counts.astype(np.float32))) * idf[columns]
+            values /= np.sqrt(np.bincount(rows, values**2))[rows]
+            yield values, rows, columns, len(idf)
 
     def found(self, texts: Sequences) -> Iterator[tuple[Ints, np.ndarray, Floats]]:
         """For each block: the places in `texts.ids` where a feature ends, those features, and every IDF."""
@@ -76,12 +87,15 @@ class LinearModel:
     bias: Floats
 
     def logits(self, texts: Sequences) -> Floats:
-        chunks = texts.chunks(_TEXTS_PER_CHUNK)
-        scores = [
-            sparse.hstack(list(self.ngrams.blocks(chunk).values()), format="csr") @ self.weights
-            for chunk in chunks
-        ]
+        scores = [self._features(chunk) @ self.weights for chunk in texts.chunks(_TEXTS_PER_CHUNK)]
         return np.concatenate(scores, dtype=np.float32) + self.bias
+
+    def _features(self, texts: Sequences) -> sparse.coo_matrix:
+        """The blocks side by side. Building a matrix for each would take most of one text's time."""
+        values, rows, columns, widths = zip(*self.ngrams.entries(texts), strict=True)
+        shifted = [part + start for part, start in zip(columns, accumulate((0, *widths)), strict=False)]
+        places = np.concatenate(rows), np.concatenate(shifted)
+        return sparse.coo_matrix((np.concatenate(values), places), (len(texts), sum(widths)))
 
     def contributions(self, text: Sequences) -> Floats:
         """[n_tokens, n_labels] for one text: they sum to its logits less the bias. A pair's words share."""
@@ -122,11 +136,3 @@ def _idf(block: sparse.csr_matrix) -> Floats:
     n_with = np.bincount(block.indices, minlength=block.shape[1])
     idf: Floats = (np.log((1 + block.shape[0]) / (1 + n_with)) + 1).astype(np.float32)
     return idf
-
-
-def _tfidf(rows: np.ndarray, columns: np.ndarray, n_texts: int, idf: Floats) -> sparse.csr_matrix:
-    block = sparse.csr_matrix((np.ones(len(rows), np.float32), (rows, columns)), (n_texts, len(idf)))
-    block.data = (1 + np.log(block.data)) * idf[block.indices]
-    owners = np.repeat(np.arange(n_texts), np.diff(block.indptr))
-    block.data /= np.sqrt(np.bincount(owners, block.data**2, n_texts))[owners]
-    return block

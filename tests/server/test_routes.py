@@ -25,7 +25,14 @@ def test_predict_gives_the_commands_rows(start, call_cli, task, options):
     printed = call_cli("predict", server.folder, *flags, *(f"--text={text}" for text in TEXTS[task])).stdout
     rows = [json.loads(line) for line in printed.splitlines()]
     assert len(rows) == len(TEXTS[task])
-    assert server.ask("/predict", {"texts": TEXTS[task], **options}) == (200, {"predictions": rows})
+    assert server.ask("/predict", {"texts": TEXTS[task], **options})[1]["predictions"] == rows
+
+
+def test_a_request_is_warned_of_its_own_blank_and_cut_texts(server):
+    for _ in range(2):
+        blank, cut = server.ask("/predict", {"texts": ["soup", "", "goal " * 5_000]})[1]["warnings"]
+        assert blank.startswith("Blank text in text 2")
+        assert cut.startswith("Cut 1 text ")
 
 
 def test_no_texts_get_no_predictions(server):

@@ -65,7 +65,10 @@ class SeveralLabels(BaseModel):
 
 
 class Predictions(BaseModel):
+    """`warnings` is there only if some texts were blank or cut."""
+
     predictions: list[OneLabel] | list[SeveralLabels]
+    warnings: list[str] = []
 
 
 class Health(BaseModel):

@@ -1,6 +1,6 @@
 // Texts and labels reach the page only through textContent, so that markup in them is never run.
 
-const N_SCORES = 8;
+const N_SCORES = 5;
 const TYPING_PAUSE_MS = 200;
 // Weights are shown against the text's largest, but a text of weak words stays pale.
 const LEAST_FULL_WEIGHT = 0.25;

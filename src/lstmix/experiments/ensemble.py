@@ -13,6 +13,7 @@ from lstmix.experiments.weights import choose_weights, interpolate
 from lstmix.model.classifier import Classifier, Ensemble, Model
 from lstmix.model.record import MAX_MEMBERS
 from lstmix.model.tasks import Bools, Task
+from lstmix.text.sequences import Floats
 from lstmix.training.monitor import Monitor
 from lstmix.training.selection import compare
 from lstmix.training.shares import commonest
@@ -61,7 +62,7 @@ def build_ensemble(
     models = list(members.values())
     tasks = [model.task for model in models]
     texts, targets = _usable(dev, tasks[0], monitor)
-    probabilities = []
+    probabilities: list[Floats] = []
     for model in models:
         monitor.progress("Scoring the dev rows", len(probabilities) / len(models))
         probabilities.append(model.probabilities(texts))

@@ -32,7 +32,7 @@ from lstmix.training.workspace import Workspace, describe_run
 
 MODEL, BEST, TRIALS = "model", "best.toml", "trials.csv"
 
-# A trial may take this share of the budget, and is squeezed into it if it needs more.
+# A trial that is expected to need more than this share of the budget is squeezed into it.
 _TRIAL_SHARE = 0.25
 # Trials differ in length, so they are compared at twentieths of their runs.
 _N_STAGES, _FIRST_PRUNED_STAGE = 20, 10
@@ -75,7 +75,6 @@ def tune(
         )
     plan, n_dev_rows = make_plan(recipe, corpus), len(corpus.dev)
     metric = "macro_f1" if recipe.training.class_weight else corpus.task.metric
-    del corpus
     # With the sizes fixed, a trial's time limit can shorten its run but never stretch it.
     base = updated(recipe, {"training.steps": plan.steps, "vectors.epochs": plan.word2vec_epochs})
     space = search_space(base, bool(data.unlabeled), fixed)
@@ -83,7 +82,7 @@ def tune(
     with open_folder(out, "tune", describe_run(data, dev, recipe), BEST) as vectors:
         check_destination(out / MODEL, overwrite=True)
         study = _open_study(out / JOURNAL, recipe.training.seed, monitor)
-        trials = _Trials(study, data, dev, base, out, vectors, metric, device, monitor)
+        trials = _Trials(study, data, dev, out, vectors, metric, device, monitor)
         n_failures = 0
         while n_failures < _MAX_FAILURES and len(_trials(study, *_ENDED)) < (max_trials or math.inf):
             left, complete = started + seconds - time.monotonic(), _trials(study, TrialState.COMPLETE)
@@ -91,8 +90,13 @@ def tune(
                 break
             if not complete:
                 study.enqueue_trial(own_values(base, space))
-            allowed = max(min(limit, left), 1e-3)
-            has_ended = trials.run(study.ask(space), allowed, min(allowed / plan.cpu_seconds, 1.0))
+            trial = study.ask(space)
+            config = updated(base, tidied(trial.params, base))
+            # Later trials find their word vectors ready.
+            cost = make_plan(updated(config, {"vectors.source": "random"} if complete else {}), corpus)
+            is_squeezed = cost.cpu_seconds > limit or recipe.training.time_budget
+            allowed = max(min(limit, left) if is_squeezed else left, 1e-3)
+            has_ended = trials.run(trial, config, allowed, min(allowed / cost.cpu_seconds, 1.0))
             n_failures = 0 if has_ended else n_failures + 1
             write_csv(out / TRIALS, [_line(trial, space, base, metric) for trial in _trials(study, *_ENDED)])
         first, best = _trials(study, TrialState.COMPLETE)[0], _best(study)
@@ -153,16 +157,15 @@ class _Trials:
     study: optuna.Study
     data: Dataset
     dev: Dataset | None
-    base: Config
     out: Path
     vectors: Workspace
     metric: str
     device: str
     monitor: Monitor
 
-    def run(self, trial: optuna.Trial, seconds: float, share: float) -> bool:
+    def run(self, trial: optuna.Trial, config: Config, seconds: float, share: float) -> bool:
         """Whether it ended without failing. `share` is how much of a whole run should fit in `seconds`."""
-        config, started = updated(self.base, tidied(trial.params, self.base)), time.monotonic()
+        started = time.monotonic()
         limits: dict[str, Any] = {"training.time_budget": seconds}
         if not (config.training.eval_every or config.training.epochs):
             limits["training.eval_every"] = math.ceil(share * (config.training.steps or 1) / _N_STAGES)
@@ -189,7 +192,7 @@ class _Trials:
             return False
         score, summary = self._score(model), model.record.summary
         if is_best := is_first or score > _best(self.study).values[0]:
-            self._keep(model, config, trial.number)
+            self._keep(model, config, trial)
         trial.set_user_attr("seconds", summary.seconds)
         self.study.tell(trial, score)
         cut = f", cut to {summary.n_steps:,} steps by the clock" * (summary.ended_by == "time budget")
@@ -204,15 +207,16 @@ class _Trials:
         kept = next(line for line in model.history if line["step"] == summary.kept_step)
         return float(kept[f"dev_{self.metric}"])
 
-    def _keep(self, model: Model, config: Config, number: int) -> None:
+    def _keep(self, model: Model, config: Config, trial: optuna.Trial) -> None:
         summary = model.record.summary
         length = {"training.eval_every": model.record.settings.training.eval_every}
         if summary.ended_by == "time budget":
             length["training.steps"] = summary.n_steps
-        settings = changes(Config(), updated(config, {**length, "training.time_budget": None}))
+        config = updated(config, {**length, "training.time_budget": None})
+        settings = changes(Config(), config) | own_values(config, trial.distributions)
         check_destination(self.out / MODEL, overwrite=True)
         save_model(model, self.out / MODEL)
-        header = f"# Trial {number} of `lstmix tune`. Use it with `lstmix train --config`.\n\n"
+        header = f"# Trial {trial.number} of `lstmix tune`. Use it with `lstmix train --config`.\n\n"
         write_file(self.out / BEST, (header + as_toml(settings)).encode())
 
 

@@ -93,7 +93,7 @@ def follow(device: torch.device) -> None:
 
 @contextmanager
 def joined(device: torch.device) -> Iterator[None]:
-    """Joins the processes that `torchrun` started. A leader that ends, or is interrupted, frees the others."""
+    """Joins the processes that `torchrun` started. A leader that ends or is interrupted frees the rest."""
     if device.type == "mps":
         raise LstmixError("PyTorch cannot spread training over mps devices. Use --device cpu.")
     if device.type == "cuda":

@@ -138,9 +138,8 @@ def main() -> None:
 
         n_words = sum(len(text.split()) for text in texts) / len(texts)
         print(f"{len(texts):,} texts of {n_words:.0f} words on average, {N_THREADS} threads (fastText: 1)\n")
-        print(
-            "| System | Texts a second | Times DistilBERT | One text, ms | Start-up, s |\n|---|--:|--:|--:|--:|"
-        )
+        print("| System | Texts a second | Times DistilBERT | One text, ms | Start-up, s |")
+        print("|---|--:|--:|--:|--:|")
         for name, (predict, _, command) in systems.items():
             latency = statistics.median(seconds(predict, [text]) for text in texts[:N_SINGLE_TEXTS])
             print(

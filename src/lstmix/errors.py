@@ -1,4 +1,4 @@
-"""The one exception that lstmix raises on purpose."""
+"""The exceptions that lstmix raises on purpose."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,6 +6,10 @@ from contextlib import contextmanager
 
 class LstmixError(ValueError):
     """A problem that the user can put right. The message gives the cause and the next step."""
+
+
+class WriteError(LstmixError):
+    """A full disk or the like: the work so far is sound, and can go on once there is room."""
 
 
 @contextmanager

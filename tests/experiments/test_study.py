@@ -60,7 +60,7 @@ def test_the_dropouts_at_one_rate_zero_the_same_share_of_the_table():
 @pytest.mark.parametrize(
     ("name", "flags", "n_rows", "n_word2vec"),
     [
-        ("training-strategy", [], 10, 2),
+        ("training-strategy", [], 10, 1),
         ("labeled-size", ["--only", "ml,mixed"], 4, 1),
         ("unlabeled-size", ["--only", "vat", "--values", "0,20"], 2, 2),
         ("model-size", ["--only", "ml/layers=2,mixed/width=8"], 2, 1),
@@ -90,10 +90,11 @@ def test_contextual_trains_with_and_without_the_features(study, tmp_path, read_c
 
 
 def test_objectives_compares_its_rows_and_keeps_text_as_text(study, tmp_path, read_csv):
-    rows = zip(*toy_rows(300, seed=2), strict=True)
+    # Texts about both topics or neither are the ones on which models differ.
+    rows = zip(multi_label_rows(300, seed=2)[0], toy_rows(300)[1], strict=True)
     lines = [json.dumps({"text": f"=A1 <b>|\n![x](y) {text}", "label": label}) for text, label in rows]
     (tmp_path / "test.jsonl").write_text("\n".join(lines))
-    result = study("objectives", "--set", "teacher.weight=1")
+    result = study("objectives", "--set", "teacher.weight=1", "--set", "training.steps=30")
     assert result.returncode == 0, result.stderr
     table = {row["row"]: row for row in read_csv(tmp_path / "out/results.csv")}
     assert len(table) == 11

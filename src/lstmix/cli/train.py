@@ -29,7 +29,7 @@ from lstmix.cli.recipe_options import (
     read_recipe,
     read_training_data,
 )
-from lstmix.errors import LstmixError
+from lstmix.errors import LstmixError, WriteError
 
 if TYPE_CHECKING:
     from lstmix.model.record import Record
@@ -106,7 +106,7 @@ def train(
             if isinstance(error, KeyboardInterrupt):
                 console.err.print(f"Stopped. To go on:\n  {again}")
                 raise typer.Exit(130) from None
-            if workspace.has_progress and isinstance(error.__cause__, OSError):
+            if workspace.has_progress and isinstance(error, WriteError):
                 raise LstmixError(f"{error} Then go on with:\n  {again}") from error
             raise
     _print_summary(model.record, out)

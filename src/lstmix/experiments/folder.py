@@ -9,7 +9,7 @@ from typing import Any
 
 import filelock
 
-from lstmix.errors import LstmixError
+from lstmix.errors import LstmixError, WriteError
 from lstmix.model.atomic import explained, write_file
 from lstmix.training.workspace import Workspace
 
@@ -46,7 +46,7 @@ def open_folder(out: Path, command: str, run: dict[str, Any], result: str) -> It
             vectors.mkdir(exist_ok=True)
         yield Workspace(vectors)
     except LstmixError as error:
-        if is_new and not any(out.glob(result)) and not isinstance(error.__cause__, OSError):
+        if is_new and not any(out.glob(result)) and not isinstance(error, WriteError):
             lock.release()
             _take_back(out, made)
         raise

@@ -6,7 +6,7 @@ from pathlib import Path
 from lstmix.config import Config
 from lstmix.data import Dataset, labels_in, match_labels
 from lstmix.data.messages import counted, listed
-from lstmix.errors import LstmixError
+from lstmix.errors import LstmixError, WriteError
 from lstmix.experiments.folder import RUNS, open_folder
 from lstmix.experiments.grid import Row, Study
 from lstmix.experiments.relay import Relay
@@ -49,7 +49,7 @@ def run_study(
                 result = runs.run(row, seed, relay, keep_predictions=runs.path(row, seed) in compared)
             except LstmixError as error:
                 # One row that diverges should not cost the others. If none works, the recipe is at fault.
-                if isinstance(error.__cause__, OSError) or not any(path.exists() for path in jobs):
+                if isinstance(error, WriteError) or not any(path.exists() for path in jobs):
                     raise
                 monitor.warn(f"{name} failed: {error}")
                 failed.append(name)

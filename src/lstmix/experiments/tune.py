@@ -14,7 +14,7 @@ from optuna.trial import FrozenTrial, TrialState
 from lstmix.config import Config
 from lstmix.data import Dataset
 from lstmix.data.messages import counted
-from lstmix.errors import LstmixError
+from lstmix.errors import LstmixError, WriteError
 from lstmix.experiments.folder import JOURNAL, open_folder
 from lstmix.experiments.relay import Relay
 from lstmix.experiments.space import own_values, search_space, tidied
@@ -185,7 +185,7 @@ class _Trials:
             self.monitor.note(f"{name}: stopped early, as it was behind.")
             return True
         except LstmixError as error:
-            if is_first or isinstance(error.__cause__, OSError):
+            if is_first or isinstance(error, WriteError):
                 raise
             self.study.tell(trial, state=TrialState.FAIL)
             self.monitor.warn(f"{name} failed: {error}")

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from lstmix.errors import LstmixError
+from lstmix.errors import WriteError
 
 
 @contextmanager
@@ -16,7 +16,7 @@ def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise LstmixError(
+        raise WriteError(
             f"Cannot write {path}: {error.strerror or error}. What was saved before is whole. "
             "Check the free space and the folder's permissions."
         ) from error

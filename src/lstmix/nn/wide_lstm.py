@@ -63,7 +63,7 @@ class _LSTM(torch.autograd.Function):
 
         # Each gate's slope: of the cell for the first three, and of the state for the last.
         slopes = torch.empty_like(gates)
-        by_gate = slopes.unflatten(2, (4, -1))
+        by_gate = torch.unflatten(slopes, 2, (4, -1))
         through_sigmoid(g, i, grad_input=by_gate[:, :, 0])
         through_sigmoid(cells[:-1], f, grad_input=by_gate[:, :, 1])
         through_tanh(i, g, grad_input=by_gate[:, :, 2])

@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, repeat
 from typing import Self
 
@@ -43,6 +43,10 @@ class Tokenizer:
         self.config, self.max_tokens, self.spells = config, config.max_tokens, spells
         self.tags: Mapping[str, Sequence[str]] = {}
         self._shortcut = shortcut(self.backend, config)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # `torchrun`'s processes are sent the tokenizer, and the shortcut is a closure.
+        return partial(type(self), spells=self.spells), (self.backend, self.config), {"tags": self.tags}
 
     @classmethod
     def fit(cls, texts: Sequence[str], config: TextConfig, *, spells: bool = False) -> Self:

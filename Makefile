@@ -11,6 +11,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/demo.py

@@ -112,3 +112,11 @@ def test_a_time_budget_ends_the_run_with_a_usable_model():
 def test_one_string_is_not_taken_for_a_list_of_letters(classifier):
     with pytest.raises(LstmixError, match="must be a list"):
         classifier.predict("a late goal")
+
+
+def test_a_loaded_model_is_sized_anew_when_it_is_fitted_again(tmp_path):
+    settings = {"network.hidden_width": 4, "vectors.width": 4}
+    TextClassifier(settings=settings, max_steps=3).fit(*toy_rows(20)).save(tmp_path / "small")
+    data = {"X": toy_rows(200)[0], "y": toy_rows(200)[1], "unlabeled": toy_rows(50, seed=1)[0]}
+    again, fresh = load(tmp_path / "small"), TextClassifier(settings=settings, max_steps=3)
+    assert (again.fit(**data).predict_proba(["soup"]) == fresh.fit(**data).predict_proba(["soup"])).all()

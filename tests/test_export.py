@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 
 from lstmix import LstmixError, RelationClassifier, TextClassifier, load
+from lstmix.cli.export import weight_bytes
 from lstmix.data import EntityPair, TaggedText
 from lstmix.model.classifier import Ensemble
 from lstmix.model.export import agreement, export, trial_texts
 from lstmix.model.folder import load_model, save_model
+from lstmix.server.app import create_app
 from tests.toy import TINY, multi_label_rows, relation_rows, toy_rows, write_rows
 
 TASKS = {
@@ -153,3 +155,22 @@ def test_a_missing_extra_is_named(call_cli, model_folder, tmp_path, monkeypatch)
     monkeypatch.delitem(sys.modules, "lstmix.model.onnx_graph", raising=False)
     result = call_cli("export", model_folder, "--out", tmp_path / "onnx")
     assert (result.returncode, "lstmix[export]" in result.stderr) == (2, True)
+
+
+def test_int8_weights_are_at_most_a_third_of_the_source_s(tmp_path):
+    texts, labels = toy_rows(100)
+    more = [" ".join(f"w{row}x{word}" for word in range(50)) for row in range(100)] * 2
+    model = TextClassifier(vectors="random", max_steps=1).fit(texts, labels, unlabeled=more)
+    model.save(tmp_path / "source")
+    save_model(export(model._model, int8=True), tmp_path / "int8")
+    assert 3 * weight_bytes(tmp_path / "int8") <= weight_bytes(tmp_path / "source")
+
+
+def test_a_model_that_needs_a_file_s_tags_is_not_served_and_mixed_tags_are_reported():
+    texts, labels = tagged_rows()
+    model = RelationClassifier(settings=TINY, max_steps=1).fit(texts, labels)
+    with pytest.raises(LstmixError, match=r"text\.tags=none"):
+        create_app(model._model, "tagged")
+    warnings = model.fit(texts, labels, unlabeled=relation_rows(1)[0]).warnings_
+    assert any("uses none" in warning for warning in warnings)
+    assert any("labels.negative" in warning for warning in warnings)

@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -185,3 +186,24 @@ def test_suggest_takes_a_labelled_pool_and_refuses_an_empty_one(call_cli, folder
     assert "has a label already" in result.stderr
     empty = write_lines(tmp_path / "empty.jsonl", [{"text": ""}])
     assert call_cli("suggest", folders["classifier"], empty).returncode == 2
+
+
+def test_a_lone_word_has_weight_without_the_linear_part(classifier):
+    assert explain(replace(classifier._model, linear=None), "soup").weights[0] > 0.1
+
+
+def test_copies_of_a_row_do_not_vouch_for_its_wrong_label(call_cli, tmp_path):
+    rows = [{"text": text, "label": label} for text, label in zip(*toy_rows(100), strict=True)]
+    rows += [{"text": "soup bread alpha beta gamma delta", "label": "sport"}] * 6
+    found = lines(call_cli("audit", write_lines(tmp_path / "rows.jsonl", rows)))
+    assert sorted(each["row"] for each in found) == list(range(101, 107))
+
+
+@pytest.mark.parametrize(
+    "table",
+    ["text,Sentiment\nsoup goal,x\nsoup,\ngoal,\n", "text,a,b\nsoup goal,0,1\nsoup,,\ngoal,,\nwe,1,0\n"],
+)
+def test_suggest_skips_the_rows_that_train_would_take_as_labelled(call_cli, folders, tmp_path, table):
+    (tmp_path / "pool.csv").write_text(table)
+    picks = lines(call_cli("suggest", folders["classifier"], tmp_path / "pool.csv"))
+    assert sorted(each["text"] for each in picks) == ["goal", "soup"]

@@ -18,7 +18,7 @@ from lstmix.errors import LstmixError
 from lstmix.model.classifier import Classifier
 from lstmix.model.destination import check_destination
 from lstmix.model.folder import load_model, model_files, model_from, save_model
-from lstmix.presets import build_config, flatten
+from lstmix.presets import build_config, flatten, updated
 from lstmix.training.monitor import Monitor
 
 
@@ -199,4 +199,5 @@ def load(path: str | os.PathLike[str], *, device: str = "auto") -> TextClassifie
     """The model in a folder that `lstmix train` or `TextClassifier.save` wrote."""
     model = load_model(Path(path), device, whole=True)
     kind = RelationClassifier if model.record.task == "relation" else TextClassifier
-    return kind(settings=model.record.settings.model_dump(), device=device)._adopt(model, [])
+    settings = updated(model.record.settings, model.record.asked)
+    return kind(settings=settings.model_dump(), device=device)._adopt(model, [])

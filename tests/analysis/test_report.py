@@ -159,3 +159,11 @@ def test_the_multi_label_matrix_pairs_misses_with_false_alarms():
 def test_the_bootstrap_agrees_with_the_formula_where_there_is_one():
     intervals = score_intervals(noisy_outcome(1_000, 3)[0])
     assert intervals["micro_f1"] == pytest.approx(intervals["accuracy"], abs=0.005)
+
+
+def test_missed_rare_labels_do_not_lift_the_macro_interval_off_its_score():
+    truth = [0, 1] * 200 + list(range(2, 42))
+    probabilities = np.eye(42, dtype=np.float32)[[label if label < 2 else 0 for label in truth]]
+    outcome = Outcome.of(Task(list(range(42))), probabilities, truth)
+    low, high = score_intervals(outcome)["macro_f1"]
+    assert low < outcome.task.scores(outcome.chosen, outcome.targets)["macro_f1"] < high

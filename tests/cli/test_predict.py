@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tracemalloc
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -44,7 +45,7 @@ def fixed_model(monkeypatch):
     scores = np.array([0.1, 0.7, 0.2], dtype=np.float32)
     model = SimpleNamespace(
         labels=[1, -1, 0],
-        task=SimpleNamespace(name="single-label"),
+        task=SimpleNamespace(name="single-label", is_exclusive=True),
         n_cut=0,
         probabilities=lambda texts: np.tile(scores, (len(texts), 1)),
         chosen=lambda probabilities: probabilities > [0.05, 0.5, 0.5],
@@ -60,7 +61,7 @@ def predict_fixed(fixed_model):
 
 @pytest.fixture
 def predict_several(fixed_model, predict_fixed):
-    fixed_model.task.name = "multi-label"
+    fixed_model.task = SimpleNamespace(name="multi-label", is_exclusive=False)
     return predict_fixed
 
 
@@ -287,3 +288,11 @@ def test_a_closed_pipe_ends_quietly(model_folder, tmp_path):
         assert json.loads(process.stdout.readline())["label"] in LABELS
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_behind_standard_output_is_named(model_folder):
+    command = [sys.executable, "-m", "lstmix", "predict", str(model_folder), "--text", "soup"]
+    with Path("/dev/full").open("wb") as full:
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (result.returncode, "disk is full" in result.stderr) == (2, True)

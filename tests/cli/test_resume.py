@@ -29,6 +29,18 @@ def signalled(*args, **options):
 setattr(owner, name, signalled)
 main()
 """
+FULL_AT_STEP_40 = """
+import resource
+from lstmix.cli import main
+from lstmix.training.trainer import Trainer
+step = Trainer.step
+def filling(self, *args):
+    if self.n_steps == 40:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+    return step(self, *args)
+Trainer.step = filling
+main()
+"""
 STEP = "lstmix.training.trainer:Trainer.step"
 
 
@@ -79,6 +91,7 @@ def test_ctrl_c_saves_and_only_the_same_run_resumes(arguments, unbroken, call_cl
     assert stopped.stderr.endswith("model --resume\n")
     assert "Pass --resume" in call_cli(*command).stderr
     assert "training.seed was 3 and is now 4" in call_cli(*command, "--resume", "--seed", 4).stderr
+    assert call_cli(*command, "--overwrite", "--vectors", "no-such.vec").returncode == 2
     other = ["train", write_rows(tmp_path / "other.jsonl", seed=7), *command[2:]]
     assert "the labelled data changed" in call_cli(*other, "--resume").stderr
     assert "Resuming from step 31" in call_cli(*command, "--resume").stderr
@@ -102,14 +115,13 @@ def test_a_failed_write_keeps_the_earlier_model_and_can_resume(
     model = tmp_path / "model"
     classifier.save(model)
     before, command = (model / "model.safetensors").read_bytes(), [*arguments, "--out", model, "--overwrite"]
-    limited = "import resource as r, lstmix.cli as c; r.setrlimit(r.RLIMIT_FSIZE, (8000, 8000)); c.main()"
     failed = subprocess.run(
-        [sys.executable, "-Bc", limited, *map(str, command)], capture_output=True, text=True
+        [sys.executable, "-Bc", FULL_AT_STEP_40, *map(str, command)], capture_output=True, text=True
     )
     assert failed.returncode == 2
     assert all(part in failed.stderr for part in ("Cannot write", "free space", "--resume"))
     assert (model / "model.safetensors").read_bytes() == before
-    assert call_cli(*command, "--resume").returncode == 0
+    assert "Resuming from step" in call_cli(*command, "--resume").stderr
     assert (model / "model.safetensors").read_bytes() == unbroken
 
 
@@ -121,3 +133,10 @@ def test_a_loss_that_is_not_finite_keeps_the_earlier_model(arguments, classifier
     assert result.returncode == 2
     assert "stopped being finite" in result.stderr
     assert json.loads((tmp_path / "model/config.json").read_text())["settings"]["training"]["seed"] == 0
+
+
+def test_overwrite_starts_an_unfinished_run_again(arguments, unbroken, call_cli, tmp_path):
+    command = [*arguments, "--out", tmp_path / "model"]
+    assert run_signalled([*command, "--seed", 4], STEP, 31, signal.SIGINT).returncode == 130
+    assert call_cli(*command, "--overwrite").returncode == 0
+    assert (tmp_path / "model/model.safetensors").read_bytes() == unbroken

@@ -90,4 +90,4 @@ def test_help_imports_no_torch():
     command = [sys.executable, "-X", "importtime", "-m", "lstmix", "train", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "MODEL" in result.stdout
-    assert "torch" not in result.stderr
+    assert "torch" not in result.stderr.split()

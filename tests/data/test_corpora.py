@@ -98,3 +98,11 @@ def test_published_samples_of_other_tasks(name, task, n_rows, n_declared):
     dataset = read_dataset(Path(os.environ["LSTMIX_DATA"], name), ReadOptions())
     assert (dataset.task, len(dataset.texts), len(dataset.declared)) == (task, n_rows, n_declared)
     assert (dataset.unlabeled, dataset.warnings) == ([], [])
+
+
+@pytest.mark.parametrize("splits", [("news-train", "news-test"), ("Training", "Testing")])
+def test_splits_are_not_taken_for_classes(write, tmp_path, splits):
+    for split in splits:
+        for label in ("food", "sport"):
+            write(f"{split}/{label}/1.txt", f"{split} {label}")
+    assert read_dataset(tmp_path, ReadOptions()).texts == [f"{splits[0]} food", f"{splits[0]} sport"]

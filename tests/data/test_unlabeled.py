@@ -26,7 +26,6 @@ def test_text_comes_from_every_kind_of_file(write):
     [
         ["Well, it works", "No, it does not", "Yes, thanks"],
         ['"Quoted" at the start', '"Never closed', "[note] {braces}"],
-        ["review", "a second line", "a third"],
     ],
 )
 def test_prose_is_not_taken_for_a_table(write, lines):
@@ -53,3 +52,16 @@ def test_too_much_text_is_sampled_evenly_without_being_loaded(write):
     assert 8_000 < sum(numbers) / len(numbers) < 12_000
     assert "300 of its 20,000" in dataset.warnings[0]
     assert read(path, max_characters=60_000) == dataset != read(path, max_characters=60_000, seed=1)
+
+
+def test_a_named_label_column_is_never_taken_for_a_title(write):
+    path = write("rows.csv", "subject,text\nsport,a late goal\n")
+    options = ReadOptions(label_columns=("Subject",))
+    assert read_unlabeled([path], options, max_characters=100, seed=0).unlabeled == ["a late goal"]
+
+
+def test_a_first_line_that_may_be_a_header_is_reported(write):
+    path = write("rows.txt", "review\na late goal\n")
+    dataset = read(path)
+    assert dataset.unlabeled == ["review", "a late goal"]
+    assert "--format csv" in dataset.warnings[0]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from lstmix.data import dataset_from
+from lstmix.objective.mixed import terms_of
 from lstmix.presets import build_config, preset_names
 from lstmix.training.run import train
 from tests.toy import multi_label_rows, relation_rows, toy_rows
@@ -50,3 +51,8 @@ def test_an_unknown_preset_gets_the_list(call_cli):
     result = call_cli("presets", "../config")
     assert result.returncode == 2
     assert "sachan-elec" in result.stderr
+
+
+@pytest.mark.parametrize(("objective", "terms"), [("at", "ml at"), ("mixed", "ml at em vat"), (None, "ml")])
+def test_an_objective_switches_on_the_losses_that_a_preset_lacks(objective, terms):
+    assert list(terms_of(build_config("lstm-reg-reuters", objective=objective).objective)) == terms.split()

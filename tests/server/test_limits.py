@@ -1,4 +1,3 @@
-import copy
 import json
 import random
 import socket
@@ -125,9 +124,9 @@ def serving_here(model, limits):
 
 def test_a_busy_model_leaves_the_server_answering(model_folder):
     model, entered, released = load_model(model_folder), threading.Event(), threading.Event()
-    held = copy.copy(model)
-    held.probabilities = lambda texts: (entered.set(), released.wait(300), model.probabilities(texts))[-1]
-    with serving_here(held, Limits(requests=1)) as server, ThreadPoolExecutor(1) as pool:
+    score = model.network.score
+    model.network.score = lambda texts: (entered.set(), released.wait(300), score(texts))[-1]
+    with serving_here(model, Limits(requests=1)) as server, ThreadPoolExecutor(1) as pool:
         first = pool.submit(server.ask, "/predict", {"texts": ["soup"]})
         try:
             assert entered.wait(60)

@@ -82,3 +82,9 @@ def test_a_usual_negative_is_found(name):
 def test_the_plainest_negative_wins_and_none_is_invented():
     assert usual_negative(["other", "no_relation", "none"]) == "no_relation"
     assert usual_negative(["per:other_family", 0]) is None
+
+
+def test_a_prediction_cannot_change_the_kind_of_average():
+    truth, labels = ["A(e1,e2)", "Other"], ["A(e1,e2)", "Synonym", "Other"]
+    averages = {official_scores(truth, ["A(e1,e2)", guess], "Other", labels).average for guess in labels}
+    assert averages == {"micro"}

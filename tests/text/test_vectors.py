@@ -83,3 +83,13 @@ def test_word2vec_puts_a_topics_words_together():
     rows = vectors[[words.index(word) for topic in TOPICS.values() for word in topic]]
     distances = np.linalg.norm(rows[:, None] - rows, axis=2) + 1e9 * np.eye(20)
     assert (distances.argmin(1) // 10 == np.arange(20) // 10).all()
+
+
+def test_a_fasttext_model_that_is_cut_short_or_supervised_is_refused(tmp_path):
+    path = tmp_path / "model.bin"
+    save_facebook_model(FastText([["goal", "soup"]] * 5, vector_size=4, bucket=50, workers=1), str(path))
+    whole = path.read_bytes()
+    for content in (whole[:20], whole[: whole.index(b"goal") + 2], whole[:36] + b"\3" + whole[37:]):
+        path.write_bytes(content)
+        with pytest.raises(LstmixError, match="Cannot read word vectors"):
+            found_in(path)

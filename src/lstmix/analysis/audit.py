@@ -9,7 +9,7 @@ from lstmix.config import Config, LabelsConfig, TrainingConfig
 from lstmix.data import Dataset
 from lstmix.model.tasks import Bools, Task
 from lstmix.text.sequences import Floats, Ints
-from lstmix.training.corpus import build_corpus
+from lstmix.training.corpus import build_corpus, gist
 from lstmix.training.monitor import Monitor
 from lstmix.training.svm import n_folds
 from lstmix.training.teacher import choose_teacher
@@ -37,7 +37,17 @@ class Audit:
 def audit(data: Dataset, seed: int = 0, monitor: Monitor | None = None) -> Audit:
     monitor = monitor or Monitor()
     config = Config(training=TrainingConfig(dev_share=0, seed=seed), labels=LabelsConfig(at_least_one=False))
-    corpus = build_corpus(data, None, config, monitor)
+    # Copies of a row in other folds would vouch for its label, so one stands for all.
+    firsts: dict[object, int] = {}
+    keys = zip(map(gist, data.texts), data.labels, strict=True)
+    kept, copies = np.unique(
+        [firsts.setdefault(key, row) for row, key in enumerate(keys)], return_inverse=True
+    )
+    texts, labels = [data.texts[row] for row in kept], [data.labels[row] for row in kept]
+    distinct = replace(
+        data, texts=texts, labels=labels, places=data.places and [data.places[i] for i in kept]
+    )
+    corpus = build_corpus(distinct, None, config, monitor)
     monitor.progress("Cross-validating", None)
     teacher, targets = choose_teacher(corpus, None, seed, math.inf), corpus.train.targets
     rows, margins = teacher.svm.margins(
@@ -46,7 +56,7 @@ def audit(data: Dataset, seed: int = 0, monitor: Monitor | None = None) -> Audit
     logits = teacher.link.scale * margins[np.argsort(rows)] + teacher.link.offset
     task = replace(corpus.task, at_least_one=bool(targets.any(1).all()))
     probabilities = task.probabilities(logits)
-    return Audit(task, probabilities, _doubts(task, probabilities, targets))
+    return Audit(task, probabilities[copies], _doubts(task, probabilities, targets)[copies])
 
 
 def _doubts(task: Task, probabilities: Floats, targets: Bools) -> Floats:

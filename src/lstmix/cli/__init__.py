@@ -1,5 +1,6 @@
 """The `lstmix` command. Each command imports its heavy parts when it runs, so that `--help` is quick."""
 
+import errno
 import os
 import sys
 
@@ -57,6 +58,11 @@ def main() -> None:
     except LstmixError as error:
         fail(str(error))
         sys.exit(2)
-    except BrokenPipeError:
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.ENOSPC):
+            raise
         # Python flushes stdout once more on its way out, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if error.errno == errno.ENOSPC:
+            fail("Cannot write the output: the disk is full. Free some space, and run the command again.")
+            sys.exit(2)

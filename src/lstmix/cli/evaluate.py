@@ -41,6 +41,7 @@ def evaluate(
     classifier = load_model(model, device, whole=bool(report))
     options = read_options(text_columns, label_column, format, encoding, label_separator)
     dataset = read_dataset(data, options, classifier.task.name)
+    err.print(f"Read {dataset.description}.")
     warnings = _check(dataset, classifier.labels, data)
     probabilities = classifier.probabilities(dataset.texts)
     scores = score(Outcome.of(classifier.task, probabilities, dataset.labels))

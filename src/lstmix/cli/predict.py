@@ -94,6 +94,8 @@ def predict(
         err.print(f"Gave no label to {n_abstained:,} of {counted(n_rows, 'row')}{reason}.")
     if output:
         err.print(f"Wrote {counted(n_rows, 'prediction')} to {output}, from {examples.description}.")
+    elif len(examples.table.columns) > 1 or text_columns:
+        err.print(f"Read {examples.description}.")
 
 
 def _open_input(

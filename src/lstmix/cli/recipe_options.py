@@ -83,9 +83,10 @@ def read_training_data(
         budget = config.training.time_budget
         limit = round(budget * _UNLABELED_CHARACTERS_PER_SECOND) if budget else _MAX_UNLABELED_CHARACTERS
         # --format describes the labelled file; the unlabelled ones are often plain text.
+        is_alike = data.suffix in (".csv", ".tsv") and all(path.suffix == data.suffix for path in unlabeled)
         more = read_unlabeled(
             unlabeled,
-            replace(options, format=None),
+            options if is_alike else replace(options, format=None),
             max_characters=limit,
             seed=config.training.seed,
             task=dataset.task,

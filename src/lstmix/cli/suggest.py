@@ -44,7 +44,7 @@ def suggest(
 
         classifier = load_model(model, device)
         task = classifier.task
-        labels = _label_columns(examples)
+        labels = examples.label_columns()
         picks = selection.suggest(classifier, _unlabeled(examples, labels, task.name), count)
     if labels and not picks and pool.is_file():
         with open_examples(pool, options, needs_labels=False) as examples:
@@ -63,7 +63,7 @@ def suggest(
         show_worksheet(headings, [(pick.key[0], pick.text) for pick in picks], task, probabilities)
         err.print("Pass --output FILE.csv for a file to fill in.")
         return
-    kept, label = _kept_columns(examples), "label" if task.is_exclusive else "labels"
+    kept, label = _kept_columns(examples, labels), "label" if task.is_exclusive else "labels"
     rows = [[pick.key[0], pick.text, None, *(pick.key[1][index] for index in kept)] for pick in picks]
     columns = ["row", "text", label, *(examples.table.columns[index] for index in kept)]
     write_worksheet(output, columns, rows, task, probabilities)
@@ -75,11 +75,6 @@ def suggest(
         )
 
 
-def _label_columns(examples: Examples) -> list[int]:
-    wanted = {name.casefold() for name in examples.source.options.label_columns or ("label", "labels")}
-    return [i for i, name in enumerate(examples.table.columns) if wanted & {name.casefold(), str(i + 1)}]
-
-
 def _unlabeled(examples: Examples, labels: list[int], task: TaskName) -> Iterator[tuple[Row, str]]:
     for row in examples.table.rows:
         if not examples.text(row).strip():
@@ -88,7 +83,7 @@ def _unlabeled(examples: Examples, labels: list[int], task: TaskName) -> Iterato
             yield row, examples.text(row, task)
 
 
-def _kept_columns(examples: Examples) -> list[int]:
+def _kept_columns(examples: Examples, labels: list[int]) -> list[int]:
     """Columns such as an id, which `train` will take for neither text nor labels."""
     table, options = examples.table, examples.source.options
     if table.layout or table.apparent_layout:
@@ -96,6 +91,5 @@ def _kept_columns(examples: Examples) -> list[int]:
     return [
         index
         for index, name in enumerate(table.columns)
-        if index not in (*examples.layout.text, *_label_columns(examples))
-        and not count_known_names([name], options)
+        if index not in (*examples.layout.text, *labels) and not count_known_names([name], options)
     ]

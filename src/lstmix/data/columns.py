@@ -47,6 +47,11 @@ def choose_layout(table: Table, source: Source, head: Callable[[], list[Row]]) -
     return layout
 
 
+def label_columns(table: Table, source: Source, layout: Layout, head: Callable[[], list[Row]]) -> list[int]:
+    """Where a table that need not have labels has them."""
+    return _Chooser(table, source).any_labels(layout.text, head)
+
+
 def describe_layout(table: Table, layout: Layout) -> str:
     if table.layout is not None:
         return table.description
@@ -76,7 +81,9 @@ class _Chooser:
         self.names = [_folded(name) for name in table.columns]
         self.apparent = table.apparent_layout or Layout(())
         # Where only text is read, as from an unlabelled file beside the training data, it may be absent.
-        wanted = source.options.label_columns if source.needs_labels else ()
+        wanted = [
+            c for c in source.options.label_columns if source.needs_labels or self._having([_folded(c)])
+        ]
         self.given_labels = tuple(dict.fromkeys(self._find(column, "--label-column") for column in wanted))
 
     def text(self) -> tuple[int, ...]:
@@ -96,14 +103,25 @@ class _Chooser:
             raise self._error("--text-column and --label-column name the same column. Change one of them.")
         if self.given_labels:
             return self.given_labels
-        if self.apparent.label is not None and self.apparent.label not in text:
-            return (self.apparent.label,)
-        found = self._usual(_LABEL_NAMES, text) or self._having(_OTHER_LABEL_NAMES, text)
+        found = self._named_labels(text)
         if not found and len(indicators := self._indicators(text, head())) > 1:
             return indicators
         if not found and (found := self._having(_PREDICTED_NAMES, text)):
             self.source.notes.add("The labels are a model's predictions: no other column has labels.")
         return (self._only(found, "label", "--label-column"),)
+
+    def any_labels(self, text: tuple[int, ...], head: Callable[[], list[Row]]) -> list[int]:
+        """The columns that `labels` would choose among. There may be none."""
+        if wanted := set(map(_folded, self.source.options.label_columns)):
+            return [index for index, name in enumerate(self.names) if wanted & {name, str(index + 1)}]
+        if found := self._named_labels(text):
+            return found
+        return list(indicators) if len(indicators := self._indicators(text, head())) > 1 else []
+
+    def _named_labels(self, text: tuple[int, ...]) -> list[int]:
+        if self.apparent.label is not None and self.apparent.label not in text:
+            return [self.apparent.label]
+        return self._usual(_LABEL_NAMES, text) or self._having(_OTHER_LABEL_NAMES, text)
 
     def _indicators(self, text: tuple[int, ...], rows: list[Row]) -> tuple[int, ...]:
         named = (index for index, name in enumerate(self.names) if name and index not in text)

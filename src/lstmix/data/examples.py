@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lstmix.config import TaskName
-from lstmix.data.columns import choose_layout, describe_layout
+from lstmix.data.columns import choose_layout, describe_layout, label_columns
 from lstmix.data.entities import entity_pair
 from lstmix.data.formats import read_table
 from lstmix.data.formats.folders import FOLDERS, data_file_in
@@ -42,6 +42,10 @@ class Examples:
         head = list(islice(self.table.rows, _HEAD_ROWS))
         self.table = replace(self.table, rows=chain(head, self.table.rows))
         return head
+
+    def label_columns(self) -> list[int]:
+        """For a table that was opened without labels. Call it before reading the rows."""
+        return label_columns(self.table, self.source, self.layout, self._head)
 
     def _declared(self) -> list[Label]:
         names = [

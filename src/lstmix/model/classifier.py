@@ -93,7 +93,8 @@ class Model(Classifier):
         if self.record.settings.network.pooling == "max":
             # Each unit's maximum is put down to the token at which it was reached, less what is usual for it.
             states = states.clip(0 if self.record.settings.network.relu else -1)
-            states = (states - states.mean(0)) * (np.arange(len(states))[:, None] == states.argmax(0))
+            usual = states.sum(0) / (len(states) + 1)  # With the blank first state: a lone word has weight.
+            states = (states - usual) * (np.arange(len(states))[:, None] == states.argmax(0))
         result = scales.network * states @ weights.T
         if self.linear:
             result += scales.linear * self.linear.contributions(sequence)

@@ -56,6 +56,7 @@ class Record(Section):
     """`indicators` is set if the labels came as a 0/1 matrix, which is then what Python gets back.
 
     `tags` lists the tags that the model needs, and `contextual` is a hash of the encoder that it needs.
+    `asked` has the settings that the run filled in or moved, as they were before.
     An ensemble has the weights of its `members`, and the settings of the first.
     """
 
@@ -72,6 +73,7 @@ class Record(Section):
     members: list[Positive] = Field(default_factory=list, max_length=MAX_MEMBERS)
     calibration: Calibration
     settings: Config
+    asked: dict[str, str | bool | None] = Field(default_factory=dict)
     summary: Summary
 
     @model_validator(mode="after")

@@ -120,7 +120,7 @@ class Relation(Task):
 
     def official(self, chosen: Bools, targets: Bools) -> Scores:
         truth, predicted = ([self.labels[index] for index in rows.argmax(1)] for rows in (targets, chosen))
-        return official_scores(truth, predicted, self.negative)
+        return official_scores(truth, predicted, self.negative, self.labels)
 
     def scores(self, chosen: Bools, targets: Bools) -> dict[str, float]:
         official = self.official(chosen, targets)

@@ -24,12 +24,16 @@ class Scores(NamedTuple):
 
 
 def official_scores(
-    truth: Sequence[Label], predicted: Sequence[Label | None], negative: Label | None
+    truth: Sequence[Label],
+    predicted: Sequence[Label | None],
+    negative: Label | None,
+    labels: Iterable[Label] = (),
 ) -> Scores:
     """Scores every label but `negative`. A prediction of None is a skipped row, which costs recall.
 
     Labels such as `Cause-Effect(e2,e1)` get SemEval's mean over the relations in `truth`, where a reversed
-    direction costs both precision and recall. Any others get TACRED's micro average.
+    direction costs both precision and recall. Any others get TACRED's micro average. Passing all the `labels`
+    that a model has keeps that choice from depending on its predictions.
     """
     if len(truth) != len(predicted):
         raise LstmixError(f"There are {len(truth)} true labels but {len(predicted)} predictions.")
@@ -37,13 +41,13 @@ def official_scores(
     claimed = [label for label in predicted if label is not None and label != negative]
     correct = [label for label, guess in zip(truth, predicted, strict=True) if label == guess != negative]
 
-    matches = {label: _DIRECTED.fullmatch(str(label)) for label in {*actual, *claimed}}
+    matches = {label: _DIRECTED.fullmatch(str(label)) for label in {*actual, *claimed, *labels} - {negative}}
     relations = {label: match[1] for label, match in matches.items() if match}
     if not actual or len(relations) < len(matches):
         return Scores(*_ratios(len(correct), len(claimed), len(actual)), "micro")
 
     n_correct, n_claimed, n_actual = (
-        Counter(relations[label] for label in labels) for labels in (correct, claimed, actual)
+        Counter(relations[label] for label in some) for some in (correct, claimed, actual)
     )
     each = [_ratios(n_correct[name], n_claimed[name], count) for name, count in n_actual.items()]
     precision, recall, f1 = map(fmean, zip(*each, strict=True))

@@ -1,6 +1,7 @@
 """Reads the vectors of a vocabulary from a word2vec, GloVe or fastText file."""
 
 import gzip
+import struct
 import zlib
 from collections.abc import Iterator
 from itertools import chain
@@ -19,6 +20,8 @@ from lstmix.text.tokenizer import Tokenizer
 MAX_FILE_NUMBERS = 2_000_000_000
 _MAX_LINE_BYTES = 32 * MAX_WIDTH
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
+# The width, the kind of model, the number of n-gram buckets, and the number of words.
+_FASTTEXT_HEADER, _SUPERVISED = struct.Struct("<8x i 24x i i 24x i"), 3
 
 
 def read_vectors(path: Path, tokenizer: Tokenizer) -> tuple[Floats, np.ndarray]:
@@ -36,7 +39,7 @@ def read_vectors(path: Path, tokenizer: Tokenizer) -> tuple[Floats, np.ndarray]:
                     numbers.split() if isinstance(numbers, bytes) else numbers, np.float32
                 )
         found = np.stack(list(chosen.values())) if chosen else None
-    except (OSError, ValueError, EOFError, zlib.error, AssertionError) as error:
+    except (OSError, ValueError, EOFError, zlib.error, AssertionError, struct.error) as error:
         raise LstmixError(
             f"Cannot read word vectors from {path}: {getattr(error, 'strerror', None) or error}. "
             "--vectors takes word2vec, random, or a word2vec, GloVe or fastText file."
@@ -56,8 +59,9 @@ def _entries(path: Path, words: list[str]) -> Iterator[tuple[str, Floats | bytes
     with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
         first = file.readline(_MAX_LINE_BYTES).removeprefix(b"\xef\xbb\xbf")
         if first.startswith(_FASTTEXT_MAGIC):
+            file.seek(0)
+            _check_fasttext(file.read(_FASTTEXT_HEADER.size), path)
             subwords = load_facebook_vectors(str(path))
-            _check_size(len(words), subwords.vector_size)
             yield from ((word, subwords[word]) for word in words if " " not in word)
             return
         fields = first.split()
@@ -91,6 +95,16 @@ def _lines(
             yield word.decode(errors="replace"), numbers
     if n_words is not None and number < n_words:
         raise ValueError(f"it declares {n_words:,} words but ends after {number:,}")
+
+
+def _check_fasttext(header: bytes, path: Path) -> None:
+    """gensim would load a file of any size, and never returns from one that ends inside a word."""
+    width, kind, n_buckets, n_words = _FASTTEXT_HEADER.unpack(header)
+    if kind == _SUPERVISED:
+        raise ValueError("it is a fastText classifier, and only unsupervised models can be read")
+    _check_size(n_words + n_buckets, width)
+    if path.suffix != ".gz" and path.stat().st_size < 4 * width * (n_words + n_buckets):
+        raise ValueError("it is cut short")
 
 
 def _check_size(n_words: int, width: int) -> None:

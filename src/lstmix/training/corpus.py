@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lstmix.config import Config
-from lstmix.data import Answer, Dataset, Label, check_dataset, labels_in, match_labels
+from lstmix.data import Answer, Dataset, Label, check_dataset, entity_pair, labels_in, match_labels
 from lstmix.data.messages import counted, listed, quoted
 from lstmix.errors import LstmixError
 from lstmix.model.tasks import TASKS, Bools, Task
@@ -71,6 +71,8 @@ def build_corpus(data: Dataset, dev: Dataset | None, config: Config, monitor: Mo
             f"No word occurs {config.text.min_count} times or more, so there is nothing to learn from. "
             "Check the text column, add rows, or pass --set text.min_count=1."
         )
+    if data.task == "relation":
+        _warn_of_relations(data, task, tokenizer, monitor)
     n_cut = 0
 
     def encode(texts: list[str]) -> Sequences:
@@ -98,7 +100,7 @@ def split_dev(rows: Labeled, share: float, seed: int) -> np.ndarray:
     """A mask of about `share` of each label's rows, never its last two. Copies of a text stay together."""
     copies: defaultdict[str, list[int]] = defaultdict(list)
     for row, text in enumerate(rows.raw):
-        copies[_gist(text)].append(row)
+        copies[gist(text)].append(row)
     groups, random = list(copies.values()), np.random.default_rng(seed)
     kinds = strata(rows.targets)
     left = np.bincount(kinds)
@@ -116,7 +118,8 @@ def split_dev(rows: Labeled, share: float, seed: int) -> np.ndarray:
     return held_out
 
 
-def _gist(text: str) -> str:
+def gist(text: str) -> str:
+    """The same for copies of a text."""
     return " ".join(text.casefold().split())
 
 
@@ -134,6 +137,17 @@ def _task(data: Dataset, config: Config) -> Task:
         )
     negative = _negative(labels, config.labels.negative) if data.task == "relation" else None
     return TASKS[data.task](labels, None, bool(config.labels.at_least_one), negative)
+
+
+def _warn_of_relations(data: Dataset, task: Task, tokenizer: Tokenizer, monitor: Monitor) -> None:
+    if task.negative is None:
+        monitor.warn(
+            "No label looks like 'no relation', so the official F1 counts every label. "
+            "If one means that, pass --set labels.negative=LABEL."
+        )
+    is_unused = tokenizer.config.tags == "given" and not tokenizer.tags
+    if is_unused and any(entity_pair(text).pos for text in data.texts):
+        monitor.warn("Only some texts have part-of-speech and entity tags, so the model uses none.")
 
 
 def _negative(labels: list[Label], given: Label | None) -> Label | None:
@@ -161,8 +175,8 @@ def _usable_dev(dev: Dataset, data: Dataset, task: Task, monitor: Monitor) -> tu
         )
     if dev.unlabeled:
         monitor.warn(f"Left out {counted(len(dev.unlabeled), 'dev row')} with no label.")
-    seen = set(map(_gist, data.texts))
-    if n_seen := sum(_gist(dev.texts[row]) in seen for row in rows):
+    seen = set(map(gist, data.texts))
+    if n_seen := sum(gist(dev.texts[row]) in seen for row in rows):
         n_rows = counted(n_seen, "dev row")
         monitor.warn(f"The training data also has the text of {n_rows}, which flatters the dev score.")
     return [dev.texts[row] for row in rows], [given[row] for row in rows]

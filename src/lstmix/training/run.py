@@ -4,6 +4,7 @@ import math
 import time
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -17,7 +18,7 @@ from lstmix.nn.encoder import Encoder
 from lstmix.nn.hardware import choose_device, choose_precision
 from lstmix.nn.network import Network
 from lstmix.objective.mixed import terms_of
-from lstmix.presets import updated
+from lstmix.presets import flatten, updated
 from lstmix.text.sequences import Floats
 from lstmix.training.assessment import assess, warn_of_collapse
 from lstmix.training.corpus import Corpus, build_corpus
@@ -60,7 +61,7 @@ def train(
     _check(config, data)
     encoder = Encoder(config.teacher.encoder, target) if config.teacher.encoder else None
     features = open_features(config.vectors.contextual, target) if config.vectors.contextual else None
-    config = _resolved(config, data, target)
+    asked, config = config, _resolved(config, data, target)
     monitor.progress("Vocabulary", None)
     corpus = build_corpus(data, dev, config, monitor)
     store, name = (shared_vectors, vectors_name(config, corpus)) if shared_vectors else (workspace, "vectors")
@@ -100,6 +101,7 @@ def train(
         contextual=features.fingerprint if features else None,
         calibration=calibration,
         settings=config,
+        asked=_left_open(asked, config),
         summary=summary,
     )
     return Model(record, loop.state.history, corpus.tokenizer, network, lessons.final, vectors)
@@ -141,6 +143,16 @@ def _resolved(config: Config, data: Dataset, device: torch.device) -> Config:
     if config.vectors.contextual:  # Markers are how an encoder sees the entities.
         settings["text.entity_markers"] = True
     return updated(config, settings)
+
+
+def _left_open(asked: Config, resolved: Config) -> dict[str, Any]:
+    """What another run with these settings should decide anew, from its own data and machine."""
+    before, after = (dict(flatten(config.model_dump())) for config in (asked, resolved))
+    return {
+        key: value
+        for key, value in before.items()
+        if value != after[key] and (value in (None, "auto") or key.endswith(".on"))
+    }
 
 
 def _plan_and_vectors(

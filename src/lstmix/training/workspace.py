@@ -26,19 +26,29 @@ _SAVED = ("vectors.safetensors", "checkpoint.safetensors")
 _OURS = [*(name + suffix for name in (*_SAVED, _RUN) for suffix in ("", ".new")), _LOCK]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Workspace:
+    """An earlier run that `newcomer` replaces stays until the first save, so a mistake costs nothing."""
+
     path: Path
+    newcomer: dict[str, Any] | None = None
+
+    def start(self, run: dict[str, Any]) -> None:
+        _remove(self.path, _OURS[:-1])
+        write_file(self.path / _RUN, json.dumps(run, indent=2).encode())
+        self.newcomer = None
 
     def save(self, name: str, tensors: Mapping[str, Tensor], state: str = "") -> None:
         content = safetensors.torch.save(
             {key: value.cpu() for key, value in tensors.items()}, {"state": state}
         )
+        if self.newcomer:
+            self.start(self.newcomer)
         write_file(self.path / f"{name}.safetensors", content)
 
     def load(self, name: str) -> tuple[dict[str, Tensor], str] | None:
         path = self.path / f"{name}.safetensors"
-        if not path.exists():
+        if self.newcomer or not path.exists():
             return None
         try:
             with safetensors.safe_open(path, "pt") as file:
@@ -100,9 +110,10 @@ def open_workspace(out: Path, run: dict[str, Any], *, resume: bool, overwrite: b
             raise LstmixError(
                 f"{path} holds an unfinished run. Pass --resume to go on, or --overwrite to start again."
             )
+        elif workspace.has_progress:
+            workspace.newcomer = run
         else:
-            _remove(path, _OURS[:-1])
-            write_file(path / _RUN, json.dumps(run, indent=2).encode())
+            workspace.start(run)
         yield workspace
         finished = True
     finally:

@@ -17,14 +17,18 @@ def n_resamples(outcome: Outcome) -> int:
 
 
 def score_intervals(outcome: Outcome) -> dict[str, tuple[float, float]]:
-    """A 95% interval for each of the task's scores: the percentile bootstrap's, or Wilson's for accuracy.
+    """A 95% interval for each of the task's scores: the centred bootstrap's, or Wilson's for accuracy.
 
     The bootstrap would call ten right answers out of ten a certain 100%.
     """
     rng, n_rows = np.random.default_rng(0), len(outcome.targets)
     samples = (rng.integers(n_rows, size=n_rows) for _ in range(n_resamples(outcome)))
     each = [outcome.task.scores(outcome.chosen[rows], outcome.targets[rows]) for rows in samples]
-    bounds = {name: np.quantile([scores[name] for scores in each], [0.025, 0.975]) for name in each[0]}
+    bounds = {}
+    for name, score in outcome.task.scores(outcome.chosen, outcome.targets).items():
+        # A resample that loses a rare label averages over the rest, so macro scores need centring.
+        low, middle, high = np.quantile([scores[name] for scores in each], [0.025, 0.5, 0.975])
+        bounds[name] = (np.array([low, high]) + score - middle).clip(0, 1)
     bounds["accuracy"] = bounds["exact_match"] = share_interval(int(outcome.right.sum()), n_rows)
     return {name: (float(low), float(high)) for name, (low, high) in bounds.items()}
 

@@ -11,7 +11,7 @@ from lstmix.data.source import Source
 from lstmix.data.table import Format, Layout, Row, Table
 
 _UNLABELED = "unsup"
-_SPLITS = {"train", "test", "dev", "val", "valid", "validation"}
+_SPLIT = re.compile(r"(?:.*[-_ ])?(?:(train)(?:ing)?|test(?:ing)?|dev|val|valid|validation)", re.IGNORECASE)
 # 20 Newsgroups has no suffixes, and mail archives number their files.
 _TEXT_SUFFIX = re.compile(r"|\.(txt|text|md|html?|eml|\d+)")
 _COMPANION = re.compile(r"classes\.txt|(readme|license)(\.\w+)?|.*\.cat|label_\w+(\.gz)?")
@@ -49,12 +49,15 @@ def _files_under(folder: Path) -> Iterator[Path]:
 
 
 def _root(source: Source) -> Path:
-    names = {folder.name for folder in _subfolders(source.path)}
-    if "train" not in names or not names <= _SPLITS or not _subfolders(source.path / "train"):
+    splits = {folder.name: _SPLIT.fullmatch(folder.name) for folder in _subfolders(source.path)}
+    train = [name for name, match in splits.items() if match and match[1]]
+    if len(train) != 1 or not all(splits.values()) or not _subfolders(source.path / train[0]):
         return source.path
-    if others := sorted(names - {"train"}):
-        source.notes.add(f"Read the folder 'train' only. To read {listed(others)}, pass that folder itself.")
-    return source.path / "train"
+    if others := sorted(splits.keys() - train):
+        source.notes.add(
+            f"Read the folder {listed(train)} only. To read {listed(others)}, pass that folder itself."
+        )
+    return source.path / train[0]
 
 
 def _text_files(source: Source, root: Path) -> list[Path]:

@@ -2,6 +2,7 @@
 
 import re
 
+from lstmix.data.columns import count_known_names
 from lstmix.data.source import Source
 from lstmix.data.table import Format, Layout, Table
 
@@ -22,6 +23,8 @@ def _read(source: Source) -> Table:
             "Read each whole line as a text, though the lines look like a table. To read columns, pass "
             "--format csv and --text-column."
         )
+    if source.options.format is None and count_known_names(source.head[:1], source.options):
+        source.notes.add("Read the first line as a text. If it is a header, pass --format csv.")
     rows = ((number, [line]) for number, line in source.numbered_lines())
     return Table("plain text, one text a line", ["text"], rows, "line", Layout((0,)))
 

@@ -24,6 +24,8 @@ _MIN_RATE = 0.25
 _MAX_STRETCH = 4
 
 _WORD2VEC_EPOCHS, _WORD2VEC_TOKENS = 25, 20e6
+# A large corpus still needs a few passes: with few labels, the vectors decide how good the teacher is.
+_LEAST_WORD2VEC_EPOCHS, _MAX_WORD2VEC_TOKENS = 3, 60e6
 
 # Measured on two cores. They only inform the user.
 _WORK_PER_SECOND, _WORD2VEC_TOKENS_PER_SECOND = 130_000, 200_000
@@ -94,7 +96,8 @@ def make_plan(config: Config, corpus: Corpus) -> Plan:
     steps = min(steps, training.max_steps or steps)
 
     n_all = len(corpus.all_texts.ids)
-    word2vec_tokens = min(_WORD2VEC_EPOCHS * n_all, _WORD2VEC_TOKENS) * min(steps / usual, _MAX_STRETCH)
+    most = min(max(_LEAST_WORD2VEC_EPOCHS * n_all, _WORD2VEC_TOKENS), _MAX_WORD2VEC_TOKENS)
+    word2vec_tokens = min(_WORD2VEC_EPOCHS * n_all, most) * min(steps / usual, _MAX_STRETCH)
     epochs = config.vectors.epochs or float(f"{min(word2vec_tokens / n_all, 2 * _WORD2VEC_EPOCHS):.3g}")
     word2vec_seconds = epochs * n_all / _WORD2VEC_TOKENS_PER_SECOND * (config.vectors.source == "word2vec")
     eval_every = training.eval_every or math.ceil(epoch_steps if training.epochs else min(steps, usual) / 20)

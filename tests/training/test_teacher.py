@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
 
 from lstmix.config import Config
@@ -20,8 +21,14 @@ def test_the_folded_model_scores_as_an_svm_over_all_of_the_blocks(n_labels):
     assert teacher.projections
 
     svm = LinearSVC(C=0.5, class_weight="balanced", tol=1e-6, max_iter=100_000)
-    svm.fit(teacher.features(corpus.train.texts), corpus.train.targets.argmax(1))
-    margins = svm.decision_function(teacher.features(corpus.dev.texts))
+    train, dev = (teacher.features(rows.texts).toarray() for rows in (corpus.train, corpus.dev))
+    classes, scales = corpus.train.targets.argmax(1), np.ones(train.shape[1])
+    if n_labels == 2:
+        ngrams = train[:, : teacher.svm.n_ngrams]
+        bayes = MultinomialNB(alpha=3).fit(ngrams > 0, classes)
+        ratios = abs(bayes.feature_log_prob_[0] - bayes.feature_log_prob_[1])
+        scales[: len(ratios)] = ratios * np.linalg.norm(ngrams) / np.linalg.norm(ngrams * ratios)
+    margins = svm.fit(train * scales, classes).decision_function(dev * scales)
     expected = np.stack([-margins, margins], 1) if n_labels == 2 else margins
     folded = (teacher.fit(corpus.train).logits(corpus.dev.texts) - teacher.link.offset) / teacher.link.scale
     np.testing.assert_allclose(folded, expected, atol=0.03)

@@ -15,6 +15,7 @@ from lstmix.text.sequences import Floats
 from lstmix.training.shares import label_shares, strata
 
 _N_FOLDS, _ENOUGH_VALIDATION_ROWS = 5, 2_000
+_SMOOTHING = 3.0
 _USUAL_SCALE, _MAX_POSITIVE_WEIGHT = 3.0, 10.0
 
 
@@ -28,17 +29,27 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True)
 class Svm:
+    """The first `n_ngrams` features are counts of n-grams. With two classes, `evidence` weighs them."""
+
     task: Task
     seed: int
+    n_ngrams: int = 0
 
     def fit(self, features: sparse.csr_matrix, targets: Bools) -> tuple[Floats, Floats]:
         """Weights [n_features, n_labels] and a bias. A label with no rows gets the margin of a clear no."""
         weights = np.zeros((features.shape[1], targets.shape[1]), np.float32)
         bias = np.where(targets.all(0), 1, -1).astype(np.float32)
         varied, features = np.flatnonzero(targets.any(0) & ~targets.all(0)), features.astype(np.float64)
+        if self.task.is_exclusive and len(varied) == 2:
+            second, scales = targets[:, varied[1]], np.ones(features.shape[1])
+            scales[: self.n_ngrams] = evidence(features[:, : self.n_ngrams], second)
+            features.data *= scales[features.indices]
+            svm = _fitted(features, second.astype(int), "balanced")
+            weights[:, varied], bias[varied] = (svm.coef_ * scales).T * [-1, 1], svm.intercept_ * [-1, 1]
+            return weights, bias
         if self.task.is_exclusive and len(varied):
-            svm, signs = _fitted(features, targets.argmax(1), "balanced"), [-1, 1] if len(varied) == 2 else 1
-            weights[:, varied], bias[varied] = svm.coef_.T * signs, svm.intercept_ * signs
+            svm = _fitted(features, targets.argmax(1), "balanced")
+            weights[:, varied], bias[varied] = svm.coef_.T, svm.intercept_
             return weights, bias
         for label in varied:
             weight = min((1 / targets[:, label].mean() - 1) ** 0.5, _MAX_POSITIVE_WEIGHT)
@@ -72,6 +83,21 @@ class Svm:
         # The penalty keeps the values finite on a few rows that are all right.
         best = minimize(lambda v: link(v).loss + 2 * v @ v, np.zeros(3), bounds=[(-5, 5)] * 3, tol=1e-5)
         return link(best.x)
+
+
+def evidence(ngrams: sparse.csr_matrix, is_positive: Bools) -> np.ndarray:
+    """A scale for each column: the size of its naive Bayes log-ratio, as in Wang and Manning's NBSVM.
+
+    The scales together leave the matrix's norm as it was, and so its weight beside other features.
+    """
+    width = ngrams.shape[1]
+    counts = [
+        np.bincount(ngrams[rows].indices, minlength=width) + _SMOOTHING
+        for rows in (is_positive, ~is_positive)
+    ]
+    ratios = np.abs(np.log(counts[0] / counts[0].sum()) - np.log(counts[1] / counts[1].sum()))
+    norm = np.linalg.norm(ngrams.data * ratios[ngrams.indices])
+    return np.asarray(ratios * np.linalg.norm(ngrams.data) / norm) if norm else np.ones(width)
 
 
 def n_folds(n_rows: int) -> int:

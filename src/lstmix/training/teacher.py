@@ -72,7 +72,7 @@ def choose_teacher(corpus: Corpus, vectors: Floats | None, seed: int, seconds: f
     """Sees the training rows only. No new trial starts after `seconds`."""
     deadline = time.monotonic() + seconds
     rows, n_labels, texts = corpus.train, len(corpus.task.labels), corpus.all_texts
-    svm, words = Svm(corpus.task, seed), corpus.tokenizer.words
+    words = corpus.tokenizer.words
     ngrams = Ngrams.fit(
         rows.texts, texts.take(texts.sample(_IDF_TOKENS, seed)), len(words), _MAX_WEIGHTS // n_labels
     )
@@ -93,17 +93,22 @@ def choose_teacher(corpus: Corpus, vectors: Floats | None, seed: int, seconds: f
         )
         projections[key], blocks[key] = projections[key] / (length or 1), blocks[key] / (length or 1)
 
+    def svm_for(emphasis: Mapping[str, float]) -> Svm:
+        widths = [block.shape[1] for (kind, zone), block in blocks.items() if kind == zone and emphasis[kind]]
+        return Svm(corpus.task, seed, sum(widths))
+
     emphasis, work = dict(_GUESS if is_document else _RELATION_GUESS), 0
-    link = svm.cross_validate(_joined(blocks, emphasis), rows.targets)
+    link = svm_for(emphasis).cross_validate(_joined(blocks, emphasis), rows.targets)
     for name, value in _TRIALS if is_document else _RELATION_TRIALS:
         if all(kind != name for kind, _ in blocks) or work > _MAX_SEARCH_WORK or time.monotonic() > deadline:
             continue
-        features = _joined(blocks, {**emphasis, name: value})
+        changed = {**emphasis, name: value}
+        features = _joined(blocks, changed)
         work += features.nnz * n_labels * n_folds(len(rows))
-        if (trial := svm.cross_validate(features, rows.targets)).loss < link.loss:
-            emphasis[name], link = value, trial
+        if (trial := svm_for(changed).cross_validate(features, rows.targets)).loss < link.loss:
+            emphasis, link = changed, trial
     used = {key: matrix for key, matrix in projections.items() if emphasis[key[0]]}
-    return Teacher(svm, ngrams, used, emphasis, link)
+    return Teacher(svm_for(emphasis), ngrams, used, emphasis, link)
 
 
 def _blocks(ngrams: Ngrams, projections: Blocks, texts: Sequences) -> Blocks:

@@ -16,7 +16,7 @@ from lstmix.model.export import export
 from lstmix.model.folder import load_model
 from lstmix.model.tasks import MultiLabel, Task
 from tests.browser import MARKUP
-from tests.toy import multi_label_rows, relation_rows, toy_rows
+from tests.toy import FILLER, TOPICS, multi_label_rows, relation_rows, toy_rows
 
 
 @pytest.fixture
@@ -91,13 +91,14 @@ def test_one_right_row_and_no_history_still_make_a_report(report, model_folder, 
 
 def test_many_labels_and_long_texts_fit_the_page(report, model_folder):
     labels = ["food"] * 5 + [f"a rather long name for label number {n}" for n in range(300)]
-    page, _ = report(model_folder, ["the " * 400 + "goal " + "it " * 400] * len(labels), labels)
+    text = " ".join(FILLER * 40 + TOPICS["sport"] + FILLER * 40)
+    page, _ = report(model_folder, [text] * len(labels), labels)
     assert page.locator("#labels tbody tr").count() == 302
     assert page.locator(".matrix tbody tr").count() == 21
     assert page.locator("article").count() == 20
     words = page.locator("article").first.locator(".word").all_inner_texts()
     assert len(words) == 100
-    assert "goal" in words
+    assert set(TOPICS["sport"]) & set(words)
     page.set_viewport_size({"width": 400, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") == 400
 

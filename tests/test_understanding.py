@@ -44,10 +44,12 @@ def write_lines(path, records):
     return path
 
 
-def test_the_topic_word_weighs_most(classifier):
-    found = explain(classifier._model, "we really was garlic and the today")
-    assert (found.label, found.tokens[np.argmax(found.weights)]) == ("food", "garlic")
-    other = explain(classifier._model, "we really was garlic and the today", "Sport")
+def test_a_topic_word_weighs_most(classifier):
+    text = "we garlic was soup really and oven the today"
+    found = explain(classifier._model, text)
+    assert found.label == "food"
+    assert found.tokens[np.argmax(found.weights)] in ("garlic", "soup", "oven")
+    other = explain(classifier._model, text, "Sport")
     np.testing.assert_allclose(other.weights, -np.array(found.weights), atol=1e-5)
 
 

@@ -6,6 +6,7 @@ import torch
 
 from lstmix import LstmixError, TextClassifier, load
 from lstmix.nn.encoder import Encoder
+from lstmix.training.tutor import spread_labels
 from tests.toy import TINY, TOPICS, toy_rows
 
 # The labels show two words of each topic, and no text links them to the other eight.
@@ -45,3 +46,18 @@ def test_an_encoder_with_nothing_to_label_is_reported(encoder_folder):
 def test_a_folder_that_is_no_encoder_is_refused(tmp_path):
     with pytest.raises(LstmixError, match="Cannot use the encoder"):
         TextClassifier(encoder=tmp_path).fit(*toy_rows(40))
+
+
+def test_labels_spread_only_among_neighbours_that_mostly_agree():
+    random = np.random.default_rng(0)
+    classes = np.arange(2_000) % 2
+    logits = (np.eye(2)[classes] + random.normal(0, 0.45, (2_000, 2))).astype(np.float32)
+    unrelated = random.normal(size=(2_000, 2)).astype(np.float32)
+    grouped = unrelated + 10 * np.eye(2, dtype=np.float32)[classes]
+
+    def n_errors(scores):
+        return (scores.argmax(1) != classes).sum()
+
+    assert n_errors(spread_labels(logits, grouped)) < n_errors(logits) / 3
+    np.testing.assert_array_equal(spread_labels(logits, unrelated), logits)
+    np.testing.assert_array_equal(spread_labels(logits[:50], grouped[:50]), logits[:50])

@@ -9,6 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.special import softmax
+from sklearn.neighbors import kneighbors_graph
+from sklearn.preprocessing import normalize
 
 from lstmix.nn.encoder import MAX_TOKENS, Encoder
 from lstmix.text.sequences import Floats, Ints, Sequences
@@ -20,6 +23,8 @@ from lstmix.training.teacher import Teacher
 _MAX_TOKENS = 1_500_000
 _TEXTS_PER_CALL = 256
 _EMPHASES = (0.5, 1.0, 2.0, 4.0)
+_GROUP_TEXTS, _TEXTS_PER_NEIGHBOUR, _MAX_NEIGHBOURS = 20_000, 100, 30
+_SHARPNESS, _N_ROUNDS, _LEAST_KAPPA = 2.0, 4, 0.6
 
 
 @dataclass(frozen=True)
@@ -64,4 +69,31 @@ def tutor(
     rows, vectors = read(corpus.unlabeled, corpus.raw_unlabeled, "Encoding unlabelled text")
     texts, raw = corpus.unlabeled.take(rows), [corpus.raw_unlabeled[row] for row in rows]
     logits = link.scale * (joined(teacher.features(texts), vectors, emphasis) @ weights + bias) + link.offset
+    if task.is_exclusive and texts.tags is None:  # Sentences on one topic need not state one relation.
+        logits = spread_labels(logits, vectors - vectors.mean(0))
     return Tutored(rows, logits, Labeled(texts, task.chosen(task.probabilities(logits)), raw))
+
+
+def spread_labels(logits: Floats, vectors: Floats) -> Floats:
+    """Mixes each text's class probabilities with those of its nearest neighbours, for a few rounds.
+
+    That mends errors where the encoder groups texts by their class, as with topics, and adds errors where
+    it does not, as with sentiment. So it is done only where neighbours mostly agree already.
+    """
+    spread = logits.copy()
+    # Neighbours come from the same group of rows, which keeps the time linear.
+    for rows in np.array_split(np.arange(len(logits)), -(-len(logits) // _GROUP_TEXTS)):
+        # Few texts to a class leave few true neighbours.
+        n_near = min(len(rows) // (_TEXTS_PER_NEIGHBOUR * logits.shape[1]), _MAX_NEIGHBOURS)
+        if not n_near:
+            continue
+        near, classes = kneighbors_graph(normalize(vectors[rows]), n_near), logits[rows].argmax(1)
+        agreement = (classes[near.indices] == classes.repeat(n_near)).mean()
+        chance = ((np.bincount(classes) / len(rows)) ** 2).sum()
+        if agreement - chance <= _LEAST_KAPPA * (1 - chance):
+            continue
+        own = mixed = softmax(_SHARPNESS * logits[rows].astype(np.float64), axis=1)
+        for _ in range(_N_ROUNDS):
+            mixed = (own + near @ mixed / n_near) / 2
+        spread[rows] = np.log(mixed + 1e-12) / _SHARPNESS
+    return spread

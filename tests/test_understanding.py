@@ -49,6 +49,8 @@ def test_a_topic_word_weighs_most(classifier):
     found = explain(classifier._model, text)
     assert found.label == "food"
     assert found.tokens[np.argmax(found.weights)] in ("garlic", "soup", "oven")
+    alone = explain(classifier._model, "we really was garlic and the today", "food")
+    assert alone.tokens[np.argmax(alone.weights)] == "garlic"
     other = explain(classifier._model, text, "Sport")
     np.testing.assert_allclose(other.weights, -np.array(found.weights), atol=1e-5)
 

@@ -98,7 +98,7 @@ def test_many_labels_and_long_texts_fit_the_page(report, model_folder):
     assert page.locator("article").count() == 20
     words = page.locator("article").first.locator(".word").all_inner_texts()
     assert len(words) == 100
-    assert set(TOPICS["sport"]) & set(words)
+    assert "goal" in words
     page.set_viewport_size({"width": 400, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") == 400
 

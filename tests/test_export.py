@@ -34,6 +34,19 @@ for model, data, text in zip(*[iter(sys.argv[1:])] * 3):
 assert not {"torch", "onnx", "gensim"} & set(sys.modules)
 """
 
+TORCH_IS_MISSING = """
+import sys
+
+
+class NoTorch:
+    def find_spec(self, name, *_):
+        if name == "torch":
+            raise ModuleNotFoundError(name=name)
+
+
+sys.meta_path.insert(0, NoTorch())
+"""
+
 
 class Case(NamedTuple):
     source: object
@@ -117,6 +130,22 @@ def test_an_export_imports_no_torch(request, tmp_path):
         arguments += [tmp_path / name, write_rows(tmp_path / f"{name}.jsonl", 10, make=make), make(1)[0][0]]
     result = subprocess.run([sys.executable, "-c", WITHOUT_TORCH, *arguments], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from lstmix.cli import main; sys.argv[1:] = 'train', 'rows.jsonl', '--out', 'model'; main()",
+        "from lstmix.cli import main; sys.argv[1:] = 'tune', 'rows.jsonl', '--out', 'search'; main()",
+        "import lstmix; lstmix.TextClassifier().fit(['soup', 'goal'], ['food', 'sport'])",
+    ],
+    ids=["train", "tune", "fit"],
+)
+def test_training_without_torch_says_what_to_install(code, tmp_path):
+    write_rows(tmp_path / "rows.jsonl", 60)
+    command = [sys.executable, "-c", TORCH_IS_MISSING + code]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    assert result.stderr.endswith("This needs torch, which is missing. Install it: pip install lstmix\n")
 
 
 def test_the_command_reports_agreement_and_writes_a_model(call_cli, model_folder, classifier, tmp_path):

@@ -14,7 +14,7 @@ from lstmix.analysis.metrics import Outcome
 from lstmix.cli.progress import Display
 from lstmix.config import TaskName
 from lstmix.data import as_texts, dataset_from, labels_in
-from lstmix.errors import LstmixError
+from lstmix.errors import LstmixError, extra_needed
 from lstmix.model.classifier import Classifier
 from lstmix.model.destination import check_destination
 from lstmix.model.folder import load_model, model_files, model_from, save_model
@@ -91,7 +91,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         `dev` is a pair of texts and labels on which to choose and calibrate the model. Without it, some rows
         are held out.
         """
-        from lstmix.training.run import train
+        with extra_needed():
+            from lstmix.training.run import train
 
         named = {
             "vectors.source": self.vectors and os.fspath(self.vectors),

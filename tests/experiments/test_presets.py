@@ -5,7 +5,7 @@ import pytest
 
 from lstmix.data import dataset_from
 from lstmix.objective.mixed import terms_of
-from lstmix.presets import build_config, preset_names
+from lstmix.presets import as_toml, build_config, flatten, preset_names
 from lstmix.training.run import train
 from tests.toy import multi_label_rows, relation_rows, toy_rows
 
@@ -56,3 +56,10 @@ def test_an_unknown_preset_gets_the_list(call_cli):
 @pytest.mark.parametrize(("objective", "terms"), [("at", "ml at"), ("mixed", "ml at em vat"), (None, "ml")])
 def test_an_objective_switches_on_the_losses_that_a_preset_lacks(objective, terms):
     assert list(terms_of(build_config("lstm-reg-reuters", objective=objective).objective)) == terms.split()
+
+
+@pytest.mark.parametrize("objective", [None, "ml", "vat", "mixed"])
+def test_a_preset_in_a_file_takes_an_objective_as_the_preset_does(objective, tmp_path):
+    file = tmp_path / "my.toml"
+    file.write_text(as_toml(dict(flatten(build_config("liu-reuters").model_dump(mode="json")))))
+    assert build_config(file=file, objective=objective) == build_config("liu-reuters", objective=objective)

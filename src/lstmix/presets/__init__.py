@@ -90,11 +90,11 @@ def build_config(
         raise LstmixError(f"There is no preset {preset!r}. Choose one of: {', '.join(preset_names())}.")
     if preset not in (None, "default"):
         config = _preset(str(preset))
-    for name in ("at", "em", "vat"):  # A preset may have switched off a loss that is now asked for.
-        if objective in (name, "mixed") and not getattr(config.objective, name).weight:
-            config = updated(config, {f"objective.{name}.weight": getattr(Config().objective, name).weight})
     if file is not None:
         config = updated(config, _read_toml(file))
+    for name in ("at", "em", "vat"):  # Either may have switched off a loss that is now asked for.
+        if objective in (name, "mixed") and not getattr(config.objective, name).weight:
+            config = updated(config, {f"objective.{name}.weight": getattr(Config().objective, name).weight})
     config = updated(config, settings or {})
     if objective in (None, "mixed"):
         return config

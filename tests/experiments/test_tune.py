@@ -49,6 +49,13 @@ def test_a_search_resumes_prunes_and_keeps_its_best(
     assert "training.seed was 0 and is now 1" in call_cli(*command, "--seed", 1).stderr
 
 
+def test_a_length_in_epochs_is_left_alone(call_cli, inputs, tmp_path, read_csv):
+    recipe, length = tmp_path / "tiny.toml", ("--set", "training.epochs=2")
+    recipe.write_text(recipe.read_text().replace("training.steps = 3", ""))
+    assert call_cli("tune", *inputs, "--out", tmp_path / "tuned", "--trials", 2, *length).returncode == 0
+    assert "training.steps" not in read_csv(tmp_path / "tuned/trials.csv")[0]
+
+
 def test_a_budget_that_is_too_short_still_gives_a_model(call_cli, inputs, tmp_path, read_csv):
     result = call_cli("tune", *inputs, "--out", tmp_path / "tuned", "--time-budget", "0.001s")
     assert result.returncode == 0, result.stderr

@@ -29,6 +29,8 @@ def search_space(recipe: Config, has_unlabeled: bool, fixed: set[str]) -> dict[s
     space |= around("objective.em.weight", 3) | around("objective.vat.weight", 3)
     if objective.at.weight or objective.vat.weight:
         space |= around("objective.epsilon", 3)
+    if "training.epochs" in fixed:  # Steps would overrule it.
+        del space["training.steps"]
     if has_unlabeled and recipe.teacher.weight:
         space |= up_to("teacher.final_weight", 1.0)
     return {key: distribution for key, distribution in space.items() if key not in fixed}

@@ -12,6 +12,9 @@ from lstmix.experiments.grid import Setup
 from lstmix.experiments.samples import sampled
 from lstmix.experiments.studies import STUDIES
 from lstmix.presets import build_config, updated
+from lstmix.training.corpus import build_corpus
+from lstmix.training.monitor import Monitor
+from lstmix.training.plan import make_plan
 from tests.toy import multi_label_rows, relation_rows, toy_rows, write_rows
 
 
@@ -27,7 +30,8 @@ def study(call_cli, inputs, tmp_path):
 
 def paper_configs(name):
     recipe = build_config("sachan-acl-imdb")
-    return {row.name: updated(recipe, row.settings) for row in STUDIES[name].grid(Setup(recipe, 500, 500))}
+    rows = STUDIES[name].grid(Setup(recipe, None, 500, 500))
+    return {row.name: updated(recipe, row.settings) for row in rows}
 
 
 def test_training_strategy_has_the_values_of_table_5():
@@ -221,6 +225,26 @@ def test_a_dry_run_lists_the_rows(study, tmp_path):
         "combined/rate=0.3",
     ]
     assert not (tmp_path / "out").exists()
+
+
+def test_rows_take_their_sizes_from_the_run_that_the_data_would_get(call_cli, tmp_path):
+    data = write_rows(tmp_path / "rows.jsonl", 2_000)
+    plan = make_plan(
+        build_config(), build_corpus(dataset_from(*toy_rows(2_000)), None, build_config(), Monitor())
+    )
+
+    def column(name, key, *flags):
+        result = call_cli("study", name, data, "--test", data, "--out", tmp_path / "out", "--dry-run", *flags)
+        rows = [line.split() for line in result.stdout.splitlines()]
+        return {row: dict(pair.split("=") for pair in pairs).get(key) for row, *pairs in rows}
+
+    assert set(column("model-size", "training.steps", "--only", "mixed").values()) == {str(plan.steps)}
+    steps = column("training-strategy", "training.steps")
+    assert steps.pop("small-batches") is None
+    assert set(steps.values()) == {str(plan.steps)}
+    assert column("training-strategy", "training.batch_tokens")["small-batches"] == str(
+        plan.batch_tokens // 3
+    )
 
 
 def test_samples_are_nested_keep_the_shares_and_lose_no_text():

@@ -1,8 +1,10 @@
 """`lstmix study`."""
 
 import math
+from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.table import Column, Table
@@ -28,11 +30,13 @@ from lstmix.cli.recipe_options import (
     recipe_option,
     resumable,
 )
-from lstmix.data import read_dataset
+from lstmix.config import Config, TrainingConfig
+from lstmix.data import Dataset, read_dataset
 from lstmix.data.messages import quoted
 from lstmix.errors import LstmixError, extra_needed
 from lstmix.experiments.grid import Setup, picked
 from lstmix.experiments.studies import STUDIES
+from lstmix.presets import updated
 
 
 def study(
@@ -76,7 +80,8 @@ def study(
     options = read_options(text_columns, label_column, format, encoding, label_separator)
     dataset, held_out = read_training_data(data, unlabeled, dev, options, recipe)
     test_set = announced(read_dataset(test, options, dataset.task), "Test")
-    rows = STUDIES[name].grid(Setup(recipe, len(dataset.texts), len(dataset.unlabeled), points))
+    sized = _sizer(recipe, dataset, held_out)
+    rows = STUDIES[name].grid(Setup(recipe, sized, len(dataset.texts), len(dataset.unlabeled), points))
     wanted = picked(rows, _words(only))
     if dry_run:
         for row in wanted:
@@ -107,6 +112,17 @@ def study(
             f"The table lacks the runs that failed, for the reasons above: {'; '.join(failed)}. "
             "The same command tries them again."
         )
+
+
+def _sizer(
+    recipe: Config, data: Dataset, dev: Dataset | None
+) -> Callable[[Mapping[str, Any]], TrainingConfig]:
+    from lstmix.training.corpus import build_corpus
+    from lstmix.training.monitor import Monitor
+    from lstmix.training.plan import make_plan
+
+    corpus = cache(lambda: build_corpus(data, dev, recipe, Monitor()))
+    return lambda settings: make_plan(updated(recipe, settings), corpus()).config.training
 
 
 def _words(lists: list[str] | None) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from lstmix.config import Config
+from lstmix.config import Config, TrainingConfig
 from lstmix.data.messages import quoted
 from lstmix.errors import LstmixError
 from lstmix.presets import changes, updated
@@ -34,9 +34,13 @@ class Row:
 
 @dataclass(frozen=True)
 class Setup:
-    """What a study's rows may depend on. `values` are the user's points on its first axis, if any."""
+    """What a study's rows may depend on. `values` are the user's points on its first axis, if any.
+
+    `sized` gives the sizes that a run on this data would choose, with some settings laid over the recipe.
+    """
 
     recipe: Config
+    sized: Callable[[Mapping[str, Any]], TrainingConfig]
     n_labeled: int
     n_unlabeled: int
     values: Sequence[float] = ()

@@ -59,7 +59,7 @@ def _curves(axes: Axes, name: str, lines: Sequence[Line]) -> None:
             axes.axhline(means[0], color="gray", linestyle="--", label=series)
             axes.axhspan(means[0] - spreads[0], means[0] + spreads[0], color="gray", alpha=0.12)
     ticks = sorted({line.row.x for line in lines if line.row.x is not None})
-    axes.set(xscale="log" if name in _LOGARITHMIC else "linear", xlabel=_AXES[name])
+    axes.set(xscale="log" if name in _LOGARITHMIC else "linear", xlabel=_AXES.get(name, name))
     axes.set_xticks(ticks, [f"{tick:,.10g}" for tick in ticks])
     axes.minorticks_off()
     axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -58,12 +58,14 @@ def shown(line: Line) -> dict[str, str]:
         )
 
     metric, seconds = METRIC_NAMES[line.results[0].metric], fmean(result.seconds for result in line.results)
+    steps = fmean(result.steps for result in line.results)
     return {
         "Row": line.row.name,
         f"{metric} on dev": percent(*line.dev),
         f"{metric} on test": percent(*line.test),
         "Seeds": str(len(line.results)),
-        "Seconds": f"{seconds:,.0f}" if line.results[0].steps else "",
+        "Steps": f"{steps:,.0f}" if steps else "",
+        "Seconds": f"{seconds:,.0f}" if steps else "",
     }
 
 

@@ -14,7 +14,10 @@ _MIN_LABELED = 10
 # The linear model would hide much of what a change does to the network.
 _ALONE = {"teacher.blend": False}
 _ALONE_NOTE = "Scores are the network's alone, with no linear model blended in."
-_ML_NOTE = "`ml` and `at` use unlabelled text only for the vocabulary and the word vectors."
+_ML_NOTE = (
+    "The recipe's teacher, if it has one, helps only the rows that learn from unlabelled text. "
+    "`ml` and `at` use that text only for the vocabulary and the word vectors."
+)
 
 
 def _objective(recipe: Config, name: str, *, unlabeled: bool = True) -> dict[str, Any]:
@@ -30,6 +33,13 @@ def _objective(recipe: Config, name: str, *, unlabeled: bool = True) -> dict[str
     return settings
 
 
+def _same_length(setup: Setup, settings: dict[str, Any]) -> dict[str, Any]:
+    """A run that sizes itself would give a larger network fewer steps."""
+    if setup.recipe.training.steps or setup.recipe.training.epochs:
+        return settings
+    return settings | {"training.steps": setup.sized(settings).steps}
+
+
 def _counts(values: Sequence[float], least: int, most: int, what: str) -> list[int]:
     for value in values:
         if value != int(value) or not least <= value <= most:
@@ -42,20 +52,23 @@ def _counts(values: Sequence[float], least: int, most: int, what: str) -> list[i
 
 def _training_strategy(setup: Setup) -> Iterator[Row]:
     recipe, width = setup.recipe, setup.recipe.network.hidden_width
+    base = _ALONE | _objective(recipe, "ml")
+    batch_tokens = recipe.training.batch_tokens or setup.sized(base).batch_tokens or 1
     variations: dict[str, dict[str, Any]] = {
         "base": {},
         "extra-layer": {"network.n_layers": recipe.network.n_layers + 1},
         "random-vectors": {"vectors.source": "random"},
         "frozen-vectors": {"vectors.frozen": True},
         "no-word-dropout": {"network.unknown_word_prob": 0.0},
-        "small-batches": {"training.batch_tokens": max((recipe.training.batch_tokens or 3_000) // 3, 1)},
+        "small-batches": {"training.batch_tokens": max(batch_tokens // 3, 1)},
         "half-width": {"network.hidden_width": max(width // 2, 1)},
         "double-width": {"network.hidden_width": 2 * width},
         "small-vocabulary": {"text.vocabulary_size": max(recipe.text.vocabulary_size * 3 // 8, 1)},
         "no-preprocessing": {"text.lowercase": False, "text.split": "whitespace"},
     }
+    alike = _same_length(setup, base)
     for name, settings in variations.items():
-        yield Row(name, _ALONE | _objective(recipe, "ml") | settings)
+        yield Row(name, (base if name == "small-batches" else alike) | settings)
 
 
 def _objectives(setup: Setup) -> Iterator[Row]:
@@ -92,7 +105,7 @@ def _unlabeled_size(setup: Setup) -> Iterator[Row]:
 def _model_size(setup: Setup) -> Iterator[Row]:
     usual = [max(setup.recipe.network.hidden_width * quarters // 4, 1) for quarters in (1, 2, 4, 8)]
     for name in _OBJECTIVES:
-        settings = _ALONE | _objective(setup.recipe, name)
+        settings = _same_length(setup, _ALONE | _objective(setup.recipe, name))
         for width in sorted(setup.values) or usual:
             yield Row(name, settings | {"network.hidden_width": width}, "width", width)
         for n_layers in (1, 2, 3, 4):

@@ -45,6 +45,7 @@ class TextConfig(Section):
     max_tokens: Annotated[int, Field(ge=1, le=100_000)] = 1_000
     vocabulary_size: Annotated[int, Field(ge=1, le=MAX_VOCABULARY)] = 40_000
     min_count: Count = 2
+    unlabeled_characters: Annotated[int, Field(ge=1)] | None = None
     entity_markers: bool = True
     tags: Name | None = "given"
 

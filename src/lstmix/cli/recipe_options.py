@@ -81,13 +81,13 @@ def read_training_data(
     dataset = announced(read_dataset(data, options), "Data")
     if unlabeled:
         budget = config.training.time_budget
-        limit = round(budget * _UNLABELED_CHARACTERS_PER_SECOND) if budget else _MAX_UNLABELED_CHARACTERS
+        usual = round(budget * _UNLABELED_CHARACTERS_PER_SECOND) if budget else _MAX_UNLABELED_CHARACTERS
         # --format describes the labelled file; the unlabelled ones are often plain text.
         is_alike = data.suffix in (".csv", ".tsv") and all(path.suffix == data.suffix for path in unlabeled)
         more = read_unlabeled(
             unlabeled,
             options if is_alike else replace(options, format=None),
-            max_characters=limit,
+            max_characters=config.text.unlabeled_characters or usual,
             seed=config.training.seed,
             task=dataset.task,
         )

@@ -64,8 +64,8 @@ def read_unlabeled(
     texts = sample.texts()
     if len(texts) < sample.n_seen:
         warnings.append(
-            f"The unlabelled text is more than this run can use: kept a random sample of {len(texts):,} "
-            f"of its {sample.n_seen:,} texts."
+            f"The unlabelled text is over {max_characters:,} characters (text.unlabeled_characters): "
+            f"kept a random sample of {len(texts):,} of its {sample.n_seen:,} texts."
         )
     description = " and ".join(dict.fromkeys(descriptions))
     return Dataset([], [], texts, description, warnings, task=task or "single-label")

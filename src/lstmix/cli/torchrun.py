@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def is_follower() -> bool:
-    return _is_one_of_several() and os.environ["RANK"] != "0"
+    return is_one_of_several() and os.environ["RANK"] != "0"
 
 
 def follow(device: str) -> None:
@@ -33,13 +33,13 @@ def leading(device: str) -> Iterator[type["Trainer"]]:
     from lstmix.training import team
     from lstmix.training.trainer import Trainer
 
-    if not _is_one_of_several():
+    if not is_one_of_several():
         yield Trainer
         return
     with team.joined(choose_device(device)):
         yield team.Leader
 
 
-def _is_one_of_several() -> bool:
+def is_one_of_several() -> bool:
     # A cluster's scheduler may set RANK and WORLD_SIZE for jobs that have nothing to do with each other.
     return "TORCHELASTIC_RUN_ID" in os.environ and int(os.environ["WORLD_SIZE"]) > 1

@@ -103,6 +103,7 @@ def train(
             save_model(model, out)
         except (KeyboardInterrupt, LstmixError) as error:
             again = shlex.join(["lstmix", *(word for word in sys.argv[1:] if word != "--resume"), "--resume"])
+            again = "the same torchrun command, with --resume" if torchrun.is_one_of_several() else again
             if isinstance(error, KeyboardInterrupt):
                 console.err.print(f"Stopped. To go on:\n  {again}")
                 raise typer.Exit(130) from None

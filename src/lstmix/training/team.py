@@ -97,6 +97,8 @@ def joined(device: torch.device) -> Iterator[None]:
     if device.type == "mps":
         raise LstmixError("PyTorch cannot spread training over mps devices. Use --device cpu.")
     if device.type == "cuda":
+        if int(os.environ["LOCAL_WORLD_SIZE"]) > (n_gpus := torch.cuda.device_count()):
+            raise LstmixError(f"Each process needs a GPU of its own. Use --nproc-per-node {n_gpus}.")
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
     dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE)
     try:

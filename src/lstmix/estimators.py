@@ -11,7 +11,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from lstmix.analysis.metrics import Outcome
-from lstmix.cli.progress import Display
 from lstmix.config import TaskName
 from lstmix.data import as_texts, dataset_from, labels_in
 from lstmix.errors import LstmixError, extra_needed
@@ -92,6 +91,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         are held out.
         """
         with extra_needed():
+            from lstmix.cli.progress import Display
             from lstmix.training.run import train
 
         named = {

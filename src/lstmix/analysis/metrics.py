@@ -30,8 +30,7 @@ class Outcome:
     @classmethod
     def of(cls, task: Task, probabilities: Floats, truth: Sequence[Answer]) -> Self:
         truth, chosen = match_labels(truth, task.labels), task.chosen(probabilities)
-        others = 1.0 if task.is_exclusive else 1 - probabilities
-        confidence = np.where(chosen, probabilities, others).prod(1)
+        confidence = confidence_in(chosen, task, probabilities)
         wider = replace(task, labels=list(dict.fromkeys([*task.labels, *labels_in(truth)])))
         chosen = np.pad(chosen, ((0, 0), (0, len(wider.labels) - len(task.labels))))
         return cls(wider, chosen, wider.targets(truth), confidence)
@@ -66,6 +65,12 @@ def score(outcome: Outcome) -> dict[str, Any]:
             if (kept := confidence >= least).any()
         ],
     }
+
+
+def confidence_in(chosen: Bools, task: Task, probabilities: Floats) -> np.ndarray:
+    """[n_texts]: the probability that a text's choice is right as a whole."""
+    others = 1.0 if task.is_exclusive else 1 - probabilities
+    return np.asarray(np.where(chosen, probabilities, others).prod(1))
 
 
 def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from lstmix.data.messages import listed, quoted
 from lstmix.errors import LstmixError
-from lstmix.model.classifier import Classifier, Ensemble, Model
+from lstmix.model.classifier import Classifier, Model
 from lstmix.text.sequences import Floats
 
 
@@ -26,7 +26,7 @@ class Neighbors(NamedTuple):
 
 def neighbors(model: Classifier, word: str, count: int) -> Neighbors:
     """An ensemble answers with its first, and weightiest, member."""
-    model = model.members[0] if isinstance(model, Ensemble) else model
+    model = model.models[0]
     if model.record.export or not isinstance(model, Model):
         raise LstmixError(
             "An export does not keep its word vectors' past. Pass the folder that training wrote."

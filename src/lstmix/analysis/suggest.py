@@ -15,6 +15,7 @@ from sklearn.preprocessing import normalize
 from lstmix.model.classifier import Classifier
 from lstmix.model.tasks import Task
 from lstmix.text.sequences import Floats
+from lstmix.training.corpus import gist
 
 _CANDIDATES_PER_PICK, _TOPIC_WIDTH = 10, 64
 _TEXTS_PER_CALL, _MAX_CHARACTERS = 4_096, 5_000
@@ -46,7 +47,7 @@ def _least_sure(model: Classifier, pool: Iterable[tuple[Key, str]], count: int) 
         probabilities = model.probabilities([text for _, text in batch])
         margins = _margins(model.task, probabilities).tolist()
         for (key, text), scores, margin in zip(batch, probabilities, margins, strict=True):
-            kept.setdefault(" ".join(text.casefold().split()), Candidate(key, text, scores.copy(), margin))
+            kept.setdefault(gist(text), Candidate(key, text, scores.copy(), margin))
         kept = dict(sorted(kept.items(), key=lambda item: item[1].margin)[:count])
     return list(kept.values())
 

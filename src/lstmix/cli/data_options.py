@@ -56,12 +56,13 @@ Encoding = Annotated[
 
 def read_options(
     text_columns: list[str] | None,
-    label_column: list[str] | str | None,
+    label_column: list[str] | None,
     format: str | None,
     encoding: str,
-    label_separator: str | None = None,
+    label_separator: str | None,
 ) -> ReadOptions:
     if label_separator == "":
         raise LstmixError("--label-separator is empty. Give what stands between labels, such as ',' or ' '.")
-    label_columns = [label_column] if isinstance(label_column, str) else label_column or []
-    return ReadOptions(tuple(text_columns or ()), tuple(label_columns), format, encoding, label_separator)
+    return ReadOptions(
+        tuple(text_columns or ()), tuple(label_column or ()), format, encoding, label_separator
+    )

@@ -9,10 +9,12 @@ from rich.table import Column, Table
 
 from lstmix.cli.console import err, out, warn
 from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
+from lstmix.cli.recipe_options import Device
 from lstmix.data import Dataset, Label, labels_in, match_labels, read_dataset
 from lstmix.data.messages import counted, listed, quoted
+from lstmix.data.writing import check_writable
 from lstmix.errors import LstmixError, extra_needed
-from lstmix.model.atomic import explained, write_file
+from lstmix.model.atomic import write_file
 
 
 def evaluate(
@@ -22,7 +24,7 @@ def evaluate(
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Also write a report, with plots and mistakes.")
     ] = None,
-    device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or mps.")] = "auto",
+    device: Device = "auto",
     text_columns: TextColumns = None,
     label_column: LabelColumn = None,
     label_separator: LabelSeparator = None,
@@ -45,8 +47,7 @@ def evaluate(
     warnings = _check(dataset, classifier.labels, data)
     probabilities = classifier.probabilities(dataset.texts)
     scores = score(Outcome.of(classifier.task, probabilities, dataset.labels))
-    if classifier.n_cut:
-        warnings.append(f"Cut {counted(classifier.n_cut, 'text')} to {classifier.max_tokens:,} tokens.")
+    warnings += classifier.cut_warnings
     for warning in warnings:
         warn(warning)
     if as_json:
@@ -65,11 +66,7 @@ def _check_report_path(path: Path) -> None:
         raise LstmixError(
             f"The report is a web page, but {path} is not named as one. End its name with .html."
         )
-    with explained(path):
-        if not path.parent.is_dir():
-            raise LstmixError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
-        if path.exists() and not path.is_file():
-            raise LstmixError(f"Cannot write {path}: it is not a regular file. Give --report another name.")
+    check_writable(path, "--report")
 
 
 def _check(dataset: Dataset, labels: list[Label], path: Path) -> list[str]:

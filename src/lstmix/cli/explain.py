@@ -9,8 +9,9 @@ from rich.text import Text
 
 from lstmix.cli.console import out, warn
 from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
+from lstmix.cli.recipe_options import Device
 from lstmix.data.examples import given_examples, open_examples
-from lstmix.data.messages import counted, printable
+from lstmix.data.messages import printable
 from lstmix.errors import LstmixError
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ def explain(
         str | None, typer.Option(metavar="NAME", help="Explain this label, and not the predicted one.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines, as when piped.")] = False,
-    device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or mps.")] = "auto",
+    device: Device = "auto",
     text_columns: TextColumns = None,
     label_column: LabelColumn = None,
     label_separator: LabelSeparator = None,
@@ -62,8 +63,8 @@ def explain(
                 typer.echo(json.dumps(found[0].as_json() | more))
     for warning in examples.warnings:
         warn(warning)
-    if classifier.n_cut:
-        warn(f"Cut {counted(classifier.n_cut, 'text')} to {classifier.max_tokens:,} tokens.")
+    for warning in classifier.cut_warnings:
+        warn(warning)
 
 
 def _show(explanation: "Explanation") -> None:

@@ -13,6 +13,7 @@ from rich.text import Text
 
 from lstmix.cli.console import err, out, warn
 from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
+from lstmix.cli.recipe_options import Device
 from lstmix.data import ReadOptions
 from lstmix.data.examples import Examples, given_examples, open_examples
 from lstmix.data.messages import counted, printable
@@ -48,7 +49,7 @@ def predict(
     min_confidence: Annotated[
         float, typer.Option(min=0, max=1, metavar="P", help="Give no label whose score is below P.")
     ] = 0.0,
-    device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or mps.")] = "auto",
+    device: Device = "auto",
     text_columns: TextColumns = None,
     label_column: LabelColumn = None,
     label_separator: LabelSeparator = None,
@@ -85,10 +86,8 @@ def predict(
         warn(warning)
     if not n_rows:
         warn(f"There are no rows in {examples.source.name}.")
-    if classifier.n_cut:
-        warn(
-            f"Cut {counted(classifier.n_cut, 'text')} to the model's first {classifier.max_tokens:,} tokens."
-        )
+    for warning in classifier.cut_warnings:
+        warn(warning)
     if n_abstained:
         reason = "" if is_multi_label else f": below {min_confidence:g}"
         err.print(f"Gave no label to {n_abstained:,} of {counted(n_rows, 'row')}{reason}.")

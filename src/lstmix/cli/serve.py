@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from lstmix.cli.console import err, warn
+from lstmix.cli.recipe_options import Device
 from lstmix.data.messages import quoted
 from lstmix.errors import LstmixError, extra_needed
 
@@ -22,7 +23,7 @@ def serve(
         str, typer.Option(metavar="ADDRESS", help="Where to listen. The default serves only this machine.")
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65_535, metavar="N", help="0 takes a free port.")] = 8000,
-    device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or mps.")] = "auto",
+    device: Device = "auto",
 ) -> None:
     """Answer predictions over HTTP, with a page on which to try the model."""
     with extra_needed("serve"):

@@ -8,6 +8,7 @@ import typer
 
 from lstmix.cli.console import err, out, warn
 from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
+from lstmix.cli.recipe_options import Device
 from lstmix.cli.worksheet import OutputFile, show_worksheet, write_worksheet
 from lstmix.config import TaskName
 from lstmix.data.columns import count_known_names
@@ -25,7 +26,7 @@ def suggest(
     pool: Annotated[Path, typer.Argument(metavar="POOL", help="Unlabelled texts, or - for standard input.")],
     count: Annotated[int, typer.Option(min=1, max=_MAX_COUNT, metavar="N", help="How many to pick.")] = 100,
     output: OutputFile = None,
-    device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or mps.")] = "auto",
+    device: Device = "auto",
     text_columns: TextColumns = None,
     label_column: LabelColumn = None,
     label_separator: LabelSeparator = None,

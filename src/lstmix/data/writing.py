@@ -61,17 +61,22 @@ class Output:
 Write = Callable[[Sequence[Sequence[Any]], Sequence[Prediction]], None]
 
 
+def check_writable(path: Path, option: str) -> None:
+    with _explained(path):
+        if not path.parent.is_dir():
+            raise LstmixError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
+        if path.exists() and not path.is_file():
+            raise LstmixError(f"Cannot write {path}: it is not a regular file. Give {option} another name.")
+
+
 def check_output_path(path: Path, input_path: Path | None) -> None:
     """Finds the mistakes that need no work to find."""
     if path.suffix.lower() not in _WRITERS:
         raise LstmixError(f"Cannot tell the format of {path}. End its name with {', '.join(_WRITERS)}.")
     if input_path == STDIN:
         input_path = Path("/dev/stdin")
+    check_writable(path, "--output")
     with _explained(path):
-        if not path.parent.is_dir():
-            raise LstmixError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
-        if path.exists() and not path.is_file():
-            raise LstmixError(f"Cannot write {path}: it is not a regular file. Give --output another name.")
         if input_path and path.exists() and input_path.exists() and path.samefile(input_path):
             raise LstmixError(f"{path} is also the input, and would be lost. Give --output another name.")
 

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from lstmix.analysis.metrics import Outcome
+from lstmix.analysis.metrics import Outcome, confidence_in
 from lstmix.data import Dataset
 from lstmix.experiments.results import Result, load_arrays
 from lstmix.experiments.weights import choose_weights, interpolate
@@ -33,8 +33,7 @@ class Predictions:
     def confidence(self, test: Dataset) -> tuple[np.ndarray, Bools]:
         """Before calibration, for each test row, and whether the row was right."""
         raw, chosen = self.arrays["test_uncalibrated"], self.task.chosen(self.arrays["test"])
-        others = 1.0 if self.task.is_exclusive else 1 - raw
-        return np.where(chosen, raw, others).prod(1), self.outcome(test).right
+        return confidence_in(chosen, self.task, raw), self.outcome(test).right
 
 
 def ensemble_of(members: Sequence[Predictions], test: Dataset, seed: int) -> tuple[Result, np.ndarray]:

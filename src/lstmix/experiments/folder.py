@@ -7,11 +7,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from lstmix.errors import LstmixError, WriteError
 from lstmix.model.atomic import explained, write_file
-from lstmix.training.workspace import Workspace
+from lstmix.training.workspace import Workspace, changes_since, locked
 
 JOURNAL, RUNS = "journal.jsonl", "runs"
 _MANIFEST, _LOCK, _VECTORS = "experiment.json", ".lock", "vectors"
@@ -29,16 +27,12 @@ def open_folder(out: Path, command: str, run: dict[str, Any], result: str) -> It
         if out.is_file() or (out.exists() and not manifest.exists() and set(out.iterdir()) - {out / _LOCK}):
             raise LstmixError(f"{out} exists and holds other things, so it is left alone. Name a new folder.")
         out.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(out / _LOCK)
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            raise LstmixError(f"Another run is writing {out}. Wait for it, or name a new folder.") from None
-    is_new = not manifest.exists()
+        lock = locked(out / _LOCK, out)
+    is_new, run = not manifest.exists(), {"command": command, **run}
     try:
         if is_new:
-            write_file(manifest, json.dumps({"command": command, **run}, indent=2).encode())
-        elif differences := _differences(manifest, command, run):
+            write_file(manifest, json.dumps(run, indent=2).encode())
+        elif differences := changes_since(manifest, run, "Name a new folder."):
             raise LstmixError(
                 f"{out} holds another experiment: {'; '.join(differences)}. Undo that, or name a new folder."
             )
@@ -62,18 +56,3 @@ def _take_back(out: Path, made: list[Path]) -> None:
             (out / name).unlink(missing_ok=True)
         for folder in made:
             folder.rmdir()
-
-
-def _differences(manifest: Path, command: str, run: dict[str, Any]) -> list[str]:
-    try:
-        before = json.loads(manifest.read_bytes())
-        if before["command"] != command:
-            return [f"it was made by `lstmix {before['command']}`"]
-        data, settings = run["data"], run["settings"]
-        return [f"the {name} changed" for name, old in before["data"].items() if data[name] != old] + [
-            f"{key} was {old} and is now {settings[key]}"
-            for key, old in before["settings"].items()
-            if settings.get(key, old) != old
-        ]
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise LstmixError(f"{manifest} is damaged, or another program's. Name a new folder.") from error

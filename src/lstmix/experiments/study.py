@@ -13,6 +13,7 @@ from lstmix.experiments.relay import Relay
 from lstmix.experiments.report import write_report
 from lstmix.experiments.results import Line
 from lstmix.experiments.runs import Runs
+from lstmix.training.corpus import gist
 from lstmix.training.monitor import Monitor
 from lstmix.training.workspace import describe_run
 
@@ -70,8 +71,8 @@ def _check_test(data: Dataset, test: Dataset, monitor: Monitor) -> None:
         raise LstmixError(
             f"No test row has one of the training labels ({listed(known)}). Check its label column."
         )
-    seen = {*data.texts, *data.unlabeled}
-    if n_seen := sum(text in seen for text in test.texts):
+    seen = set(map(gist, [*data.texts, *data.unlabeled]))
+    if n_seen := sum(gist(text) in seen for text in test.texts):
         monitor.warn(
             f"Training also has the text of {counted(n_seen, 'test row')}, which flatters the scores."
         )

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from lstmix.data import Label
+from lstmix.data.messages import counted
 from lstmix.model.record import Record
 from lstmix.model.tasks import Bools, Task
 from lstmix.text.ngrams import LinearModel
@@ -51,6 +52,15 @@ class Classifier(ABC):
     def max_tokens(self) -> int:
         return self.record.settings.text.max_tokens
 
+    @property
+    def cut_warnings(self) -> list[str]:
+        return [f"Cut {counted(self.n_cut, 'text')} to {self.max_tokens:,} tokens."] if self.n_cut else []
+
+    @property
+    @abstractmethod
+    def models(self) -> list["Model"]:
+        """An ensemble's members, or this model alone."""
+
     def chosen(self, probabilities: Floats) -> Bools:
         return self.task.chosen(probabilities)
 
@@ -69,6 +79,10 @@ class Model(Classifier):
     network: Scorer
     linear: LinearModel | None
     initial_vectors: Floats | None
+
+    @property
+    def models(self) -> list["Model"]:
+        return [self]
 
     def probabilities(self, texts: Sequence[str]) -> Floats:
         # ONNX Runtime works without Python's lock, so one thread's network runs while another tokenizes.
@@ -106,6 +120,10 @@ class Ensemble(Classifier):
     """Sachan et al.'s interpolation: the members' probabilities, weighted by `record.members`."""
 
     members: list[Model]
+
+    @property
+    def models(self) -> list[Model]:
+        return self.members
 
     def probabilities(self, texts: Sequence[str]) -> Floats:
         each = [member.probabilities(texts) for member in self.members]

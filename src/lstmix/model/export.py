@@ -67,8 +67,7 @@ def agreement(source: Classifier, exported: Classifier, texts: list[str]) -> Agr
 
 def trial_texts(model: Classifier) -> list[str]:
     """Texts of many lengths, made of the model's words at about their natural frequencies."""
-    members = model.members if isinstance(model, Ensemble) else [model]
-    tokenizers = [member.tokenizer for member in members if isinstance(member, Model)]
+    tokenizers = [member.tokenizer for member in model.models]
     words = [word for word in tokenizers[0].words if " " not in word and "<" not in word] or ["."]
     tags = {name: values for tokenizer in tokenizers for name, values in tokenizer.tags.items()}
     random, is_relation = np.random.default_rng(0), model.record.task == "relation"

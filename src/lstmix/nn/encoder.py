@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 import torch.nn.functional as F
 
-from lstmix.errors import LstmixError
+from lstmix.errors import LstmixError, extra_needed
 from lstmix.text.sequences import Floats, Sequences
 
 MAX_TOKENS = 256
@@ -38,12 +38,8 @@ def loading(name: str, device: torch.device) -> Iterator[Pretrained]:
 
     Try the model inside the block, where any failure becomes an `LstmixError`.
     """
-    try:
+    with extra_needed("encoder"):
         from transformers import AutoModel, AutoTokenizer
-    except ImportError:
-        raise LstmixError(
-            f"The encoder {name!r} needs an extra. Install it: pip install 'lstmix[encoder]'"
-        ) from None
     source = _expanded(name)
     try:
         with _quiet(), torch.random.fork_rng(devices=[]):
@@ -64,7 +60,7 @@ class Encoder:
     """`name` is a model on the Hugging Face Hub, or a folder."""
 
     def __init__(self, name: str, device: torch.device) -> None:
-        self.name, self._device = _expanded(name), device
+        self._device = device
         with loading(name, device) as pretrained:
             self._tokenizer, self._model = pretrained.tokenizer, pretrained.model
             self._limit = min(MAX_TOKENS, pretrained.n_positions)

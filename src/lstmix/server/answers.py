@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from lstmix.analysis.explanation import explain
 from lstmix.data.examples import given_examples
-from lstmix.data.messages import counted
 from lstmix.data.writing import Output, json_lines_writer
 from lstmix.model.classifier import Classifier, Ensemble
 from lstmix.model.decisions import decide
@@ -21,9 +20,7 @@ def predictions(model: Classifier, request: PredictRequest) -> bytes:
         with json_lines_writer(lines, output, with_input=False) as write:
             for rows, texts in examples.batches(model.task.name):
                 write(rows, decide(model, texts, request.top_k or 1, request.min_confidence))
-    warnings = examples.warnings
-    if model.n_cut:
-        warnings.append(f"Cut {counted(model.n_cut, 'text')} to {model.max_tokens:,} tokens.")
+    warnings = examples.warnings + model.cut_warnings
     rest = f', "warnings": {json.dumps(warnings)}' if warnings else ""
     return b'{"predictions": [%b]%b}' % (b", ".join(lines.getvalue().splitlines()), rest.encode())
 

@@ -14,7 +14,7 @@ from fastapi.responses import JSONResponse
 from lstmix.analysis.explanation import Explanation
 from lstmix.data.messages import printable
 from lstmix.errors import LstmixError
-from lstmix.model.classifier import Classifier, Ensemble
+from lstmix.model.classifier import Classifier
 from lstmix.server import answers
 from lstmix.server.gate import Gate
 from lstmix.server.schemas import (
@@ -52,8 +52,7 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 
 
 def create_app(model: Classifier, name: str, limits: Limits = LIMITS) -> FastAPI:
-    members = model.members if isinstance(model, Ensemble) else [model]
-    if any(each.record.tags and each.record.settings.text.tags == "given" for each in members):
+    if any(each.record.tags and each.record.settings.text.tags == "given" for each in model.models):
         raise LstmixError(
             "This model needs the tags that its training file had, and a request holds only text. "
             "Train it with --set text.tags=none, or with a spaCy pipeline as text.tags."

@@ -27,7 +27,7 @@ _WORD2VEC_EPOCHS, _WORD2VEC_TOKENS = 25, 20e6
 # A large corpus still needs a few passes: with few labels, the vectors decide how good the teacher is.
 _LEAST_WORD2VEC_EPOCHS, _MAX_WORD2VEC_TOKENS = 3, 60e6
 
-# Measured on two cores. They only inform the user.
+# Measured on two cores. They inform the user and `tune`, and never size a run.
 _WORK_PER_SECOND, _WORD2VEC_TOKENS_PER_SECOND = 130_000, 200_000
 
 

@@ -95,13 +95,7 @@ def open_workspace(out: Path, run: dict[str, Any], *, resume: bool, overwrite: b
             raise LstmixError(
                 f"Training needs the folder {path}, which holds other files. Choose another --out."
             )
-        lock = filelock.FileLock(path / _LOCK)
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            raise LstmixError(
-                f"Another run is writing {out}. Wait for it, or choose another --out."
-            ) from None
+        lock = locked(path / _LOCK, out)
     finished = False
     try:
         if workspace.has_progress and resume:
@@ -128,26 +122,40 @@ def open_workspace(out: Path, run: dict[str, Any], *, resume: bool, overwrite: b
                     folder.rmdir()
 
 
+def locked(path: Path, out: Path) -> filelock.BaseFileLock:
+    lock = filelock.FileLock(path)
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise LstmixError(f"Another run is writing {out}. Wait for it, or choose another --out.") from None
+    return lock
+
+
 def _remove(folder: Path, names: list[str]) -> None:
     for name in names:
         (folder / name).unlink(missing_ok=True)
 
 
-def _check_same(path: Path, run: dict[str, Any]) -> None:
+def changes_since(path: Path, run: dict[str, Any], if_damaged: str) -> list[str]:
+    """How `run` differs from the description saved at `path`. `if_damaged` is the advice for a bad file."""
     try:
         before = json.loads(path.read_bytes())
         if before["format_version"] > CHECKPOINT_VERSION:
             raise LstmixError(f"{path.parent} was written by a newer lstmix. Upgrade lstmix to resume it.")
-        changes = [f"the {name} changed" for name, old in before["data"].items() if run["data"][name] != old]
-        now = run["settings"]
-        changes += [
-            f"{key} was {old} and is now {now[key]}"
+        if before.get("command") != run.get("command"):
+            return [f"it was made by `lstmix {before['command']}`"]
+        data, settings = run["data"], run["settings"]
+        return [f"the {name} changed" for name, old in before["data"].items() if data[name] != old] + [
+            f"{key} was {old} and is now {settings[key]}"
             for key, old in before["settings"].items()
-            if now[key] != old
+            if settings.get(key, old) != old
         ]
     except LstmixError:
         raise
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise LstmixError(f"{path} is damaged ({error}). Start again with --overwrite.") from error
-    if changes:
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise LstmixError(f"{path} is damaged ({error}). {if_damaged}") from error
+
+
+def _check_same(path: Path, run: dict[str, Any]) -> None:
+    if changes := changes_since(path, run, "Start again with --overwrite."):
         raise LstmixError(f"Cannot resume: {'; '.join(changes)}. Undo that, or start again with --overwrite.")

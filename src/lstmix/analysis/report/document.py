@@ -11,7 +11,7 @@ from lstmix.analysis.report.mistakes import surest_mistakes
 from lstmix.analysis.report.plots import plots
 from lstmix.data import Dataset
 from lstmix.data.messages import counted, printable
-from lstmix.model.classifier import Classifier, Ensemble
+from lstmix.model.classifier import Classifier
 from lstmix.model.tasks import METRIC_NAMES
 from lstmix.text.sequences import Floats
 
@@ -39,7 +39,6 @@ def render_report(
 ) -> bytes:
     """`probabilities` are the model's for `dataset.texts`. The learning curves need a model loaded whole."""
     outcome = Outcome.of(model.task, probabilities, dataset.labels)
-    members = model.members if isinstance(model, Ensemble) else [model]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__, "."),
         autoescape=True,
@@ -67,7 +66,7 @@ def render_report(
         n_wrong=int((~outcome.right).sum()),
         n_given=dict(zip(map(str, outcome.task.labels), outcome.chosen.sum(0).tolist(), strict=True)),
         confusion=confusion(outcome),
-        plots=plots(outcome, [member.history for member in members]),
+        plots=plots(outcome, [member.history for member in model.models]),
         mistakes=surest_mistakes(model, dataset, probabilities, outcome),
     )
     # JSON input can carry half of a surrogate pair.

@@ -9,7 +9,7 @@ import torch
 from pydantic import BaseModel, Field, ValidationError
 from torch import Tensor
 
-from lstmix.errors import LstmixError
+from lstmix.errors import LstmixError, extra_needed
 
 _OPTIONS, _WEIGHTS = "*options.json", "*.hdf5"
 _N_CHARACTERS = 261
@@ -61,10 +61,8 @@ def holds_elmo(folder: Path) -> bool:
 def read_elmo(folder: Path) -> tuple[Options, dict[str, Tensor]]:
     """The options, and the weights by their HDF5 names. Matrices are [input, output]."""
     options_path, weights_path = _only_file(folder, _OPTIONS), _only_file(folder, _WEIGHTS)
-    try:
+    with extra_needed("elmo"):
         import h5py
-    except ImportError:
-        raise LstmixError("ELMo needs an extra. Install it: pip install 'lstmix[elmo]'") from None
     options = _read_options(options_path)
     try:
         with h5py.File(weights_path, "r") as file:

@@ -98,6 +98,6 @@ def _usable(dev: Dataset, task: Task, monitor: Monitor) -> tuple[list[str], Bool
         )
     rows = np.flatnonzero(targets.any(1) | (not task.is_exclusive))
     if unknown := [label for label in dict.fromkeys(labels_in(answers)) if label not in task.labels]:
-        n_rows = counted(len(answers) - len(rows), "dev row")
-        monitor.warn(f"Left out the dev labels that the models lack ({listed(unknown)}), and {n_rows}.")
+        lost = f", and {counted(len(answers) - len(rows), 'dev row')}" if len(rows) < len(answers) else ""
+        monitor.warn(f"Left out the dev labels that the models lack ({listed(unknown)}){lost}.")
     return [dev.texts[row] for row in rows], targets[rows]

@@ -169,10 +169,9 @@ def _usable_dev(dev: Dataset, data: Dataset, task: Task, monitor: Monitor) -> tu
     sets = task.label_sets(given)
     rows = [row for row, labels in enumerate(sets) if not labels or not known.isdisjoint(labels)]
     if unknown := list(dict.fromkeys(label for label in labels_in(given) if label not in known)):
-        n_rows = counted(len(given) - len(rows), "dev row")
-        monitor.warn(
-            f"Left out the dev labels that training lacks ({listed(unknown)}), and {n_rows} with no other."
-        )
+        n_lost = len(given) - len(rows)
+        lost = f", and {counted(n_lost, 'dev row')} with no other" if n_lost else ""
+        monitor.warn(f"Left out the dev labels that training lacks ({listed(unknown)}){lost}.")
     if dev.unlabeled:
         monitor.warn(f"Left out {counted(len(dev.unlabeled), 'dev row')} with no label.")
     seen = set(map(gist, data.texts))

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from lstmix.training.workspace import Workspace
 from tests.toy import TINY_FLAGS, toy_rows, write_rows
 
 # Sends the process a signal when a function is called for the nth time, so that no test races the clock.
@@ -96,6 +97,14 @@ def test_ctrl_c_saves_and_only_the_same_run_resumes(arguments, unbroken, call_cl
     assert "the labelled data changed" in call_cli(*other, "--resume").stderr
     assert "Resuming from step 31" in call_cli(*command, "--resume").stderr
     assert (tmp_path / "model/model.safetensors").read_bytes() == unbroken
+
+
+def test_a_resumed_run_counts_its_earlier_time(arguments, call_cli, tmp_path):
+    command, workspace = [*arguments, "--out", tmp_path / "model"], Workspace(tmp_path / "model.partial")
+    run_signalled(command, STEP, 31, signal.SIGINT)
+    tensors, state = workspace.load("checkpoint")
+    workspace.save("checkpoint", tensors, json.dumps(json.loads(state) | {"seconds": 36_000}))
+    assert "in 10.0 h" in call_cli(*command, "--resume").stdout
 
 
 def test_two_runs_cannot_write_one_folder(arguments, call_cli, tmp_path):

@@ -75,6 +75,7 @@ def train(
     network = new_network(config, vectors, corpus, target, features)
     allowed = time_for(_LOOP_SHARE) if config.training.time_budget else None
     loop = Loop(trainer(network, corpus, lessons.guesses, plan), allowed, monitor, workspace)
+    seconds_before_resuming = loop.state.seconds
     ended_by = loop.run()
 
     monitor.progress("Calibrating", None)
@@ -85,7 +86,7 @@ def train(
         n_unlabeled=len(data.unlabeled),
         n_steps=loop.state.step,
         kept_step=loop.state.selection.kept_step,
-        seconds=round(time.monotonic() - started, 1),
+        seconds=round(time.monotonic() - started + seconds_before_resuming, 1),
         device=target.type,
         ended_by=ended_by,
         comparison=comparison,

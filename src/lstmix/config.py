@@ -1,6 +1,7 @@
 """Every setting, with its default and its range. `docs/settings.md` is the user's view of this file."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -59,11 +60,16 @@ class LabelsConfig(Section):
 class VectorsConfig(Section):
     source: Name = "word2vec"
     width: Width = 128
+    extend: bool = True
     frozen: bool = False
     standardize: bool = True
     windows: Annotated[tuple[Count, ...], Field(min_length=1, max_length=8)] = (4, 15)
     epochs: Positive | None = None
     contextual: Name | None = None
+
+    @property
+    def file(self) -> Path | None:
+        return None if self.source in ("word2vec", "random") else Path(self.source)
 
 
 class NetworkConfig(Section):

@@ -8,7 +8,7 @@ from gensim.models.fasttext import save_facebook_model
 from lstmix import LstmixError, TextClassifier
 from lstmix.config import TextConfig
 from lstmix.text.tokenizer import Tokenizer
-from lstmix.text.vector_files import read_vectors
+from lstmix.text.vector_files import first_words, read_vectors
 from lstmix.text.word2vec import train_word2vec
 from tests.toy import TINY, TOPICS, toy_rows
 
@@ -36,12 +36,14 @@ def test_files_that_gensim_writes(tmp_path, name, options):
     written.add_vectors(list(IN_FILE), list(IN_FILE.values()))
     written.save_word2vec_format(str(tmp_path / name), **options)
     assert found_in(tmp_path / name) == {"goal": [1, 2, 3], "soup": [0.5, -1, 0]}
+    assert first_words(tmp_path / name, 3) == ["Goal", "goal", "Soup"]
 
 
 def test_a_fasttext_model_also_gives_words_that_it_never_saw(tmp_path):
     model = FastText([["goal", "soup"]] * 5, vector_size=4, bucket=50, workers=1)
     save_facebook_model(model, str(tmp_path / "model.bin"))
     np.testing.assert_allclose(found_in(tmp_path / "model.bin")["oven"], model.wv["oven"], atol=1e-6)
+    assert sorted(first_words(tmp_path / "model.bin", 9)) == ["goal", "soup"]
 
 
 def test_a_bom_windows_line_ends_and_words_with_spaces(tmp_path):
@@ -57,7 +59,6 @@ def test_a_bom_windows_line_ends_and_words_with_spaces(tmp_path):
         ("v.vec", b"1 99999\n", "99,999 wide"),
         ("v.txt", b"goal 1 2\nsoup 1\n", "word 2 has fewer"),
         ("v.txt", b"goal 1 nan\n", "not finite"),
-        ("v.txt", b"zebra 1 2\n", "none of the data's words"),
         ("v.gz", gzip.compress(b"goal 1 2\n" * 99, mtime=0)[:-12], "Cannot read"),
     ],
 )
@@ -73,6 +74,31 @@ def test_training_reports_the_share_found_and_keeps_the_path_private(tmp_path):
     assert any("6.2% of the vocabulary" in warning for warning in model.warnings_)
     model.save(tmp_path / "model")
     assert tmp_path.name not in (tmp_path / "model/config.json").read_text()
+
+
+@pytest.mark.parametrize("extend", [True, False])
+def test_a_file_with_none_of_the_datas_words_is_refused(tmp_path, extend):
+    (tmp_path / "v.txt").write_text("zebra 1 2\n")
+    model = TextClassifier(vectors=tmp_path / "v.txt", settings=TINY | {"vectors.extend": extend})
+    with pytest.raises(LstmixError, match="none of the data's words"):
+        model.fit(*toy_rows(120))
+
+
+def test_spare_words_fill_the_vocabulary_and_those_in_the_text_come_first():
+    spare = ["Zebra", "zebra", "well-known", "a@b", "oven", "goal", "yak", "gnu"]
+    tokenizer = Tokenizer.fit(["goal goal soup oven"], TextConfig(vocabulary_size=4), spare=spare)
+    assert tokenizer.words[2:] == ["goal", "oven", "zebra", "yak"]
+
+
+def test_a_model_reads_words_that_only_the_file_has(tmp_path):
+    sides = {"sport": "1 -1", "food": "-1 1"}
+    lines = [f"{word} {sides[topic]}" for topic, words in TOPICS.items() for word in words]
+    (tmp_path / "v.txt").write_text("\n".join([*lines, "javelin 1 -1", "risotto -1 1"]))
+    settings, unseen = TINY | {"vectors.frozen": True}, ["javelin javelin", "risotto risotto"]
+    model = TextClassifier(vectors=tmp_path / "v.txt", settings=settings).fit(*toy_rows(120))
+    assert list(model.predict(unseen)) == ["sport", "food"]
+    model.set_params(settings=settings | {"vectors.extend": False}).fit(*toy_rows(120))
+    assert np.array_equal(*model.predict_proba(unseen))
 
 
 def test_word2vec_puts_a_topics_words_together():

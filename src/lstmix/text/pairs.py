@@ -33,7 +33,9 @@ class PairTokenizer(Tokenizer):
     """An entity with a type is masked by it. A long text loses the tokens furthest from the entities."""
 
     @classmethod
-    def fit(cls, texts: Sequence[str], config: TextConfig, *, spells: bool = False) -> Self:
+    def fit(
+        cls, texts: Sequence[str], config: TextConfig, *, spells: bool = False, spare: Sequence[str] = ()
+    ) -> Self:
         tokenizer = cls(None, config, spells=spells)
         pairs = [entity_pair(text) for text in texts]
         if config.tags == "given" and all(pair.pos and pair.ner for pair in pairs):
@@ -42,7 +44,7 @@ class PairTokenizer(Tokenizer):
             tokenizer.tags = _tag_lists(tagged(pairs, str(config.tags)))
         masks = Counter(_mask(i, kind) for pair in pairs for i, kind in enumerate(pair.types) if kind)
         specials = [*chain(*_MARKERS), *(mask for mask, _ in masks.most_common(_MAX_TAGS))]
-        tokenizer._learn(map(_unmasked, pairs), specials)
+        tokenizer._learn(map(_unmasked, pairs), specials, spare)
         return tokenizer
 
     def tokens(self, text: str) -> list[str]:

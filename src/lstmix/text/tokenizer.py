@@ -49,18 +49,23 @@ class Tokenizer:
         return partial(type(self), spells=self.spells), (self.backend, self.config), {"tags": self.tags}
 
     @classmethod
-    def fit(cls, texts: Sequence[str], config: TextConfig, *, spells: bool = False) -> Self:
-        """A vocabulary of the commonest words of `texts`, most frequent first."""
+    def fit(
+        cls, texts: Sequence[str], config: TextConfig, *, spells: bool = False, spare: Sequence[str] = ()
+    ) -> Self:
+        """A vocabulary of the commonest words of `texts`, most frequent first. `spare` fills what is left."""
         tokenizer = cls(None, config, spells=spells)
-        tokenizer._learn(texts, [])
+        tokenizer._learn(texts, [], spare)
         return tokenizer
 
-    def _learn(self, texts: Iterable[str], specials: Sequence[str]) -> None:
+    def _learn(self, texts: Iterable[str], specials: Sequence[str], spare: Sequence[str]) -> None:
         counts = Counter(chain.from_iterable(map(self.split, texts)))
-        words = [
-            word for word, n in counts.items() if n >= self.config.min_count and not _PRIVATE.search(word)
-        ]
-        words = sorted(words, key=lambda word: (-counts[word], word))[: self.config.vocabulary_size]
+        common = sorted(
+            (word for word, n in counts.items() if n >= self.config.min_count),
+            key=lambda word: (-counts[word], word),
+        )
+        whole = [word for word in map(self.normalize, spare) if self.split(word) == [word]]
+        offered = dict.fromkeys([*common, *sorted(whole, key=lambda word: -counts[word])])
+        words = [word for word in offered if not _PRIVATE.search(word)][: self.config.vocabulary_size]
         vocabulary = {word: index for index, word in enumerate([*_SPECIALS, *specials, *words])}
         self.backend.model = WordLevel(vocabulary, _SPECIALS[UNKNOWN_ID])
 

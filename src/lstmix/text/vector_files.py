@@ -4,7 +4,8 @@ import gzip
 import struct
 import zlib
 from collections.abc import Iterator
-from itertools import chain
+from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
@@ -31,23 +32,14 @@ def read_vectors(path: Path, tokenizer: Tokenizer) -> tuple[Floats, np.ndarray]:
     """
     ids = {word: index for index, word in enumerate(tokenizer.words)}
     chosen: dict[int, Floats] = {}
-    try:
+    with _reading(path):
         for word, numbers in _entries(path, list(ids)):
             index = ids.get(word) or ids.get(tokenizer.normalize(word))
             if index and (word in ids or index not in chosen):
                 chosen[index] = np.array(
                     numbers.split() if isinstance(numbers, bytes) else numbers, np.float32
                 )
-        found = np.stack(list(chosen.values())) if chosen else None
-    except (OSError, ValueError, EOFError, zlib.error, AssertionError, struct.error) as error:
-        raise LstmixError(
-            f"Cannot read word vectors from {path}: {getattr(error, 'strerror', None) or error}. "
-            "--vectors takes word2vec, random, or a word2vec, GloVe or fastText file."
-        ) from error
-    if found is None:
-        raise LstmixError(
-            f"{path} has none of the data's words. Check its language, or use --vectors word2vec."
-        )
+        found = np.stack(list(chosen.values())) if chosen else np.empty((0, 0))
     if not np.isfinite(found).all():
         raise LstmixError(f"{path} holds numbers that are not finite. Use another file of vectors.")
     vectors, mask = np.zeros((len(ids), found.shape[1]), np.float32), np.zeros(len(ids), bool)
@@ -55,14 +47,34 @@ def read_vectors(path: Path, tokenizer: Tokenizer) -> tuple[Floats, np.ndarray]:
     return vectors, mask
 
 
-def _entries(path: Path, words: list[str]) -> Iterator[tuple[str, Floats | bytes]]:
+def first_words(path: Path, count: int) -> list[str]:
+    """Published files list their commonest words first."""
+    with _reading(path):
+        return [word for word, _ in islice(_entries(path, None, count), count)]
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, EOFError, zlib.error, AssertionError, struct.error) as error:
+        raise LstmixError(
+            f"Cannot read word vectors from {path}: {getattr(error, 'strerror', None) or error}. "
+            "--vectors takes word2vec, random, or a word2vec, GloVe or fastText file."
+        ) from error
+
+
+def _entries(
+    path: Path, words: list[str] | None, limit: int | None = None
+) -> Iterator[tuple[str, Floats | bytes]]:
+    """A fastText model has a vector for any word, so it gives those of `words`, or else its own."""
     with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
         first = file.readline(_MAX_LINE_BYTES).removeprefix(b"\xef\xbb\xbf")
         if first.startswith(_FASTTEXT_MAGIC):
             file.seek(0)
             _check_fasttext(file.read(_FASTTEXT_HEADER.size), path)
             subwords = load_facebook_vectors(str(path))
-            yield from ((word, subwords[word]) for word in words if " " not in word)
+            yield from ((word, subwords[word]) for word in words or subwords.index_to_key if " " not in word)
             return
         fields = first.split()
         if len(fields) != 2 or not all(field.isdigit() for field in fields):
@@ -71,7 +83,9 @@ def _entries(path: Path, words: list[str]) -> Iterator[tuple[str, Floats | bytes
         n_words, width = map(int, fields)
         _check_size(n_words, width)
         if ".bin" in path.suffixes:
-            binary = KeyedVectors.load_word2vec_format(str(path), binary=True, unicode_errors="replace")
+            binary = KeyedVectors.load_word2vec_format(
+                str(path), binary=True, unicode_errors="replace", limit=limit
+            )
             yield from zip(binary.index_to_key, binary.vectors, strict=True)
         else:
             yield from _lines(b"", file, width, n_words)

@@ -14,11 +14,14 @@ from lstmix.text.pairs import PairTokenizer
 from lstmix.text.relation_scores import usual_negative
 from lstmix.text.sequences import Ints, Sequences
 from lstmix.text.tokenizer import Tokenizer
+from lstmix.text.vector_files import first_words
 from lstmix.training.monitor import Monitor
 from lstmix.training.shares import strata
 
 # More rows than this tell models apart little better, and are worth more as training data.
 _MAX_DEV_ROWS = 1_500
+# Many words in a file of vectors are other spellings of an earlier one, or are not one token.
+_SPARE_FACTOR = 3
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,13 @@ def build_corpus(data: Dataset, dev: Dataset | None, config: Config, monitor: Mo
     for warning in check_dataset(data):
         monitor.warn(warning)
     kind = PairTokenizer if data.task == "relation" else Tokenizer
-    tokenizer = kind.fit([*data.texts, *data.unlabeled], config.text, spells=bool(config.vectors.contextual))
+    file, spells = config.vectors.file, bool(config.vectors.contextual)
+    spare = (
+        first_words(file, _SPARE_FACTOR * config.text.vocabulary_size)
+        if file and config.vectors.extend
+        else []
+    )
+    tokenizer = kind.fit([*data.texts, *data.unlabeled], config.text, spells=spells, spare=spare)
     if all(" " in word for word in tokenizer.words):
         raise LstmixError(
             f"No word occurs {config.text.min_count} times or more, so there is nothing to learn from. "

@@ -160,8 +160,7 @@ def _plan_and_vectors(
     config: Config, corpus: Corpus, seconds: float, monitor: Monitor, store: Workspace | None, name: str
 ) -> tuple[Plan, Floats]:
     from_file = None
-    if config.vectors.source not in ("word2vec", "random"):
-        path = Path(config.vectors.source)
+    if path := config.vectors.file:
         from_file = vectors_from_file(path, corpus, monitor)
         config = updated(config, {"vectors.source": path.name, "vectors.width": from_file[0].shape[1]})
     saved = store.load(name) if store else None

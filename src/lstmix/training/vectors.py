@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from lstmix.config import Config
+from lstmix.errors import LstmixError
 from lstmix.text.sequences import PAD_ID, UNKNOWN_ID, Floats
 from lstmix.text.vector_files import read_vectors
 from lstmix.text.word2vec import train_word2vec
@@ -18,8 +19,13 @@ from lstmix.training.plan import Plan
 def vectors_from_file(path: Path, corpus: Corpus, monitor: Monitor) -> tuple[Floats, np.ndarray]:
     monitor.progress("Reading word vectors", None)
     vectors, found = read_vectors(path, corpus.tokenizer)
-    ids = corpus.all_texts.ids
-    words, tokens = found[UNKNOWN_ID + 1 :].mean(), found[ids[ids > UNKNOWN_ID]].mean()
+    counts = np.bincount(corpus.all_texts.ids, minlength=len(found))
+    counts[UNKNOWN_ID] = 0
+    if not (n_found := counts[found].sum()):
+        raise LstmixError(
+            f"{path} has none of the data's words. Check its language, or use --vectors word2vec."
+        )
+    words, tokens = found[counts > 0].mean(), n_found / counts.sum()
     message = f"{path.name} has vectors for {words:.1%} of the vocabulary ({tokens:.1%} of its occurrences)."
     if tokens < 0.5:
         monitor.warn(f"{message} --vectors word2vec may do better.")

@@ -86,6 +86,18 @@ def test_an_ensemble_is_a_model_like_any_other(call_cli, members, tmp_path):
     assert "not exported alike" in mixed.stderr
 
 
+def test_dev_rows_that_no_member_could_get_right_are_left_out_with_a_warning(call_cli, members, tmp_path):
+    first, second, _, dev = members
+    odd = '{"text": "rain again", "label": "weather"}\n{"text": "no label here"}\n'
+    (tmp_path / "odd.jsonl").write_text(dev.read_text() + odd)
+    result = call_cli("ensemble", first, second, "--dev", tmp_path / "odd.jsonl", "--out", tmp_path / "out")
+    warnings = " ".join(result.stderr.split())
+    assert "training lacks ('weather'), and 1 dev row with no other" in warnings
+    assert "1 dev row with no label" in warnings
+    record = json.loads((tmp_path / "out" / "config.json").read_text())
+    assert record["summary"]["comparison"]["rows"] == len(dev.read_text().splitlines())
+
+
 def test_mistakes_are_named_and_write_nothing(call_cli, members, tmp_path):
     first, second, _, dev = members
     other = TextClassifier(settings=TINY, vectors="random", objective="ml", max_steps=2, device="cpu")
@@ -94,7 +106,7 @@ def test_mistakes_are_named_and_write_nothing(call_cli, members, tmp_path):
     for arguments, message in [
         ([first, first, "--dev", dev], "2 to 32 different models"),
         ([first, tmp_path / "other", "--dev", dev], "Train them on the same labels"),
-        ([first, second, "--dev", tmp_path / "odd.jsonl"], "No dev row has one of the models' labels"),
+        ([first, second, "--dev", tmp_path / "odd.jsonl"], "No dev row has one of the training labels"),
     ]:
         result = call_cli("ensemble", *arguments, "--out", tmp_path / "out")
         assert result.returncode == 2

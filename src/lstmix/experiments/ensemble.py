@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lstmix.data import Dataset, labels_in, match_labels
-from lstmix.data.messages import counted, listed
+from lstmix.data import Dataset
+from lstmix.data.messages import listed
 from lstmix.errors import LstmixError
 from lstmix.experiments.weights import choose_weights, interpolate
 from lstmix.model.classifier import Classifier, Ensemble, Model
 from lstmix.model.record import MAX_MEMBERS
-from lstmix.model.tasks import Bools, Task
 from lstmix.text.sequences import Floats
+from lstmix.training.corpus import usable_dev
 from lstmix.training.monitor import Monitor
 from lstmix.training.selection import compare
 from lstmix.training.shares import commonest
@@ -61,7 +61,8 @@ def build_ensemble(
     """Members that get no weight are left out."""
     models = list(members.values())
     tasks = [model.task for model in models]
-    texts, targets = _usable(dev, tasks[0], monitor)
+    texts, answers = usable_dev(dev, tasks[0], monitor)
+    targets = tasks[0].targets(answers)
     probabilities: list[Floats] = []
     for model in models:
         monitor.progress("Scoring the dev rows", len(probabilities) / len(models))
@@ -87,17 +88,3 @@ def build_ensemble(
         for name, own, each, weight in zip(members, tasks, probabilities, weights, strict=True)
     ]
     return Ensemble(record, [], kept), candidates
-
-
-def _usable(dev: Dataset, task: Task, monitor: Monitor) -> tuple[list[str], Bools]:
-    answers = match_labels(dev.labels, task.labels)
-    targets = task.targets(answers)
-    if not targets.any():
-        raise LstmixError(
-            f"No dev row has one of the models' labels ({listed(task.labels)}). Check its label column."
-        )
-    rows = np.flatnonzero(targets.any(1) | (not task.is_exclusive))
-    if unknown := [label for label in dict.fromkeys(labels_in(answers)) if label not in task.labels]:
-        lost = f", and {counted(len(answers) - len(rows), 'dev row')}" if len(rows) < len(answers) else ""
-        monitor.warn(f"Left out the dev labels that the models lack ({listed(unknown)}){lost}.")
-    return [dev.texts[row] for row in rows], targets[rows]

@@ -98,7 +98,8 @@ def build_corpus(data: Dataset, dev: Dataset | None, config: Config, monitor: Mo
         held_out = split_dev(train, config.training.dev_share, config.training.seed)
         train, held = train.take(np.flatnonzero(~held_out)), train.take(np.flatnonzero(held_out))
     else:
-        held = labeled(*_usable_dev(dev, data, task, monitor))
+        held = labeled(*usable_dev(dev, task, monitor))
+        _warn_of_overlap(held.raw, data.texts, monitor)
     unlabeled = encode(data.unlabeled)
     if n_cut:
         monitor.note(f"Cut {counted(n_cut, 'text')} to {tokenizer.max_tokens:,} tokens (text.max_tokens).")
@@ -169,7 +170,8 @@ def _negative(labels: list[Label], given: Label | None) -> Label | None:
     return negative
 
 
-def _usable_dev(dev: Dataset, data: Dataset, task: Task, monitor: Monitor) -> tuple[list[str], list[Answer]]:
+def usable_dev(dev: Dataset, task: Task, monitor: Monitor) -> tuple[list[str], list[Answer]]:
+    """The texts and answers of the rows that a model of `task` could get right."""
     given, known = match_labels(dev.labels, task.labels), set(task.labels)
     if known.isdisjoint(labels_in(given)):
         raise LstmixError(
@@ -183,8 +185,11 @@ def _usable_dev(dev: Dataset, data: Dataset, task: Task, monitor: Monitor) -> tu
         monitor.warn(f"Left out the dev labels that training lacks ({listed(unknown)}){lost}.")
     if dev.unlabeled:
         monitor.warn(f"Left out {counted(len(dev.unlabeled), 'dev row')} with no label.")
-    seen = set(map(gist, data.texts))
-    if n_seen := sum(gist(dev.texts[row]) in seen for row in rows):
+    return [dev.texts[row] for row in rows], [given[row] for row in rows]
+
+
+def _warn_of_overlap(dev_texts: list[str], texts: list[str], monitor: Monitor) -> None:
+    seen = set(map(gist, texts))
+    if n_seen := sum(gist(text) in seen for text in dev_texts):
         n_rows = counted(n_seen, "dev row")
         monitor.warn(f"The training data also has the text of {n_rows}, which flatters the dev score.")
-    return [dev.texts[row] for row in rows], [given[row] for row in rows]

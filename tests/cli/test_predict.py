@@ -5,7 +5,6 @@ import json
 import os
 import subprocess
 import sys
-import tracemalloc
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -19,6 +18,7 @@ from typer.testing import CliRunner
 from lstmix import LstmixError, TextClassifier
 from lstmix.cli import app
 from lstmix.data import ReadOptions, examples, read_dataset
+from tests.memory import with_peak_memory
 from tests.toy import TINY, toy_rows
 
 TEXTS, LABELS = toy_rows(7, seed=5)
@@ -46,7 +46,7 @@ def fixed_model(monkeypatch):
     model = SimpleNamespace(
         labels=[1, -1, 0],
         task=SimpleNamespace(name="single-label", is_exclusive=True),
-        n_cut=0,
+        cut_warnings=[],
         probabilities=lambda texts: np.tile(scores, (len(texts), 1)),
         chosen=lambda probabilities: probabilities > [0.05, 0.5, 0.5],
     )
@@ -208,11 +208,7 @@ def test_a_failure_leaves_the_earlier_output_whole(predict_fixed, tmp_path, monk
 def test_memory_does_not_grow_with_the_input(predict_fixed, tmp_path, monkeypatch):
     def peak(n_rows):
         (tmp_path / "a.csv").write_text("id,text\n" + f"1,{'word ' * 20}\n" * n_rows)
-        tracemalloc.start()
-        predict_fixed("a.csv", "-o", "out.csv")
-        size = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return size
+        return with_peak_memory(predict_fixed, "a.csv", "-o", "out.csv")[1]
 
     monkeypatch.setattr(examples, "_BATCH_ROWS", 200)
     assert 1.5 * peak(1_000) > peak(10_000)

@@ -1,8 +1,7 @@
-import tracemalloc
-
 import pytest
 
 from lstmix.data import ReadOptions, read_unlabeled
+from tests.memory import with_peak_memory
 
 
 def read(*paths, max_characters=10**6, seed=0, **options):
@@ -42,10 +41,7 @@ def test_a_table_that_is_read_as_lines_is_reported(write):
 
 def test_too_much_text_is_sampled_evenly_without_being_loaded(write):
     path = write("a.txt", "".join(f"{number:0200}\n" for number in range(20_000)))
-    tracemalloc.start()
-    dataset = read(path, max_characters=60_000)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    dataset, peak = with_peak_memory(read, path, max_characters=60_000)
     numbers = list(map(int, dataset.unlabeled))
     assert peak < path.stat().st_size / 4
     assert numbers == sorted(numbers)

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import nn
 from torch.nn.utils import clip_grad_norm_, rnn
 
-from lstmix.config import Config
+from lstmix.config.schema import Config
 from lstmix.nn.batch import Batch
 
 

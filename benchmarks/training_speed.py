@@ -15,13 +15,13 @@ import torch
 
 from benchmarks.textbook import Textbook
 from lstmix.cli.allocator import keep_freed_memory
+from lstmix.config.loading import build_config
+from lstmix.core.progress import Monitor
 from lstmix.data import ReadOptions, dataset_from, read_dataset
 from lstmix.nn.batch import Batch
 from lstmix.nn.hardware import choose_device, choose_precision
 from lstmix.nn.parallel import cores_for_workers
-from lstmix.presets import build_config
 from lstmix.training.corpus import build_corpus
-from lstmix.training.monitor import Monitor
 from lstmix.training.plan import make_plan
 from lstmix.training.run import new_network
 from lstmix.training.stream import stream

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 from torch.nn.utils import rnn
 
-from lstmix.config import NetworkConfig
+from lstmix.config.schema import NetworkConfig
 from lstmix.nn.batch import Batch
 from lstmix.nn.network import Network
 from lstmix.text.sequences import Sequences

@@ -1,8 +1,8 @@
 import re
 from pathlib import Path
 
-from lstmix.config import Config
-from lstmix.presets import flatten
+from lstmix.config.loading import flatten
+from lstmix.config.schema import Config
 
 ROOT = Path(__file__).parent.parent
 

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.metrics import f1_score
 
 from lstmix import LstmixError, RelationClassifier, TextClassifier, load
-from lstmix.config import TextConfig
+from lstmix.config.schema import TextConfig
 from lstmix.text.pairs import PairTokenizer
 from tests.toy import TINY, TINY_FLAGS, relation_rows, toy_rows
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from lstmix.errors import LstmixError
+from lstmix.core.errors import LstmixError
 
 if TYPE_CHECKING:
     from lstmix.estimators import RelationClassifier, TextClassifier, load

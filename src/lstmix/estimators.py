@@ -11,14 +11,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from lstmix.analysis.metrics import Outcome
-from lstmix.config import TaskName
+from lstmix.config.loading import build_config, flatten, updated
+from lstmix.config.schema import TaskName
+from lstmix.core.errors import LstmixError, extra_needed
+from lstmix.core.progress import Monitor
 from lstmix.data import as_texts, dataset_from, labels_in
-from lstmix.errors import LstmixError, extra_needed
 from lstmix.model.classifier import Classifier
 from lstmix.model.destination import check_destination
 from lstmix.model.folder import load_model, model_files, model_from, save_model
-from lstmix.presets import build_config, flatten, updated
-from lstmix.training.monitor import Monitor
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -91,7 +91,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         are held out.
         """
         with extra_needed():
-            from lstmix.cli.progress import Display
+            from lstmix.core.terminal import Display
             from lstmix.training.run import train
 
         named = {

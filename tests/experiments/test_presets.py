@@ -3,9 +3,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from lstmix.config.loading import as_toml, build_config, flatten, preset_names
 from lstmix.data import dataset_from
 from lstmix.objective.mixed import terms_of
-from lstmix.presets import as_toml, build_config, flatten, preset_names
 from lstmix.training.run import train
 from tests.toy import multi_label_rows, relation_rows, toy_rows
 

@@ -5,15 +5,15 @@ from collections import Counter
 
 import pytest
 
+from lstmix.config.loading import build_config, updated
+from lstmix.core.errors import LstmixError
+from lstmix.core.progress import Monitor
 from lstmix.data import dataset_from
-from lstmix.errors import LstmixError
 from lstmix.experiments import runs
 from lstmix.experiments.grid import Setup
 from lstmix.experiments.samples import sampled
 from lstmix.experiments.studies import STUDIES
-from lstmix.presets import build_config, updated
 from lstmix.training.corpus import build_corpus
-from lstmix.training.monitor import Monitor
 from lstmix.training.plan import make_plan
 from tests.toy import multi_label_rows, relation_rows, toy_rows, write_rows
 

@@ -3,7 +3,7 @@ import pytest
 import torch
 from torch import nn
 
-from lstmix.config import NetworkConfig
+from lstmix.config.schema import NetworkConfig
 from lstmix.nn.batch import Batch
 from lstmix.nn.network import Network
 from lstmix.text.sequences import Sequences

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from lstmix.config import NetworkConfig
+from lstmix.config.schema import NetworkConfig
 from lstmix.nn.embedder import look_up
 from lstmix.nn.noise import Noise
 from tests.reference import CPU, NO_DROPOUT, random_batch, small_network

@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 from torch.distributions import Categorical, kl_divergence
 
-from lstmix.config import ObjectiveConfig, Term
+from lstmix.config.schema import ObjectiveConfig, Term
 from lstmix.nn.noise import Noise
 from lstmix.objective.distributions import Softmax
 from lstmix.objective.losses import vat_loss

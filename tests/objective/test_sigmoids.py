@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.distributions import Bernoulli, kl_divergence
 
-from lstmix.config import ObjectiveConfig
+from lstmix.config.schema import ObjectiveConfig
 from lstmix.objective.distributions import Sigmoids
 
 P, Q = torch.randn(2, 6, 4, generator=torch.Generator().manual_seed(0)) * 3

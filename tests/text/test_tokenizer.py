@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lstmix.config import TextConfig
+from lstmix.config.schema import TextConfig
 from lstmix.text.sequences import PAD_ID, UNKNOWN_ID
 from lstmix.text.tokenizer import Tokenizer
 

@@ -6,7 +6,7 @@ from gensim.models import FastText, KeyedVectors
 from gensim.models.fasttext import save_facebook_model
 
 from lstmix import LstmixError, TextClassifier
-from lstmix.config import TextConfig
+from lstmix.config.schema import TextConfig
 from lstmix.text.tokenizer import Tokenizer
 from lstmix.text.vector_files import first_words, read_vectors
 from lstmix.text.word2vec import train_word2vec

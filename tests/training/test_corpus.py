@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lstmix.config import Config
+from lstmix.config.schema import Config
+from lstmix.core.progress import Monitor
 from lstmix.data import dataset_from
 from lstmix.text.sequences import Sequences
 from lstmix.training.corpus import Labeled, build_corpus, split_dev
-from lstmix.training.monitor import Monitor
 from lstmix.training.stream import epoch
 from tests.toy import toy_rows
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch import nn
 
-from lstmix.config import OptimizerConfig
+from lstmix.config.schema import OptimizerConfig
 from lstmix.training.optimizer import Optimizer
 
 

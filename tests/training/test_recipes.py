@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from lstmix.config.loading import build_config
 from lstmix.data import dataset_from
-from lstmix.presets import build_config
 from lstmix.training.run import train
 from tests.toy import toy_rows
 

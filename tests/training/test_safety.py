@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from lstmix import TextClassifier
-from lstmix.config import Config, TrainingConfig
+from lstmix.config.schema import Config, TrainingConfig
 from lstmix.model.tasks import Task
 from lstmix.training.calibration import calibrate, fit_scale
 from lstmix.training.schedule import moment

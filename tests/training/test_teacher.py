@@ -3,10 +3,10 @@ import pytest
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import LinearSVC
 
-from lstmix.config import Config
+from lstmix.config.schema import Config
+from lstmix.core.progress import Monitor
 from lstmix.data import dataset_from
 from lstmix.training.corpus import build_corpus
-from lstmix.training.monitor import Monitor
 from lstmix.training.teacher import choose_teacher
 from tests.toy import toy_rows
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lstmix.config import Config, LabelsConfig, TrainingConfig
+from lstmix.config.schema import Config, LabelsConfig, TrainingConfig
+from lstmix.core.progress import Monitor
 from lstmix.data import Dataset
 from lstmix.model.tasks import Bools, Task
 from lstmix.text.sequences import Floats, Ints
 from lstmix.training.corpus import build_corpus, gist
-from lstmix.training.monitor import Monitor
 from lstmix.training.svm import n_folds
 from lstmix.training.teacher import choose_teacher
 

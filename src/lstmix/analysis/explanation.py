@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import listed, quoted
 from lstmix.data import Label, labels_in, match_labels
-from lstmix.data.messages import listed, quoted
-from lstmix.errors import LstmixError
 from lstmix.model.classifier import Classifier
 from lstmix.text.sequences import Floats
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lstmix.data.messages import listed, quoted
-from lstmix.errors import LstmixError
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import listed, quoted
 from lstmix.model.classifier import Classifier, Model
 from lstmix.text.sequences import Floats
 

@@ -21,7 +21,7 @@ from lstmix.cli.study import study
 from lstmix.cli.suggest import suggest
 from lstmix.cli.train import train
 from lstmix.cli.tune import tune
-from lstmix.errors import LstmixError, extra_needed
+from lstmix.core.errors import LstmixError, extra_needed
 
 app = typer.Typer(
     help="Train a small text classifier from a few labels and plenty of unlabelled text.",

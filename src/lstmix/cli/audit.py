@@ -6,11 +6,11 @@ import typer
 
 from lstmix.cli.console import err, out
 from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
-from lstmix.cli.progress import Display
 from lstmix.cli.recipe_options import Data, announced
 from lstmix.cli.worksheet import OutputFile, show_worksheet, write_worksheet
+from lstmix.core.messages import counted
+from lstmix.core.terminal import Display
 from lstmix.data import read_dataset
-from lstmix.data.messages import counted
 from lstmix.data.writing import check_output_path
 
 _N_SHOWN = 20

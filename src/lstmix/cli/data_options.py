@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from lstmix.core.errors import LstmixError
 from lstmix.data import ReadOptions
 from lstmix.data.formats import FORMATS
-from lstmix.errors import LstmixError
 
 _PANEL = "Reading data"
 

@@ -9,10 +9,10 @@ from rich.table import Column, Table
 
 from lstmix.cli import console
 from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
-from lstmix.cli.progress import Display
 from lstmix.cli.recipe_options import Device, announced
+from lstmix.core.messages import printable
+from lstmix.core.terminal import Display
 from lstmix.data import read_dataset
-from lstmix.data.messages import printable
 
 
 def ensemble(

@@ -10,11 +10,11 @@ from rich.table import Column, Table
 from lstmix.cli.console import err, out, warn
 from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
 from lstmix.cli.recipe_options import Device
+from lstmix.core.errors import LstmixError, extra_needed
+from lstmix.core.files import write_file
+from lstmix.core.messages import counted, listed, quoted
 from lstmix.data import Dataset, Label, labels_in, match_labels, read_dataset
-from lstmix.data.messages import counted, listed, quoted
 from lstmix.data.writing import check_writable
-from lstmix.errors import LstmixError, extra_needed
-from lstmix.model.atomic import write_file
 
 
 def evaluate(

@@ -10,9 +10,9 @@ from rich.text import Text
 from lstmix.cli.console import out, warn
 from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
 from lstmix.cli.recipe_options import Device
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import printable
 from lstmix.data.examples import given_examples, open_examples
-from lstmix.data.messages import printable
-from lstmix.errors import LstmixError
 
 if TYPE_CHECKING:
     from lstmix.analysis.explanation import Explanation

@@ -8,9 +8,9 @@ import typer
 
 from lstmix.cli import console
 from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import counted
 from lstmix.data import read_unlabeled
-from lstmix.data.messages import counted
-from lstmix.errors import LstmixError
 from lstmix.model.destination import GRAPH, WEIGHTS, check_destination
 
 _MAX_CHECKED_CHARACTERS = 5_000_000

@@ -9,7 +9,7 @@ import typer
 from rich.table import Table
 
 from lstmix.cli.console import out, warn
-from lstmix.data.messages import printable
+from lstmix.core.messages import printable
 from lstmix.model.destination import INITIAL_VECTORS
 
 

@@ -14,12 +14,12 @@ from rich.text import Text
 from lstmix.cli.console import err, out, warn
 from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
 from lstmix.cli.recipe_options import Device
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import counted, printable
 from lstmix.data import ReadOptions
 from lstmix.data.examples import Examples, given_examples, open_examples
-from lstmix.data.messages import counted, printable
 from lstmix.data.source import STDIN
 from lstmix.data.writing import Output, Prediction, Write, check_output_path, file_writer, json_lines_writer
-from lstmix.errors import LstmixError
 
 _ABSTAINED = "(unsure)"
 _NO_LABELS = "(none)"

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from lstmix.presets import as_toml, build_config, flatten, preset_names, preset_notes
+from lstmix.config.loading import as_toml, build_config, flatten, preset_names, preset_notes
 
 
 def presets(

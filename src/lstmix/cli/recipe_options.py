@@ -10,10 +10,10 @@ from typing import Annotated, Any
 import typer
 
 from lstmix.cli import console
-from lstmix.config import Config
+from lstmix.config.loading import build_config
+from lstmix.config.schema import Config
+from lstmix.core.errors import LstmixError
 from lstmix.data import Dataset, ReadOptions, read_dataset, read_unlabeled
-from lstmix.errors import LstmixError
-from lstmix.presets import build_config
 
 # About 30 million tokens, which is more than a default run reads even once.
 _MAX_UNLABELED_CHARACTERS = 150_000_000

@@ -11,8 +11,8 @@ import typer
 
 from lstmix.cli.console import err, warn
 from lstmix.cli.recipe_options import Device
-from lstmix.data.messages import quoted
-from lstmix.errors import LstmixError, extra_needed
+from lstmix.core.errors import LstmixError, extra_needed
+from lstmix.core.messages import quoted
 
 _SHUTDOWN_SECONDS = 10
 

@@ -12,7 +12,6 @@ from rich.table import Column, Table
 from lstmix.cli import console
 from lstmix.cli.allocator import keep_freed_memory
 from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
-from lstmix.cli.progress import Display
 from lstmix.cli.recipe_options import (
     ConfigFile,
     Data,
@@ -30,13 +29,14 @@ from lstmix.cli.recipe_options import (
     recipe_option,
     resumable,
 )
-from lstmix.config import Config, TrainingConfig
+from lstmix.config.loading import updated
+from lstmix.config.schema import Config, TrainingConfig
+from lstmix.core.errors import LstmixError, extra_needed
+from lstmix.core.messages import quoted
+from lstmix.core.terminal import Display
 from lstmix.data import Dataset, read_dataset
-from lstmix.data.messages import quoted
-from lstmix.errors import LstmixError, extra_needed
 from lstmix.experiments.grid import Setup, picked
 from lstmix.experiments.studies import STUDIES
-from lstmix.presets import updated
 
 
 def study(
@@ -117,8 +117,8 @@ def study(
 def _sizer(
     recipe: Config, data: Dataset, dev: Dataset | None
 ) -> Callable[[Mapping[str, Any]], TrainingConfig]:
+    from lstmix.core.progress import Monitor
     from lstmix.training.corpus import build_corpus
-    from lstmix.training.monitor import Monitor
     from lstmix.training.plan import make_plan
 
     corpus = cache(lambda: build_corpus(data, dev, recipe, Monitor()))

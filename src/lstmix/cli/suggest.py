@@ -10,13 +10,13 @@ from lstmix.cli.console import err, out, warn
 from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
 from lstmix.cli.recipe_options import Device
 from lstmix.cli.worksheet import OutputFile, show_worksheet, write_worksheet
-from lstmix.config import TaskName
+from lstmix.config.schema import TaskName
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import counted
 from lstmix.data.columns import count_known_names
 from lstmix.data.examples import Examples, open_examples
-from lstmix.data.messages import counted
 from lstmix.data.table import Row, is_blank
 from lstmix.data.writing import check_output_path
-from lstmix.errors import LstmixError
 
 _MAX_COUNT = 5_000
 

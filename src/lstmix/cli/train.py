@@ -11,7 +11,6 @@ import typer
 from lstmix.cli import console, torchrun
 from lstmix.cli.allocator import keep_freed_memory
 from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
-from lstmix.cli.progress import Display
 from lstmix.cli.recipe_options import (
     ConfigFile,
     Data,
@@ -29,7 +28,8 @@ from lstmix.cli.recipe_options import (
     read_recipe,
     read_training_data,
 )
-from lstmix.errors import LstmixError, WriteError
+from lstmix.core.errors import LstmixError, WriteError
+from lstmix.core.terminal import Display
 
 if TYPE_CHECKING:
     from lstmix.model.record import Record

@@ -11,7 +11,6 @@ import typer
 from lstmix.cli import console
 from lstmix.cli.allocator import keep_freed_memory
 from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
-from lstmix.cli.progress import Display
 from lstmix.cli.recipe_options import (
     ConfigFile,
     Data,
@@ -30,9 +29,10 @@ from lstmix.cli.recipe_options import (
     read_training_data,
     resumable,
 )
-from lstmix.data.messages import counted
-from lstmix.errors import extra_needed
-from lstmix.presets import flatten
+from lstmix.config.loading import flatten
+from lstmix.core.errors import extra_needed
+from lstmix.core.messages import counted
+from lstmix.core.terminal import Display
 
 if TYPE_CHECKING:
     from lstmix.experiments.tune import Findings

@@ -11,8 +11,8 @@ from rich.table import Table as TerminalTable
 from rich.text import Text
 
 from lstmix.cli.console import out
+from lstmix.core.messages import printable
 from lstmix.data import labels_in
-from lstmix.data.messages import printable
 from lstmix.data.table import Table
 from lstmix.data.writing import Output, Prediction, file_writer, json_lines_writer
 

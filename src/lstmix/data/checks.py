@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from lstmix.core.messages import counted, listed, located, quoted
 from lstmix.data.dataset import Dataset
 from lstmix.data.entities import MARKER
 from lstmix.data.label_lists import split_labels
 from lstmix.data.labels import Label, label_key, labels_in
-from lstmix.data.messages import counted, listed, located, quoted
 
 _TINY_CLASS_ROWS = 5
 _DOMINANT_SHARE = 0.9

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 
+from lstmix.core.messages import listed, quoted
 from lstmix.data.indicators import holds_marks
-from lstmix.data.messages import listed, quoted
 from lstmix.data.options import ReadOptions
 from lstmix.data.source import Source
 from lstmix.data.table import Layout, Row, Table

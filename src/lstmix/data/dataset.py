@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from lstmix.config import TaskName
+from lstmix.config.schema import TaskName
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import Notes, Place, quoted
 from lstmix.data.entities import entity_pair, mostly_marked
 from lstmix.data.indicators import declared_labels, vector_width
 from lstmix.data.labels import Answer, Label, LabelColumn, labels_in
-from lstmix.data.messages import Notes, Place, quoted
-from lstmix.errors import LstmixError
 
 # Makes the error for a problem at a place, in its "texts" or its "labels".
 Blame = Callable[[str, Place, str], LstmixError]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lstmix.data.messages import quoted
-from lstmix.errors import LstmixError
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import quoted
 
 MARKER = re.compile(r"""<(?P<name>/?e[12])(?:\s+type\s*=\s*(?P<type>"[^"<>]*"|'[^'<>]*'))?\s*>""")
 

@@ -7,7 +7,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from lstmix.config import TaskName
+from lstmix.config.schema import TaskName
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import quoted
 from lstmix.data.columns import choose_layout, describe_layout, label_columns
 from lstmix.data.entities import entity_pair
 from lstmix.data.formats import read_table
@@ -16,11 +18,9 @@ from lstmix.data.indicators import declared_labels, marked_labels
 from lstmix.data.label_lists import parse_answer
 from lstmix.data.labels import Answer, Label
 from lstmix.data.memory import to_text
-from lstmix.data.messages import quoted
 from lstmix.data.options import ReadOptions
 from lstmix.data.source import Source
 from lstmix.data.table import Layout, Row, Table, is_blank
-from lstmix.errors import LstmixError
 
 _HEAD_ROWS = 10_000
 _BATCH_ROWS = 4_096

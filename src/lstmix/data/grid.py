@@ -6,9 +6,9 @@ from itertools import chain, islice
 from statistics import median
 from typing import Any
 
+from lstmix.core.messages import located
 from lstmix.data import limits
 from lstmix.data.columns import count_known_names
-from lstmix.data.messages import located
 from lstmix.data.options import ReadOptions
 from lstmix.data.source import Source
 from lstmix.data.table import Layout, Row, Table, is_blank

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from lstmix.config import MAX_LABELS
+from lstmix.config.schema import MAX_LABELS
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import quoted
 from lstmix.data.labels import Answer, Label, label_key, labels_in, to_label
-from lstmix.data.messages import quoted
 from lstmix.data.table import is_blank
-from lstmix.errors import LstmixError
 
 _MARKS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
 # A column with a typo among its marks is still a label's, so that the typo is reported.

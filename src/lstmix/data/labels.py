@@ -7,10 +7,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import overload
 
-from lstmix.config import MAX_LABELS
+from lstmix.config.schema import MAX_LABELS
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import Place, counted, listed, located, quoted
 from lstmix.data import limits
-from lstmix.data.messages import Place, counted, listed, located, quoted
-from lstmix.errors import LstmixError
 
 Label = str | int | float | bool
 # What a text is labelled with: one label, or any number of them.

@@ -6,14 +6,14 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any, TypeVar
 
-from lstmix.config import TaskName
+from lstmix.config.schema import TaskName
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import Notes, Place, quoted
 from lstmix.data.dataset import Dataset, DatasetBuilder
 from lstmix.data.entities import entity_pair
 from lstmix.data.indicators import declared_labels, marked_labels
 from lstmix.data.label_lists import to_answer
 from lstmix.data.labels import Answer, Label
-from lstmix.data.messages import Notes, Place, quoted
-from lstmix.errors import LstmixError
 
 _T = TypeVar("_T")
 

@@ -5,7 +5,7 @@ import random
 from collections.abc import Sequence
 from pathlib import Path
 
-from lstmix.config import TaskName
+from lstmix.config.schema import TaskName
 from lstmix.data import limits
 from lstmix.data.dataset import Dataset, DatasetBuilder
 from lstmix.data.examples import open_examples

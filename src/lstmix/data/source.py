@@ -11,10 +11,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import Notes, Place, quoted
 from lstmix.data import limits
-from lstmix.data.messages import Notes, Place, quoted
 from lstmix.data.options import ReadOptions
-from lstmix.errors import LstmixError
 
 STDIN = Path("-")
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from lstmix.core.messages import Place
 from lstmix.data.labels import Label
-from lstmix.data.messages import Place
 from lstmix.data.source import Source
 
 # A place, and one cell for each column.

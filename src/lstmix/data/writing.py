@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from lstmix.core.errors import LstmixError
 from lstmix.data.labels import Label
 from lstmix.data.source import STDIN
 from lstmix.data.table import Table
-from lstmix.errors import LstmixError
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"\s*[-+](\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?\s*")

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import listed
+from lstmix.core.progress import Monitor
 from lstmix.data import Dataset
-from lstmix.data.messages import listed
-from lstmix.errors import LstmixError
 from lstmix.experiments.weights import choose_weights, interpolate
 from lstmix.model.classifier import Classifier, Ensemble, Model
 from lstmix.model.record import MAX_MEMBERS
 from lstmix.text.sequences import Floats
 from lstmix.training.corpus import usable_dev
-from lstmix.training.monitor import Monitor
 from lstmix.training.selection import compare
 from lstmix.training.shares import commonest
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from lstmix.errors import LstmixError, WriteError
-from lstmix.model.atomic import explained, write_file
+from lstmix.core.errors import LstmixError, WriteError
+from lstmix.core.files import explained, write_file
 from lstmix.training.workspace import Workspace, changes_since, locked
 
 JOURNAL, RUNS = "journal.jsonl", "runs"

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from lstmix.config import Config, TrainingConfig
-from lstmix.data.messages import quoted
-from lstmix.errors import LstmixError
-from lstmix.presets import changes, updated
+from lstmix.config.loading import changes, updated
+from lstmix.config.schema import Config, TrainingConfig
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import quoted
 
 
 @dataclass(frozen=True)

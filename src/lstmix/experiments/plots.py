@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from lstmix.core.files import write_file
 from lstmix.experiments.results import Line
-from lstmix.model.atomic import write_file
 from lstmix.model.tasks import METRIC_NAMES, Bools
 
 _AXES = {

@@ -1,6 +1,6 @@
 """The monitor for one run among many."""
 
-from lstmix.training.monitor import Monitor
+from lstmix.core.progress import Monitor
 
 
 class Relay(Monitor):

@@ -5,14 +5,14 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from lstmix.config import Config
+from lstmix.config.schema import Config
+from lstmix.core.files import write_file
 from lstmix.experiments.comparison import Predictions, disagreements, ensemble_of
 from lstmix.experiments.grid import Row, Study
 from lstmix.experiments.plots import plot_confidence, plot_scores, plot_training
 from lstmix.experiments.results import Line, Result
 from lstmix.experiments.runs import Runs
 from lstmix.experiments.tables import markdown_table, write_csv
-from lstmix.model.atomic import write_file
 from lstmix.model.card import literal
 from lstmix.model.tasks import METRIC_NAMES
 

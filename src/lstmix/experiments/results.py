@@ -10,9 +10,9 @@ import numpy as np
 import safetensors.numpy
 from pydantic import BaseModel
 
-from lstmix.errors import LstmixError
+from lstmix.core.errors import LstmixError
+from lstmix.core.files import write_file
 from lstmix.experiments.grid import Row
-from lstmix.model.atomic import write_file
 from lstmix.model.record import Record
 from lstmix.model.tasks import Metric
 

@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from lstmix.analysis.metrics import Outcome
-from lstmix.config import Config
+from lstmix.config.loading import updated
+from lstmix.config.schema import Config
+from lstmix.core.progress import Monitor
 from lstmix.data import Answer, Dataset, match_labels
 from lstmix.experiments.grid import Row
 from lstmix.experiments.results import Result
 from lstmix.experiments.samples import sampled
 from lstmix.model.classifier import Model
-from lstmix.presets import updated
 from lstmix.text.sequences import Sequences
 from lstmix.training.corpus import Labeled, split_dev
-from lstmix.training.monitor import Monitor
 from lstmix.training.run import train
 from lstmix.training.workspace import Workspace, describe_run, open_workspace
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
 
-from lstmix.config import MAX_WIDTH, Config
-from lstmix.presets import flatten
+from lstmix.config.loading import flatten
+from lstmix.config.schema import MAX_WIDTH, Config
 
 
 def search_space(recipe: Config, has_unlabeled: bool, fixed: set[str]) -> dict[str, BaseDistribution]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from lstmix.config import Config
-from lstmix.errors import LstmixError
+from lstmix.config.schema import Config
+from lstmix.core.errors import LstmixError
 from lstmix.experiments.grid import Row, Setup, Study
 
 _OBJECTIVES = ("ml", "at", "em", "vat", "mixed")

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from lstmix.config import Config
+from lstmix.config.schema import Config
+from lstmix.core.errors import LstmixError, WriteError
+from lstmix.core.messages import counted, listed
+from lstmix.core.progress import Monitor
 from lstmix.data import Dataset, labels_in, match_labels
-from lstmix.data.messages import counted, listed
-from lstmix.errors import LstmixError, WriteError
 from lstmix.experiments.folder import RUNS, open_folder
 from lstmix.experiments.grid import Row, Study
 from lstmix.experiments.relay import Relay
@@ -14,7 +15,6 @@ from lstmix.experiments.report import write_report
 from lstmix.experiments.results import Line
 from lstmix.experiments.runs import Runs
 from lstmix.training.corpus import gist
-from lstmix.training.monitor import Monitor
 from lstmix.training.workspace import describe_run
 
 

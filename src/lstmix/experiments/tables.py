@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from lstmix.data.messages import printable
+from lstmix.core.files import write_file
+from lstmix.core.messages import printable
 from lstmix.data.writing import inert
-from lstmix.model.atomic import write_file
 
 
 def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:

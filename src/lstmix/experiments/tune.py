@@ -11,21 +11,21 @@ import optuna
 from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, JournalStorage
 from optuna.trial import FrozenTrial, TrialState
 
-from lstmix.config import Config
+from lstmix.config.loading import as_toml, changes, updated
+from lstmix.config.schema import Config
+from lstmix.core.errors import LstmixError, WriteError
+from lstmix.core.files import explained, write_file
+from lstmix.core.messages import counted
+from lstmix.core.progress import Monitor
 from lstmix.data import Dataset
-from lstmix.data.messages import counted
-from lstmix.errors import LstmixError, WriteError
 from lstmix.experiments.folder import JOURNAL, open_folder
 from lstmix.experiments.relay import Relay
 from lstmix.experiments.space import own_values, search_space, tidied
 from lstmix.experiments.tables import write_csv
-from lstmix.model.atomic import explained, write_file
 from lstmix.model.classifier import Model
 from lstmix.model.destination import check_destination
 from lstmix.model.folder import save_model
-from lstmix.presets import as_toml, changes, updated
 from lstmix.training.corpus import build_corpus
-from lstmix.training.monitor import Monitor
 from lstmix.training.plan import make_plan
 from lstmix.training.run import train
 from lstmix.training.workspace import Workspace, describe_run

@@ -10,8 +10,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from lstmix.core.messages import counted
 from lstmix.data import Label
-from lstmix.data.messages import counted
 from lstmix.model.record import Record
 from lstmix.model.tasks import Bools, Task
 from lstmix.text.ngrams import LinearModel

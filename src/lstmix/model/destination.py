@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from lstmix.errors import LstmixError
+from lstmix.core.errors import LstmixError
 
 RECORD, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.json"
 HISTORY, CARD, INITIAL_VECTORS = "history.jsonl", "README.md", "initial_vectors.safetensors"

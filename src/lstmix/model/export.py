@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lstmix.core.errors import LstmixError, extra_needed
 from lstmix.data import EntityPair, TaggedText
-from lstmix.errors import LstmixError, extra_needed
 from lstmix.model.classifier import Classifier, Ensemble, Model
 from lstmix.model.folder import model_files, model_from
 from lstmix.model.onnx_network import OnnxNetwork

@@ -9,8 +9,8 @@ import safetensors.numpy
 import tokenizers
 from pydantic import ValidationError
 
-from lstmix.errors import LstmixError, extra_needed
-from lstmix.model.atomic import write_folder
+from lstmix.core.errors import LstmixError, extra_needed
+from lstmix.core.files import write_folder
 from lstmix.model.card import model_card
 from lstmix.model.classifier import Classifier, Ensemble, Model, Scorer
 from lstmix.model.destination import CARD, GRAPH, HISTORY, INITIAL_VECTORS, MEMBER, RECORD, TOKENIZER, WEIGHTS

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, checker, helper, numpy_helper
 
-from lstmix.config import NetworkConfig
+from lstmix.config.schema import NetworkConfig
 from lstmix.model.linear_arrays import quantized
 from lstmix.text.sequences import MAX_DISTANCE, N_DISTANCES
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lstmix.errors import extra_needed
+from lstmix.core.errors import extra_needed
 from lstmix.text.sequences import Floats, Ints, Sequences
 
 # Small enough that a batch's states stay in the processor's cache.

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, model_validator
 
-from lstmix.config import MAX_LABELS, Config, Fraction, Positive, Section, TaskName, Weight
+from lstmix.config.schema import MAX_LABELS, Config, Fraction, Positive, Section, TaskName, Weight
 from lstmix.data import Label
 from lstmix.model.tasks import METRIC_NAMES, TASKS, Metric, Task
 

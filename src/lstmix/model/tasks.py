@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, log_softmax, logit, softmax
 
-from lstmix.config import TaskName
+from lstmix.config.schema import TaskName
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import quoted
 from lstmix.data import Answer, Label
-from lstmix.data.messages import quoted
-from lstmix.errors import LstmixError
 from lstmix.model.thresholds import tune_thresholds
 from lstmix.text.relation_scores import Scores, official_scores
 from lstmix.text.sequences import Floats

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 
-from lstmix.errors import LstmixError
+from lstmix.core.errors import LstmixError
 from lstmix.model.destination import RECORD, TOKENIZER
 from lstmix.model.record import Record
 from lstmix.nn.contextual import Features, open_features

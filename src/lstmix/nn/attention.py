@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from lstmix.config import NetworkConfig
+from lstmix.config.schema import NetworkConfig
 from lstmix.nn.batch import Batch
 from lstmix.nn.noise import Noise
 from lstmix.text.sequences import MAX_DISTANCE, N_DISTANCES

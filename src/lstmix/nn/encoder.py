@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 import torch.nn.functional as F
 
-from lstmix.errors import LstmixError, extra_needed
+from lstmix.core.errors import LstmixError, extra_needed
 from lstmix.text.sequences import Floats, Sequences
 
 MAX_TOKENS = 256

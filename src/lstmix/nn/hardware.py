@@ -7,8 +7,8 @@ from typing import get_args
 
 import torch
 
-from lstmix.config import Device
-from lstmix.errors import LstmixError
+from lstmix.config.schema import Device
+from lstmix.core.errors import LstmixError
 
 
 def choose_device(name: str) -> torch.device:

@@ -11,7 +11,7 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from lstmix.config import NetworkConfig
+from lstmix.config.schema import NetworkConfig
 from lstmix.nn.batch import Batch
 from lstmix.nn.noise import Noise
 from lstmix.nn.parallel import side_by_side

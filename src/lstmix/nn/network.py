@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from lstmix.config import NetworkConfig
+from lstmix.config.schema import NetworkConfig
 from lstmix.nn.attention import PositionAttention
 from lstmix.nn.batch import Batch
 from lstmix.nn.contextual import Features

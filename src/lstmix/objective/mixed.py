@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from lstmix.config import ObjectiveConfig, Term
+from lstmix.config.schema import ObjectiveConfig, Term
 from lstmix.nn.batch import Batch
 from lstmix.nn.network import Perturbable
 from lstmix.nn.noise import Noise

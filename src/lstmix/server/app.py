@@ -12,8 +12,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
 from lstmix.analysis.explanation import Explanation
-from lstmix.data.messages import printable
-from lstmix.errors import LstmixError
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import printable
 from lstmix.model.classifier import Classifier
 from lstmix.server import answers
 from lstmix.server.gate import Gate

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from lstmix.config import TaskName
+from lstmix.config.schema import TaskName
 from lstmix.data import Label
 from lstmix.model.record import Summary
 

@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from lstmix.config import TextConfig
+from lstmix.config.schema import TextConfig
+from lstmix.core.errors import LstmixError
 from lstmix.data import EntityPair, entity_pair
-from lstmix.errors import LstmixError
 from lstmix.text.sequences import MAX_DISTANCE, N_DISTANCES, UNKNOWN_ID, Sequences
 from lstmix.text.tagger import tagged
 from lstmix.text.tokenizer import MAX_CHARACTERS_PER_TOKEN, Tokenizer

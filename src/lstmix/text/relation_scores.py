@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Literal, NamedTuple
 
+from lstmix.core.errors import LstmixError
 from lstmix.data.labels import Label
-from lstmix.errors import LstmixError
 
 _DIRECTED = re.compile(r"(.+)\((?:e1, ?e2|e2, ?e1)\)")
 # The least ambiguous come first.

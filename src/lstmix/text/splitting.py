@@ -6,7 +6,7 @@ from collections.abc import Callable
 import tokenizers
 from tokenizers import Regex, normalizers, pre_tokenizers
 
-from lstmix.config import TextConfig
+from lstmix.config.schema import TextConfig
 
 # Scripts written without spaces are read a character at a time.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"

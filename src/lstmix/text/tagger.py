@@ -5,8 +5,8 @@ from functools import cache
 from itertools import accumulate, chain
 from typing import Any
 
+from lstmix.core.errors import LstmixError, extra_needed
 from lstmix.data import EntityPair
-from lstmix.errors import LstmixError, extra_needed
 
 
 def tagged(pairs: list[EntityPair], pipeline: str) -> list[EntityPair]:

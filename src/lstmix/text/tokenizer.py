@@ -13,7 +13,7 @@ import numpy as np
 import tokenizers
 from tokenizers.models import WordLevel
 
-from lstmix.config import TextConfig
+from lstmix.config.schema import TextConfig
 from lstmix.text.sequences import UNKNOWN_ID, Sequences
 from lstmix.text.splitting import set_rules, shortcut
 

@@ -13,8 +13,8 @@ import numpy as np
 from gensim.models import KeyedVectors
 from gensim.models.fasttext import load_facebook_vectors
 
-from lstmix.config import MAX_WIDTH
-from lstmix.errors import LstmixError
+from lstmix.config.schema import MAX_WIDTH
+from lstmix.core.errors import LstmixError
 from lstmix.text.sequences import Floats
 from lstmix.text.tokenizer import Tokenizer
 

@@ -1,6 +1,7 @@
 """What the held-out rows say of a trained network: its blend, its thresholds, and how good it is."""
 
-from lstmix.config import Config
+from lstmix.config.schema import Config
+from lstmix.core.progress import Monitor
 from lstmix.model.record import Calibration, Comparison
 from lstmix.model.tasks import Bools, Task
 from lstmix.nn.network import Network
@@ -9,7 +10,6 @@ from lstmix.training.calibration import calibrate
 from lstmix.training.corpus import Corpus
 from lstmix.training.lessons import Lessons
 from lstmix.training.loop import Loop
-from lstmix.training.monitor import Monitor
 from lstmix.training.selection import compare, has_collapsed
 from lstmix.training.shares import commonest
 

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lstmix.config import Config
+from lstmix.config.schema import Config
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import counted, listed, quoted
+from lstmix.core.progress import Monitor
 from lstmix.data import Answer, Dataset, Label, check_dataset, entity_pair, labels_in, match_labels
-from lstmix.data.messages import counted, listed, quoted
-from lstmix.errors import LstmixError
 from lstmix.model.tasks import TASKS, Bools, Task
 from lstmix.text.pairs import PairTokenizer
 from lstmix.text.relation_scores import usual_negative
 from lstmix.text.sequences import Ints, Sequences
 from lstmix.text.tokenizer import Tokenizer
 from lstmix.text.vector_files import first_words
-from lstmix.training.monitor import Monitor
 from lstmix.training.shares import strata
 
 # More rows than this tell models apart little better, and are worth more as training data.

@@ -3,12 +3,12 @@
 import time
 from dataclasses import dataclass, replace
 
-from lstmix.config import Config
+from lstmix.config.schema import Config
+from lstmix.core.progress import Monitor
 from lstmix.nn.encoder import Encoder
 from lstmix.text.ngrams import LinearModel
 from lstmix.text.sequences import Floats
 from lstmix.training.corpus import Corpus
-from lstmix.training.monitor import Monitor
 from lstmix.training.shares import label_shares
 from lstmix.training.teacher import choose_teacher
 from lstmix.training.tutor import tutor

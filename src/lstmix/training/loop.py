@@ -13,8 +13,8 @@ import numpy as np
 from pydantic import BaseModel
 from torch import Tensor
 
+from lstmix.core.progress import Monitor
 from lstmix.nn.parallel import cores_for_workers
-from lstmix.training.monitor import Monitor
 from lstmix.training.selection import Selection, has_collapsed
 from lstmix.training.trainer import Trainer
 from lstmix.training.workspace import Workspace

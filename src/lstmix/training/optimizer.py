@@ -12,7 +12,7 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from lstmix.config import OptimizerConfig
+from lstmix.config.schema import OptimizerConfig
 from lstmix.nn.parallel import run_all
 
 _EPSILON = 1e-8

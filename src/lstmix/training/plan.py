@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lstmix.config import Config, NetworkConfig, VectorsConfig
+from lstmix.config.loading import updated
+from lstmix.config.schema import Config, NetworkConfig, VectorsConfig
 from lstmix.objective.mixed import terms_of
-from lstmix.presets import updated
 from lstmix.training.corpus import Corpus
 from lstmix.training.stream import epoch
 

@@ -8,9 +8,11 @@ from typing import Any
 
 import torch
 
-from lstmix.config import Config
+from lstmix.config.loading import flatten, updated
+from lstmix.config.schema import Config
+from lstmix.core.errors import LstmixError
+from lstmix.core.progress import Monitor
 from lstmix.data import Dataset
-from lstmix.errors import LstmixError
 from lstmix.model.classifier import Model
 from lstmix.model.record import Record, Summary
 from lstmix.nn.contextual import Features, open_features
@@ -18,13 +20,11 @@ from lstmix.nn.encoder import Encoder
 from lstmix.nn.hardware import choose_device, choose_precision
 from lstmix.nn.network import Network
 from lstmix.objective.mixed import terms_of
-from lstmix.presets import flatten, updated
 from lstmix.text.sequences import Floats
 from lstmix.training.assessment import assess, warn_of_collapse
 from lstmix.training.corpus import Corpus, build_corpus
 from lstmix.training.lessons import prepare_lessons
 from lstmix.training.loop import Loop
-from lstmix.training.monitor import Monitor
 from lstmix.training.plan import Plan, make_plan
 from lstmix.training.shares import label_shares
 from lstmix.training.trainer import Trainer

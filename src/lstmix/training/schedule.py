@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lstmix.config import Config
+from lstmix.config.schema import Config
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel
 from scipy.stats import binomtest
 
-from lstmix.config import TrainingConfig
+from lstmix.config.schema import TrainingConfig
 from lstmix.model.record import Comparison
 from lstmix.model.tasks import Bools, Task
 from lstmix.training.shares import commonest

@@ -17,7 +17,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from lstmix.errors import LstmixError
+from lstmix.core.errors import LstmixError
 from lstmix.nn.contextual import open_features
 from lstmix.nn.network import Network
 from lstmix.nn.parallel import cores_for_workers

@@ -8,7 +8,7 @@ from itertools import count, islice
 import numpy as np
 import torch
 
-from lstmix.errors import LstmixError
+from lstmix.core.errors import LstmixError
 from lstmix.nn.batch import Batch
 from lstmix.nn.network import Network
 from lstmix.nn.noise import Noise

@@ -13,10 +13,10 @@ from scipy.special import softmax
 from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import normalize
 
+from lstmix.core.progress import Monitor
 from lstmix.nn.encoder import MAX_TOKENS, Encoder
 from lstmix.text.sequences import Floats, Ints, Sequences
 from lstmix.training.corpus import Corpus, Labeled
-from lstmix.training.monitor import Monitor
 from lstmix.training.teacher import Teacher
 
 # For the labelled rows, and again for the unlabelled ones.

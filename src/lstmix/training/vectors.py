@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from lstmix.config import Config
-from lstmix.errors import LstmixError
+from lstmix.config.schema import Config
+from lstmix.core.errors import LstmixError
+from lstmix.core.progress import Monitor
 from lstmix.text.sequences import PAD_ID, UNKNOWN_ID, Floats
 from lstmix.text.vector_files import read_vectors
 from lstmix.text.word2vec import train_word2vec
 from lstmix.training.corpus import Corpus
-from lstmix.training.monitor import Monitor
 from lstmix.training.plan import Plan
 
 

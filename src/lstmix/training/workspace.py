@@ -12,12 +12,12 @@ import filelock
 import safetensors.torch
 from torch import Tensor
 
-from lstmix.config import Config
+from lstmix.config.loading import flatten
+from lstmix.config.schema import Config
+from lstmix.core.errors import LstmixError
+from lstmix.core.files import explained, write_file
 from lstmix.data import Dataset
-from lstmix.errors import LstmixError
-from lstmix.model.atomic import explained, write_file
 from lstmix.model.destination import check_destination
-from lstmix.presets import flatten
 
 CHECKPOINT_VERSION = 1
 

@@ -9,8 +9,8 @@ from lstmix.analysis.report.confusion import confusion
 from lstmix.analysis.report.intervals import n_resamples, score_intervals
 from lstmix.analysis.report.mistakes import surest_mistakes
 from lstmix.analysis.report.plots import plots
+from lstmix.core.messages import counted, printable
 from lstmix.data import Dataset
-from lstmix.data.messages import counted, printable
 from lstmix.model.classifier import Classifier
 from lstmix.model.tasks import METRIC_NAMES
 from lstmix.text.sequences import Floats

@@ -6,8 +6,8 @@ import numpy as np
 
 from lstmix.analysis.explanation import Explanation, explain
 from lstmix.analysis.metrics import Outcome
+from lstmix.core.messages import Place
 from lstmix.data import Dataset, Label
-from lstmix.data.messages import Place
 from lstmix.model.classifier import Classifier
 from lstmix.text.sequences import Floats
 

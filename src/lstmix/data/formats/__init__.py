@@ -1,5 +1,7 @@
 """The formats that lstmix reads. A new one is a module with a `Format`, and a place in `FORMATS`."""
 
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import quoted
 from lstmix.data.formats import (
     context,
     delimited,
@@ -15,10 +17,8 @@ from lstmix.data.formats import (
     tacred,
     text,
 )
-from lstmix.data.messages import quoted
 from lstmix.data.source import Source
 from lstmix.data.table import Table
-from lstmix.errors import LstmixError
 
 # In the order in which they are tried. Plain text matches anything.
 FORMATS = {

@@ -8,9 +8,9 @@ from datetime import date, time, timedelta
 from itertools import islice
 from typing import IO, TYPE_CHECKING, Any
 
+from lstmix.core.messages import counted, listed, quoted
 from lstmix.data import limits
 from lstmix.data.grid import HEAD_ROWS, find_header, table_from_grid
-from lstmix.data.messages import counted, listed, quoted
 from lstmix.data.source import Source
 from lstmix.data.table import Format, Table
 

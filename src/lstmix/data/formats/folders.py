@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from lstmix.core.messages import listed
 from lstmix.data import limits
 from lstmix.data.formats.sgm import SGM
-from lstmix.data.messages import listed
 from lstmix.data.source import Source
 from lstmix.data.table import Format, Layout, Row, Table
 

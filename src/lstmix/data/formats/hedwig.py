@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from lstmix.data.messages import quoted
+from lstmix.core.messages import quoted
 from lstmix.data.source import Source
 from lstmix.data.table import Format, Layout, Row, Table
 

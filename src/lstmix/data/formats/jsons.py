@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
+from lstmix.core.messages import quoted
 from lstmix.data import limits
-from lstmix.data.messages import quoted
 from lstmix.data.source import Source
 from lstmix.data.table import Format, Layout, Row, Table
 

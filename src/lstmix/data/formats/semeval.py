@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from lstmix.core.messages import quoted
 from lstmix.data.entities import MARKER
-from lstmix.data.messages import quoted
 from lstmix.data.source import Source
 from lstmix.data.table import Format, Layout, Row, Table
 

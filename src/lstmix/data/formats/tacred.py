@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import quoted
 from lstmix.data.entities import EntityPair, TaggedText
 from lstmix.data.formats.jsons import JSON, JSON_LINES
-from lstmix.data.messages import quoted
 from lstmix.data.source import Source
 from lstmix.data.table import Format, Layout, Row, Table
-from lstmix.errors import LstmixError
 
 _KEYS = ('"token"', '"subj_start"', '"obj_start"')
 

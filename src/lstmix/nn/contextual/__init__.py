@@ -4,7 +4,7 @@ from pathlib import Path
 
 import torch
 
-from lstmix.errors import LstmixError
+from lstmix.core.errors import LstmixError
 from lstmix.nn.contextual.elmo import Elmo
 from lstmix.nn.contextual.elmo_files import holds_elmo, read_elmo
 from lstmix.nn.contextual.features import Features

@@ -9,7 +9,7 @@ import torch
 from pydantic import BaseModel, Field, ValidationError
 from torch import Tensor
 
-from lstmix.errors import LstmixError, extra_needed
+from lstmix.core.errors import LstmixError, extra_needed
 
 _OPTIONS, _WEIGHTS = "*options.json", "*.hdf5"
 _N_CHARACTERS = 261

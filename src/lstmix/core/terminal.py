@@ -7,7 +7,7 @@ from typing import Any, Self
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from lstmix.cli.console import err, warn
-from lstmix.training.monitor import Monitor
+from lstmix.core.progress import Monitor
 
 
 class Display(Monitor):

@@ -10,10 +10,10 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from lstmix.config import Config, Objective
-from lstmix.errors import LstmixError
+from lstmix.config.schema import Config, Objective
+from lstmix.core.errors import LstmixError
 
-_FOLDER = Path(__file__).parent
+_FOLDER = Path(__file__).parent / "presets"
 
 
 def preset_names() -> list[str]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from lstmix.errors import WriteError
+from lstmix.core.errors import WriteError
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from sklearn.metrics import f1_score
 
 from lstmix import LstmixError, RelationClassifier, TextClassifier, load
 from lstmix.config.schema import TextConfig
-from lstmix.text.pairs import PairTokenizer
+from lstmix.text.entities import PairTokenizer
 from tests.toy import TINY, TINY_FLAGS, relation_rows, toy_rows
 
 TEXTS, LABELS = relation_rows(60, seed=2)

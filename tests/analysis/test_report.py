@@ -14,7 +14,7 @@ from lstmix.data import dataset_from
 from lstmix.model.classifier import Ensemble
 from lstmix.model.export import export
 from lstmix.model.folder import load_model
-from lstmix.model.tasks import MultiLabel, Task
+from lstmix.tasks.base import MultiLabel, Task
 from tests.browser import MARKUP
 from tests.toy import FILLER, TOPICS, multi_label_rows, relation_rows, toy_rows
 

@@ -69,7 +69,7 @@ def unbroken(arguments, run_cli, tmp_path_factory):
     ("place", "calls"),
     [
         pytest.param("gensim.models:Word2Vec.train", 4, id="word vectors"),
-        pytest.param("lstmix.training.svm:Svm.fit", 2, id="teacher"),
+        pytest.param("lstmix.linear.svm:Svm.fit", 2, id="teacher"),
         pytest.param("os:fsync", 3, id="writing a checkpoint"),
         pytest.param(STEP, 40, id="training"),
         pytest.param("lstmix.training.assessment:calibrate", 1, id="calibration"),

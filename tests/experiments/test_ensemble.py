@@ -8,7 +8,7 @@ from sklearn.metrics import accuracy_score, f1_score, log_loss
 
 from lstmix import TextClassifier, load
 from lstmix.experiments.weights import choose_weights
-from lstmix.model.tasks import MultiLabel, Task
+from lstmix.tasks.base import MultiLabel, Task
 from tests.toy import TINY, multi_label_rows, toy_rows, write_rows
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from lstmix import LstmixError
-from lstmix.text.relation_scores import official_scores, usual_negative
+from lstmix.tasks.relation_scores import official_scores, usual_negative
 
 SAMPLES = Path(os.environ.get("LSTMIX_DATA", "missing"), "semeval2010_task8/scorer_samples")
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from lstmix.config.schema import TextConfig
 from lstmix.text.sequences import PAD_ID, UNKNOWN_ID
-from lstmix.text.tokenizer import Tokenizer
+from lstmix.text.words import Tokenizer
 
 
 def tokens(text, **settings):

@@ -5,7 +5,7 @@ import pytest
 
 from lstmix import TextClassifier
 from lstmix.config.schema import Config, TrainingConfig
-from lstmix.model.tasks import Task
+from lstmix.tasks.base import Task
 from lstmix.training.calibration import calibrate, fit_scale
 from lstmix.training.schedule import moment
 from lstmix.training.selection import Selection, compare, has_collapsed

@@ -6,8 +6,8 @@ from sklearn.svm import LinearSVC
 from lstmix.config.schema import Config
 from lstmix.core.progress import Monitor
 from lstmix.data import dataset_from
+from lstmix.linear.fitting import choose_teacher
 from lstmix.training.corpus import build_corpus
-from lstmix.training.teacher import choose_teacher
 from tests.toy import toy_rows
 
 

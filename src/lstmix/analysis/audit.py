@@ -8,11 +8,11 @@ import numpy as np
 from lstmix.config.schema import Config, LabelsConfig, TrainingConfig
 from lstmix.core.progress import Monitor
 from lstmix.data import Dataset
-from lstmix.model.tasks import Bools, Task
+from lstmix.linear.fitting import choose_teacher
+from lstmix.linear.svm import n_folds
+from lstmix.tasks.base import Bools, Task
 from lstmix.text.sequences import Floats, Ints
 from lstmix.training.corpus import build_corpus, gist
-from lstmix.training.svm import n_folds
-from lstmix.training.teacher import choose_teacher
 
 # A set this small has every one of its folds scored.
 _FEW_ROWS = 100

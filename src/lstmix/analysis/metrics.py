@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 
 from lstmix.data import Answer, labels_in, match_labels
-from lstmix.model.tasks import Bools, Task
+from lstmix.tasks.base import Bools, Task
 from lstmix.text.sequences import Floats
 
 _CONFIDENCES = (0.0, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)

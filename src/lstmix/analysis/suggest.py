@@ -13,7 +13,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
 from lstmix.model.classifier import Classifier
-from lstmix.model.tasks import Task
+from lstmix.tasks.base import Task
 from lstmix.text.sequences import Floats
 from lstmix.training.corpus import gist
 

@@ -106,7 +106,7 @@ def tune(
 
 
 def _print_findings(findings: "Findings") -> None:
-    from lstmix.model.tasks import METRIC_NAMES
+    from lstmix.tasks.base import METRIC_NAMES
 
     lines = [
         f"{counted(findings.n_trials, 'trial')}, {findings.n_pruned:,} stopped early. "

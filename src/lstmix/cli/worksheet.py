@@ -17,7 +17,7 @@ from lstmix.data.table import Table
 from lstmix.data.writing import Output, Prediction, file_writer, json_lines_writer
 
 if TYPE_CHECKING:
-    from lstmix.model.tasks import Task
+    from lstmix.tasks.base import Task
     from lstmix.text.sequences import Floats
 
 OutputFile = Annotated[

@@ -12,7 +12,7 @@ from lstmix.analysis.metrics import Outcome, confidence_in
 from lstmix.data import Dataset
 from lstmix.experiments.results import Result, load_arrays
 from lstmix.experiments.weights import choose_weights, interpolate
-from lstmix.model.tasks import Bools, Task
+from lstmix.tasks.base import Bools, Task
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ from lstmix.data import Dataset
 from lstmix.experiments.weights import choose_weights, interpolate
 from lstmix.model.classifier import Classifier, Ensemble, Model
 from lstmix.model.record import MAX_MEMBERS
+from lstmix.tasks.shares import commonest
 from lstmix.text.sequences import Floats
 from lstmix.training.corpus import usable_dev
 from lstmix.training.selection import compare
-from lstmix.training.shares import commonest
 
 
 class Candidate(NamedTuple):

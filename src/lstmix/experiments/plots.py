@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from lstmix.core.files import write_file
 from lstmix.experiments.results import Line
-from lstmix.model.tasks import METRIC_NAMES, Bools
+from lstmix.tasks.base import METRIC_NAMES, Bools
 
 _AXES = {
     "labels": "Labelled rows",

@@ -14,7 +14,7 @@ from lstmix.experiments.results import Line, Result
 from lstmix.experiments.runs import Runs
 from lstmix.experiments.tables import markdown_table, write_csv
 from lstmix.model.card import literal
-from lstmix.model.tasks import METRIC_NAMES
+from lstmix.tasks.base import METRIC_NAMES
 
 _EXAMPLES_PER_ROW, _EXAMPLE_CHARACTERS = 2, 400
 

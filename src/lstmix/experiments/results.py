@@ -14,7 +14,7 @@ from lstmix.core.errors import LstmixError
 from lstmix.core.files import write_file
 from lstmix.experiments.grid import Row
 from lstmix.model.record import Record
-from lstmix.model.tasks import Metric
+from lstmix.tasks.base import Metric
 
 
 class Result(BaseModel):

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from lstmix.data import Dataset, labels_in
-from lstmix.model.tasks import TASKS
-from lstmix.training.shares import strata
+from lstmix.tasks.base import TASKS
+from lstmix.tasks.shares import strata
 
 
 def sampled(data: Dataset, n_labeled: int | None, n_unlabeled: int | None, seed: int) -> Dataset:

@@ -7,7 +7,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from lstmix.model.tasks import Bools, Task
+from lstmix.tasks.base import Bools, Task
 from lstmix.text.sequences import Floats
 
 _MAX_POINTS, _FINEST = 2_000, 20

@@ -12,11 +12,11 @@ import numpy as np
 
 from lstmix.core.messages import counted
 from lstmix.data import Label
+from lstmix.linear.ngrams import LinearModel
 from lstmix.model.record import Record
-from lstmix.model.tasks import Bools, Task
-from lstmix.text.ngrams import LinearModel
+from lstmix.tasks.base import Bools, Task
 from lstmix.text.sequences import Floats, Sequences
-from lstmix.text.tokenizer import Tokenizer
+from lstmix.text.words import Tokenizer
 
 _TEXTS_PER_CHUNK, _TEXTS_PER_THREAD = 4_096, 512
 _MAX_THREADS = 4

@@ -11,14 +11,14 @@ from pydantic import ValidationError
 
 from lstmix.core.errors import LstmixError, extra_needed
 from lstmix.core.files import write_folder
+from lstmix.linear.storage import linear_arrays, linear_from
 from lstmix.model.card import model_card
 from lstmix.model.classifier import Classifier, Ensemble, Model, Scorer
 from lstmix.model.destination import CARD, GRAPH, HISTORY, INITIAL_VECTORS, MEMBER, RECORD, TOKENIZER, WEIGHTS
-from lstmix.model.linear_arrays import linear_arrays, linear_from
 from lstmix.model.onnx_network import OnnxNetwork
 from lstmix.model.record import FORMAT_VERSION, Record
-from lstmix.text.pairs import PairTokenizer
-from lstmix.text.tokenizer import Tokenizer
+from lstmix.text.entities import PairTokenizer
+from lstmix.text.words import Tokenizer
 
 Arrays = dict[str, np.ndarray]
 

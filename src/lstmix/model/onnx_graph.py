@@ -11,7 +11,7 @@ import numpy as np
 from onnx import TensorProto, checker, helper, numpy_helper
 
 from lstmix.config.schema import NetworkConfig
-from lstmix.model.linear_arrays import quantized
+from lstmix.linear.storage import quantized
 from lstmix.text.sequences import MAX_DISTANCE, N_DISTANCES
 
 _OPSET, _IR_VERSION, _RUNTIME_DOMAIN = 17, 8, "com.microsoft"

@@ -16,7 +16,7 @@ from gensim.models.fasttext import load_facebook_vectors
 from lstmix.config.schema import MAX_WIDTH
 from lstmix.core.errors import LstmixError
 from lstmix.text.sequences import Floats
-from lstmix.text.tokenizer import Tokenizer
+from lstmix.text.words import Tokenizer
 
 MAX_FILE_NUMBERS = 2_000_000_000
 _MAX_LINE_BYTES = 32 * MAX_WIDTH

@@ -3,15 +3,15 @@
 from lstmix.config.schema import Config
 from lstmix.core.progress import Monitor
 from lstmix.model.record import Calibration, Comparison
-from lstmix.model.tasks import Bools, Task
 from lstmix.nn.network import Network
+from lstmix.tasks.base import Bools, Task
+from lstmix.tasks.shares import commonest
 from lstmix.text.sequences import Floats
 from lstmix.training.calibration import calibrate
 from lstmix.training.corpus import Corpus
 from lstmix.training.lessons import Lessons
 from lstmix.training.loop import Loop
 from lstmix.training.selection import compare, has_collapsed
-from lstmix.training.shares import commonest
 
 _SAMPLE_TOKENS = 20_000
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from lstmix.model.record import Calibration
-from lstmix.model.tasks import Bools, Task
+from lstmix.tasks.base import Bools, Task
 from lstmix.text.sequences import Floats
 
 # The network's share of the blend before any held-out row is seen, and how firmly that is held.

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 from lstmix.config.schema import Config
 from lstmix.core.progress import Monitor
+from lstmix.linear.fitting import choose_teacher
+from lstmix.linear.ngrams import LinearModel
 from lstmix.nn.encoder import Encoder
-from lstmix.text.ngrams import LinearModel
+from lstmix.tasks.shares import label_shares
+from lstmix.teachers.encoder import tutor
 from lstmix.text.sequences import Floats
 from lstmix.training.corpus import Corpus
-from lstmix.training.shares import label_shares
-from lstmix.training.teacher import choose_teacher
-from lstmix.training.tutor import tutor
 
 # Of the stage's time, when an encoder needs the rest.
 _SEARCH_SHARE = 0.25

@@ -8,8 +8,8 @@ from scipy.stats import binomtest
 
 from lstmix.config.schema import TrainingConfig
 from lstmix.model.record import Comparison
-from lstmix.model.tasks import Bools, Task
-from lstmix.training.shares import commonest
+from lstmix.tasks.base import Bools, Task
+from lstmix.tasks.shares import commonest
 
 _MIN_ROWS_TO_TELL = 100
 

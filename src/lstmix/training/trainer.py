@@ -14,12 +14,12 @@ from lstmix.nn.network import Network
 from lstmix.nn.noise import Noise
 from lstmix.objective.distributions import Sigmoids, Softmax
 from lstmix.objective.mixed import MixedObjective, Side, terms_of
+from lstmix.tasks.shares import label_shares
 from lstmix.text.sequences import Floats, Ints, Sequences
 from lstmix.training.corpus import Corpus
 from lstmix.training.optimizer import Optimizer
 from lstmix.training.plan import Plan
 from lstmix.training.schedule import Moment, moment
-from lstmix.training.shares import label_shares
 from lstmix.training.stream import stream
 
 LABELED_STREAM, UNLABELED_STREAM, _NOISE_STREAM = range(3)

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from lstmix.analysis.metrics import Outcome
 from lstmix.data import Label
-from lstmix.model.tasks import Bools
+from lstmix.tasks.base import Bools
 
 _MAX_SHOWN, _N_PAIRS = 20, 10
 

@@ -12,7 +12,7 @@ from lstmix.analysis.report.plots import plots
 from lstmix.core.messages import counted, printable
 from lstmix.data import Dataset
 from lstmix.model.classifier import Classifier
-from lstmix.model.tasks import METRIC_NAMES
+from lstmix.tasks.base import METRIC_NAMES
 from lstmix.text.sequences import Floats
 
 _NAMES = METRIC_NAMES | {

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from lstmix.analysis.metrics import Outcome
 from lstmix.analysis.report.intervals import share_interval
-from lstmix.model.tasks import METRIC_NAMES
+from lstmix.tasks.base import METRIC_NAMES
 
 History = Sequence[Mapping[str, Any]]
 

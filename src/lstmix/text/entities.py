@@ -12,7 +12,7 @@ from lstmix.core.errors import LstmixError
 from lstmix.data import EntityPair, entity_pair
 from lstmix.text.sequences import MAX_DISTANCE, N_DISTANCES, UNKNOWN_ID, Sequences
 from lstmix.text.tagger import tagged
-from lstmix.text.tokenizer import MAX_CHARACTERS_PER_TOKEN, Tokenizer
+from lstmix.text.words import MAX_CHARACTERS_PER_TOKEN, Tokenizer
 
 # The markers' entries in the vocabulary, and how a pretrained encoder is shown them.
 _MARKERS = (("[ e1 ]", "[ /e1 ]"), ("[ e2 ]", "[ /e2 ]"))

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from lstmix.linear.ngrams import DOCUMENT_ZONES, PAIR_BASE, RELATION_ZONES, LinearModel, Ngrams
 from lstmix.model.destination import RECORD
 from lstmix.model.record import Record
-from lstmix.text.ngrams import DOCUMENT_ZONES, PAIR_BASE, RELATION_ZONES, LinearModel, Ngrams
 from lstmix.text.sequences import Floats
 
 

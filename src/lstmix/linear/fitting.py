@@ -13,10 +13,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from lstmix.text.ngrams import DOCUMENT_ZONES, LinearModel, Ngrams
+from lstmix.linear.ngrams import DOCUMENT_ZONES, LinearModel, Ngrams
+from lstmix.linear.svm import Link, Svm, n_folds
 from lstmix.text.sequences import Floats, Sequences
 from lstmix.training.corpus import Corpus, Labeled
-from lstmix.training.svm import Link, Svm, n_folds
 
 # How much each kind of feature counts: first a guess, then the other values to try, in this order.
 _GUESS = {"words": 1.0, "lead": 0.5, "pairs": 0.7, "vectors": 0.7, "characters": 0.0}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lstmix.model.tasks import Bools
+from lstmix.tasks.base import Bools
 from lstmix.text.sequences import Ints
 
 

@@ -14,10 +14,10 @@ from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import normalize
 
 from lstmix.core.progress import Monitor
+from lstmix.linear.fitting import Teacher
 from lstmix.nn.encoder import MAX_TOKENS, Encoder
 from lstmix.text.sequences import Floats, Ints, Sequences
 from lstmix.training.corpus import Corpus, Labeled
-from lstmix.training.teacher import Teacher
 
 # For the labelled rows, and again for the unlabelled ones.
 _MAX_TOKENS = 1_500_000

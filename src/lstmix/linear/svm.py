@@ -10,9 +10,9 @@ from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from lstmix.model.tasks import Bools, Task
+from lstmix.tasks.base import Bools, Task
+from lstmix.tasks.shares import label_shares, strata
 from lstmix.text.sequences import Floats
-from lstmix.training.shares import label_shares, strata
 
 _N_FOLDS, _ENOUGH_VALIDATION_ROWS = 5, 2_000
 _SMOOTHING = 3.0

@@ -15,8 +15,8 @@ from lstmix.config.schema import TaskName
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import quoted
 from lstmix.data import Answer, Label
-from lstmix.model.thresholds import tune_thresholds
-from lstmix.text.relation_scores import Scores, official_scores
+from lstmix.tasks.relation_scores import Scores, official_scores
+from lstmix.tasks.thresholds import tune_thresholds
 from lstmix.text.sequences import Floats
 
 Bools = NDArray[np.bool_]

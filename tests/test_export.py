@@ -10,8 +10,8 @@ import pytest
 from lstmix import LstmixError, RelationClassifier, TextClassifier, load
 from lstmix.cli.export import weight_bytes
 from lstmix.data import EntityPair, TaggedText
+from lstmix.export.conversion import agreement, export, trial_texts
 from lstmix.model.classifier import Ensemble
-from lstmix.model.export import agreement, export, trial_texts
 from lstmix.model.folder import load_model, save_model
 from lstmix.server.app import create_app
 from tests.toy import TINY, multi_label_rows, relation_rows, toy_rows, write_rows
@@ -181,7 +181,7 @@ def test_a_wrong_export_and_contextual_features_are_refused(classifier):
 
 def test_a_missing_extra_is_named(call_cli, model_folder, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
-    monkeypatch.delitem(sys.modules, "lstmix.model.onnx_graph", raising=False)
+    monkeypatch.delitem(sys.modules, "lstmix.export.onnx_graph", raising=False)
     result = call_cli("export", model_folder, "--out", tmp_path / "onnx")
     assert (result.returncode, "lstmix[export]" in result.stderr) == (2, True)
 

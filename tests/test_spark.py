@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from lstmix.model.export import export
+from lstmix.export.conversion import export
 from lstmix.model.folder import save_model
 from tests.toy import toy_rows
 

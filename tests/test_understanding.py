@@ -10,7 +10,7 @@ from lstmix.analysis.explanation import explain
 from lstmix.analysis.suggest import suggest
 from lstmix.cli.console import out
 from lstmix.data import ReadOptions, read_dataset
-from lstmix.model.export import export
+from lstmix.export.conversion import export
 from lstmix.model.folder import save_model
 from tests.toy import FILLER, TOPICS, multi_label_rows, relation_rows, toy_rows, write_rows
 

@@ -11,8 +11,8 @@ from lstmix.analysis.report import render_report
 from lstmix.analysis.report.confusion import Pair, confusion
 from lstmix.analysis.report.intervals import score_intervals
 from lstmix.data import dataset_from
+from lstmix.export.conversion import export
 from lstmix.model.classifier import Ensemble
-from lstmix.model.export import export
 from lstmix.model.folder import load_model
 from lstmix.tasks.base import MultiLabel, Task
 from tests.browser import MARKUP

@@ -6,7 +6,7 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModel, AutoTokenizer, RobertaConfig, RobertaModel
 
 from lstmix import LstmixError
-from lstmix.nn.contextual import Features, open_features
+from lstmix.pretrained.contextual import Features, open_features
 
 CPU = torch.device("cpu")
 TEXTS = [["the", "goals", "was", "good"], [], ["soup"], ["\u200b"], ["the", "soups", "\ud800"] * 30]

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from lstmix import LstmixError
-from lstmix.nn.contextual import open_features
+from lstmix.pretrained.contextual import open_features
 
 CPU = torch.device("cpu")
 OPTIONS, WEIGHTS = "elmo_2x6_4_options.json", "elmo_2x6_4_weights.hdf5"

@@ -8,7 +8,7 @@ from functools import cache
 
 import pytest
 
-from lstmix.model.export import export
+from lstmix.export.conversion import export
 from lstmix.model.folder import load_model, save_model
 from tests.server.client import Server
 

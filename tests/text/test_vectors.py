@@ -7,7 +7,7 @@ from gensim.models.fasttext import save_facebook_model
 
 from lstmix import LstmixError, TextClassifier
 from lstmix.config.schema import TextConfig
-from lstmix.text.vector_files import first_words, read_vectors
+from lstmix.pretrained.vector_files import first_words, read_vectors
 from lstmix.text.word2vec import train_word2vec
 from lstmix.text.words import Tokenizer
 from tests.toy import TINY, TOPICS, toy_rows

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from lstmix import LstmixError, TextClassifier, load
-from lstmix.nn.encoder import Encoder
+from lstmix.pretrained.encoder import Encoder
 from lstmix.teachers.encoder import spread_labels
 from tests.toy import TINY, TOPICS, toy_rows
 

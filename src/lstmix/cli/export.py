@@ -33,7 +33,7 @@ def export(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Convert a model to ONNX, which predicts faster and needs no PyTorch."""
-    from lstmix.model import export as conversion
+    from lstmix.export import conversion as conversion
     from lstmix.model.folder import load_model, save_model
 
     if out.resolve().is_relative_to(model.resolve()):

@@ -15,8 +15,8 @@ from lstmix.linear.storage import linear_arrays, linear_from
 from lstmix.model.card import model_card
 from lstmix.model.classifier import Classifier, Ensemble, Model, Scorer
 from lstmix.model.destination import CARD, GRAPH, HISTORY, INITIAL_VECTORS, MEMBER, RECORD, TOKENIZER, WEIGHTS
-from lstmix.model.onnx_network import OnnxNetwork
 from lstmix.model.record import FORMAT_VERSION, Record
+from lstmix.runtime.onnx_scorer import OnnxNetwork
 from lstmix.text.entities import PairTokenizer
 from lstmix.text.words import Tokenizer
 
@@ -107,7 +107,7 @@ def model_from(
             network: Scorer = OnnxNetwork(required())
         else:
             with extra_needed():
-                from lstmix.model.torch_network import load_network
+                from lstmix.runtime.torch_scorer import load_network
 
             network = load_network(
                 record, max(tokenizer.ids.values()) + 1, _section(arrays, "network."), device, origin

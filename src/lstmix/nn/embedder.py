@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from lstmix.config.schema import NetworkConfig
 from lstmix.nn.batch import Batch
-from lstmix.nn.contextual import Features
 from lstmix.nn.noise import Noise
+from lstmix.pretrained.contextual import Features
 from lstmix.text.sequences import N_DISTANCES, UNKNOWN_ID
 
 

@@ -11,11 +11,11 @@ from torch import Tensor, nn
 from lstmix.config.schema import NetworkConfig
 from lstmix.nn.attention import PositionAttention
 from lstmix.nn.batch import Batch
-from lstmix.nn.contextual import Features
 from lstmix.nn.embedder import Extras, look_up
 from lstmix.nn.lstm import LSTM
 from lstmix.nn.noise import Noise
 from lstmix.nn.parallel import cores_for_workers
+from lstmix.pretrained.contextual import Features
 from lstmix.text.sequences import Floats, Sequences
 
 _CPU_BATCH_TOKENS, _ACCELERATOR_BATCH_TOKENS = 8_000, 64_000

@@ -15,7 +15,7 @@ from sklearn.preprocessing import normalize
 
 from lstmix.core.progress import Monitor
 from lstmix.linear.fitting import Teacher
-from lstmix.nn.encoder import MAX_TOKENS, Encoder
+from lstmix.pretrained.encoder import MAX_TOKENS, Encoder
 from lstmix.text.sequences import Floats, Ints, Sequences
 from lstmix.training.corpus import Corpus, Labeled
 

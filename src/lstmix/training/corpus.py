@@ -10,12 +10,12 @@ from lstmix.core.errors import LstmixError
 from lstmix.core.messages import counted, listed, quoted
 from lstmix.core.progress import Monitor
 from lstmix.data import Answer, Dataset, Label, check_dataset, entity_pair, labels_in, match_labels
+from lstmix.pretrained.vector_files import first_words
 from lstmix.tasks.base import TASKS, Bools, Task
 from lstmix.tasks.relation_scores import usual_negative
 from lstmix.tasks.shares import strata
 from lstmix.text.entities import PairTokenizer
 from lstmix.text.sequences import Ints, Sequences
-from lstmix.text.vector_files import first_words
 from lstmix.text.words import Tokenizer
 
 # More rows than this tell models apart little better, and are worth more as training data.

@@ -7,7 +7,7 @@ from lstmix.config.schema import Config
 from lstmix.core.progress import Monitor
 from lstmix.linear.fitting import choose_teacher
 from lstmix.linear.ngrams import LinearModel
-from lstmix.nn.encoder import Encoder
+from lstmix.pretrained.encoder import Encoder
 from lstmix.tasks.shares import label_shares
 from lstmix.teachers.encoder import tutor
 from lstmix.text.sequences import Floats

@@ -15,11 +15,11 @@ from lstmix.core.progress import Monitor
 from lstmix.data import Dataset
 from lstmix.model.classifier import Model
 from lstmix.model.record import Record, Summary
-from lstmix.nn.contextual import Features, open_features
-from lstmix.nn.encoder import Encoder
 from lstmix.nn.hardware import choose_device, choose_precision
 from lstmix.nn.network import Network
 from lstmix.objective.mixed import terms_of
+from lstmix.pretrained.contextual import Features, open_features
+from lstmix.pretrained.encoder import Encoder
 from lstmix.tasks.shares import label_shares
 from lstmix.text.sequences import Floats
 from lstmix.training.assessment import assess, warn_of_collapse

@@ -18,10 +18,10 @@ import torch.distributed as dist
 from torch import Tensor
 
 from lstmix.core.errors import LstmixError
-from lstmix.nn.contextual import open_features
 from lstmix.nn.network import Network
 from lstmix.nn.parallel import cores_for_workers
 from lstmix.objective.mixed import Side
+from lstmix.pretrained.contextual import open_features
 from lstmix.text.sequences import Floats, Ints
 from lstmix.training.corpus import Corpus
 from lstmix.training.plan import Plan

@@ -9,8 +9,8 @@ import numpy as np
 from lstmix.config.schema import Config
 from lstmix.core.errors import LstmixError
 from lstmix.core.progress import Monitor
+from lstmix.pretrained.vector_files import read_vectors
 from lstmix.text.sequences import PAD_ID, UNKNOWN_ID, Floats
-from lstmix.text.vector_files import read_vectors
 from lstmix.text.word2vec import train_word2vec
 from lstmix.training.corpus import Corpus
 from lstmix.training.plan import Plan

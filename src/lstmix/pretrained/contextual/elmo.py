@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pack_sequence, unpack_sequence
 
-from lstmix.nn.contextual.elmo_files import Options, cell_name
-from lstmix.nn.contextual.features import Words
-from lstmix.nn.contextual.fingerprint import fingerprint
+from lstmix.pretrained.contextual.elmo_files import Options, cell_name
+from lstmix.pretrained.contextual.features import Words
+from lstmix.pretrained.contextual.fingerprint import fingerprint
 
 # Characters 0 to 255 are UTF-8 bytes. No padding word is ever embedded, so ids need no shift by one.
 _TEXT_START, _TEXT_END, _WORD_START, _WORD_END, _FILLER = range(256, 261)

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lstmix.nn.contextual.features import Words
-from lstmix.nn.contextual.fingerprint import fingerprint
-from lstmix.nn.encoder import loading
+from lstmix.pretrained.contextual.features import Words
+from lstmix.pretrained.contextual.fingerprint import fingerprint
+from lstmix.pretrained.encoder import loading
 from lstmix.text.sequences import Sequences
 
 _MAX_LAYERS = 4

@@ -5,10 +5,10 @@ from pathlib import Path
 import torch
 
 from lstmix.core.errors import LstmixError
-from lstmix.nn.contextual.elmo import Elmo
-from lstmix.nn.contextual.elmo_files import holds_elmo, read_elmo
-from lstmix.nn.contextual.features import Features
-from lstmix.nn.contextual.transformer import Transformer
+from lstmix.pretrained.contextual.elmo import Elmo
+from lstmix.pretrained.contextual.elmo_files import holds_elmo, read_elmo
+from lstmix.pretrained.contextual.features import Features
+from lstmix.pretrained.contextual.transformer import Transformer
 
 __all__ = ["Features", "open_features"]
 

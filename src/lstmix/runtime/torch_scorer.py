@@ -8,9 +8,9 @@ import torch
 from lstmix.core.errors import LstmixError
 from lstmix.model.destination import RECORD, TOKENIZER
 from lstmix.model.record import Record
-from lstmix.nn.contextual import Features, open_features
 from lstmix.nn.hardware import choose_device
 from lstmix.nn.network import Network
+from lstmix.pretrained.contextual import Features, open_features
 
 
 def load_network(

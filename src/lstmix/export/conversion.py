@@ -10,7 +10,7 @@ from lstmix.core.errors import LstmixError, extra_needed
 from lstmix.data import EntityPair, TaggedText
 from lstmix.model.classifier import Classifier, Ensemble, Model
 from lstmix.model.folder import model_files, model_from
-from lstmix.model.onnx_network import OnnxNetwork
+from lstmix.runtime.onnx_scorer import OnnxNetwork
 
 _MAX_FP32_DIFFERENCE = 1e-3
 _N_TRIAL_TEXTS, _N_TRIED_ALONE, _MAX_TRIAL_WORDS = 500, 8, 400
@@ -44,7 +44,7 @@ def _single(model: Model, int8: bool) -> Model:
             "which need PyTorch, so it cannot be exported. A model that was trained with --encoder can."
         )
     with extra_needed("export"):
-        from lstmix.model.onnx_graph import build_graph
+        from lstmix.export.onnx_graph import build_graph
 
     record = model.record.model_copy(update={"export": "int8" if int8 else "fp32"})
     graph = build_graph(record.settings.network, model.network.arrays(), int8=int8)

@@ -1,0 +1,1 @@
+"""Other people's models: sentence encoders, contextual features and files of word vectors."""

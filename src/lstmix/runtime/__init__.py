@@ -1,0 +1,1 @@
+"""Scorers: each runs a saved network in one engine."""

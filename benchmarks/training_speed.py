@@ -22,8 +22,8 @@ from lstmix.nn.batch import Batch
 from lstmix.nn.hardware import choose_device, choose_precision
 from lstmix.nn.parallel import cores_for_workers
 from lstmix.training.corpus import build_corpus
+from lstmix.training.pipeline import new_network
 from lstmix.training.plan import make_plan
-from lstmix.training.run import new_network
 from lstmix.training.stream import stream
 from lstmix.training.trainer import LABELED_STREAM, UNLABELED_STREAM, Trainer
 

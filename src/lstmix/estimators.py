@@ -92,7 +92,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         with extra_needed():
             from lstmix.core.terminal import Display
-            from lstmix.training.run import train
+            from lstmix.training.pipeline import train
 
         named = {
             "vectors.source": self.vectors and os.fspath(self.vectors),

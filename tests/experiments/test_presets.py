@@ -6,7 +6,7 @@ import pytest
 from lstmix.config.loading import as_toml, build_config, flatten, preset_names
 from lstmix.data import dataset_from
 from lstmix.objective.mixed import terms_of
-from lstmix.training.run import train
+from lstmix.training.pipeline import train
 from tests.toy import multi_label_rows, relation_rows, toy_rows
 
 

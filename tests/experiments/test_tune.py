@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from lstmix import load
-from lstmix.experiments import tune
+from lstmix.experiments import trials as tune
 from tests.toy import toy_rows
 
 TEXTS = toy_rows(10, seed=3)[0]

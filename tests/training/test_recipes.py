@@ -5,7 +5,7 @@ import pytest
 
 from lstmix.config.loading import build_config
 from lstmix.data import dataset_from
-from lstmix.training.run import train
+from lstmix.training.pipeline import train
 from tests.toy import toy_rows
 
 SMALL = {"network.hidden_width": 6, "vectors.width": 6, "training.max_steps": 3, "training.eval_every": 1}

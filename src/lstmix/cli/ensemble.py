@@ -28,7 +28,7 @@ def ensemble(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Join models into one that averages their probabilities, with weights chosen on dev rows."""
-    from lstmix.experiments.ensemble import build_ensemble, members_of
+    from lstmix.api.ensemble import build_ensemble, members_of
     from lstmix.model.destination import check_destination
     from lstmix.model.folder import load_model, save_model
 

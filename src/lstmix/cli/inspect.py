@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 from rich.table import Table
 
+from lstmix.api.inspect import Summary, summarize
 from lstmix.cli.console import out
 from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
 from lstmix.core.messages import counted, printable
 from lstmix.data import read_dataset
-from lstmix.data.summary import Summary, summarize
 
 _MAX_LABELS_SHOWN = 30
 

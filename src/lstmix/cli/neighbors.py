@@ -20,7 +20,7 @@ def neighbors(
     as_json: Annotated[bool, typer.Option("--json", help="Print the lists as JSON.")] = False,
 ) -> None:
     """List a word's nearest words, before and after training."""
-    from lstmix.analysis import neighbors as search
+    from lstmix.api import neighbors as search
     from lstmix.model.folder import load_model
 
     found = search.neighbors(load_model(model, "cpu", whole=True), word, count)

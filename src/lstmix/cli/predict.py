@@ -61,7 +61,7 @@ def predict(
     with _open_input(path, texts, options) as examples:
         if output:
             check_output_path(output, None if texts else examples.source.path)
-        from lstmix.model.decisions import decide
+        from lstmix.api.classify import decide
         from lstmix.model.folder import load_model
 
         classifier = load_model(model, device)

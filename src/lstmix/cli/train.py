@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lstmix.cli import console, torchrun
+from lstmix.api import torchrun
+from lstmix.cli import console
 from lstmix.cli.allocator import keep_freed_memory
 from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
 from lstmix.cli.recipe_options import (
@@ -81,7 +82,7 @@ def train(
 
     from lstmix.model.destination import check_destination
     from lstmix.model.folder import save_model
-    from lstmix.training import run
+    from lstmix.training import pipeline as run
     from lstmix.training.workspace import describe_run, open_workspace
 
     keep_freed_memory()

@@ -35,7 +35,7 @@ from lstmix.core.messages import counted
 from lstmix.core.terminal import Display
 
 if TYPE_CHECKING:
-    from lstmix.experiments.tune import Findings
+    from lstmix.experiments.trials import Findings
 
 
 def tune(
@@ -80,7 +80,7 @@ def tune(
     options = read_options(text_columns, label_column, format, encoding, label_separator)
     dataset, held_out = read_training_data(data, unlabeled, dev, options, recipe)
 
-    from lstmix.experiments import tune as search
+    from lstmix.experiments import trials as search
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     keep_freed_memory()

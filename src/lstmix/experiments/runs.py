@@ -18,7 +18,7 @@ from lstmix.experiments.samples import sampled
 from lstmix.model.classifier import Model
 from lstmix.text.sequences import Sequences
 from lstmix.training.corpus import Labeled, split_dev
-from lstmix.training.run import train
+from lstmix.training.pipeline import train
 from lstmix.training.workspace import Workspace, describe_run, open_workspace
 
 

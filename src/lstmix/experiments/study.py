@@ -10,7 +10,7 @@ from lstmix.core.progress import Monitor
 from lstmix.data import Dataset, labels_in, match_labels
 from lstmix.experiments.folder import RUNS, open_folder
 from lstmix.experiments.grid import Row, Study
-from lstmix.experiments.relay import Relay
+from lstmix.experiments.monitor import Relay
 from lstmix.experiments.report import write_report
 from lstmix.experiments.results import Line
 from lstmix.experiments.runs import Runs

@@ -5,10 +5,10 @@ import json
 from dataclasses import replace
 
 from lstmix.analysis.explanation import explain
+from lstmix.api.classify import decide
 from lstmix.data.examples import given_examples
 from lstmix.data.writing import Output, json_lines_writer
 from lstmix.model.classifier import Classifier, Ensemble
-from lstmix.model.decisions import decide
 from lstmix.server.schemas import ExplainRequest, PredictRequest
 
 

@@ -16,7 +16,7 @@ from lstmix.core.errors import LstmixError
 from lstmix.core.messages import printable
 from lstmix.model.classifier import Classifier
 from lstmix.server import answers
-from lstmix.server.gate import Gate
+from lstmix.server.admission import Gate
 from lstmix.server.schemas import (
     LIMITS,
     Details,

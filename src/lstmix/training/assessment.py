@@ -9,9 +9,9 @@ from lstmix.tasks.shares import commonest
 from lstmix.text.sequences import Floats
 from lstmix.training.calibration import calibrate
 from lstmix.training.corpus import Corpus
-from lstmix.training.lessons import Lessons
 from lstmix.training.loop import Loop
 from lstmix.training.selection import compare, has_collapsed
+from lstmix.training.teaching import Lessons
 
 _SAMPLE_TOKENS = 20_000
 

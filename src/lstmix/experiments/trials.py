@@ -19,15 +19,15 @@ from lstmix.core.messages import counted
 from lstmix.core.progress import Monitor
 from lstmix.data import Dataset
 from lstmix.experiments.folder import JOURNAL, open_folder
-from lstmix.experiments.relay import Relay
+from lstmix.experiments.monitor import Relay
 from lstmix.experiments.space import own_values, search_space, tidied
 from lstmix.experiments.tables import write_csv
 from lstmix.model.classifier import Model
 from lstmix.model.destination import check_destination
 from lstmix.model.folder import save_model
 from lstmix.training.corpus import build_corpus
+from lstmix.training.pipeline import train
 from lstmix.training.plan import make_plan
-from lstmix.training.run import train
 from lstmix.training.workspace import Workspace, describe_run
 
 MODEL, BEST, TRIALS = "model", "best.toml", "trials.csv"

@@ -18,7 +18,7 @@ def is_follower() -> bool:
 
 def follow(device: str) -> None:
     from lstmix.nn.hardware import choose_device
-    from lstmix.training import team
+    from lstmix.training import distributed as team
 
     keep_freed_memory()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl-C the leader needs us to finish its step.
@@ -30,7 +30,7 @@ def follow(device: str) -> None:
 def leading(device: str) -> Iterator[type["Trainer"]]:
     """The kind of trainer for a first or only process."""
     from lstmix.nn.hardware import choose_device
-    from lstmix.training import team
+    from lstmix.training import distributed as team
     from lstmix.training.trainer import Trainer
 
     if not is_one_of_several():

@@ -24,9 +24,9 @@ from lstmix.tasks.shares import label_shares
 from lstmix.text.sequences import Floats
 from lstmix.training.assessment import assess, warn_of_collapse
 from lstmix.training.corpus import Corpus, build_corpus
-from lstmix.training.lessons import prepare_lessons
 from lstmix.training.loop import Loop
 from lstmix.training.plan import Plan, make_plan
+from lstmix.training.teaching import prepare_lessons
 from lstmix.training.trainer import Trainer
 from lstmix.training.vectors import first_vectors, vectors_from_file, vectors_name
 from lstmix.training.workspace import Workspace

@@ -24,8 +24,8 @@ from lstmix.objective.mixed import Side
 from lstmix.pretrained.contextual import open_features
 from lstmix.text.sequences import Floats, Ints
 from lstmix.training.corpus import Corpus
+from lstmix.training.pipeline import new_network
 from lstmix.training.plan import Plan
-from lstmix.training.run import new_network
 from lstmix.training.schedule import Moment
 from lstmix.training.trainer import Trainer
 

@@ -4,13 +4,12 @@ python -m benchmarks.audit DATA
 """
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from lstmix.analysis.audit import audit
-from lstmix.data import ReadOptions, read_dataset
+from lstmix import audit
+from lstmix.data import ReadOptions, labels_in, read_dataset
 
 
 def main() -> None:
@@ -29,9 +28,9 @@ def main() -> None:
         for row in flipped:  # To the answer of a random row that has another.
             others = [answer for answer in truth if answer != truth[row]]
             labels[row] = others[random.integers(len(others))]
-        result = audit(replace(data, texts=data.texts[:n_rows], labels=labels, places=()), seed)
-        found = np.intersect1d(result.ranking[: len(flipped)], flipped)
-        mended = (result.task.chosen(result.probabilities) == result.task.targets(truth)).all(1)[found].mean()
+        top = audit(data.texts[:n_rows], labels, count=len(flipped), seed=seed).rows
+        found = [each for each in top if each.row in flipped]
+        mended = np.mean([set(each.prediction.labels) == set(labels_in([truth[each.row]])) for each in found])
         print(f"| {seed} | {len(found)} of {len(flipped)}, {len(found) / len(flipped):.1%} | {mended:.1%} |")
 
 

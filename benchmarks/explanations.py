@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from scipy.special import logit
 
-from lstmix.analysis.explanation import explain
+from lstmix.api.explain import explain
 from lstmix.data import ReadOptions, read_dataset
 from lstmix.model.classifier import Classifier
 from lstmix.model.folder import load_model

@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 
 from lstmix import TextClassifier
-from lstmix.analysis.suggest import suggest
 from lstmix.data import ReadOptions, read_dataset
 
 
@@ -40,8 +39,12 @@ def main() -> None:
         order = np.random.default_rng(seed).permutation(len(train.texts)).tolist()
         first, pool = order[: options.first], order[options.first :]
         start = fit(first, seed)
-        picks = suggest(start._model, ((row, train.texts[row]) for row in pool), options.count)
-        models = start, fit(first + pool[: options.count], seed), fit(first + [p.key for p in picks], seed)
+        picks = start.suggest([train.texts[row] for row in pool], options.count)
+        models = (
+            start,
+            fit(first + pool[: options.count], seed),
+            fit(first + [pool[pick] for pick in picks], seed),
+        )
         errors.append([100 - 100 * model.score(test.texts, test.labels) for model in models])
         print(f"| {seed} | {' | '.join(f'{error:.2f}' for error in errors[-1])} |", flush=True)
     print(f"| Mean | {' | '.join(f'{error:.2f}' for error in np.mean(errors, 0))} |")

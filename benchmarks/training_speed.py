@@ -43,8 +43,10 @@ def rates(path: Path, objective: str, n_steps: int, device: torch.device) -> tup
     ours = Trainer(new_network(config, vectors, corpus, device), corpus, None, plan)
     textbook = Textbook(config, n_words, len(corpus.task.labels), device)
 
-    labeled = stream(corpus.train.texts, plan.batch_tokens, [config.training.seed, LABELED_STREAM])
-    unlabeled = stream(corpus.unlabeled, plan.batch_tokens, [config.training.seed, UNLABELED_STREAM])
+    labeled = stream(corpus.train.sequences, plan.batch_tokens, [config.training.seed, LABELED_STREAM])
+    unlabeled = stream(
+        corpus.unlabeled.sequences, plan.batch_tokens, [config.training.seed, UNLABELED_STREAM]
+    )
     measured = []
     for rows, more in islice(zip(labeled, unlabeled, strict=True), n_steps + 1):
         started = time.perf_counter()
@@ -52,9 +54,9 @@ def rates(path: Path, objective: str, n_steps: int, device: torch.device) -> tup
             n_tokens = ours.step(0.0)[1]
         between = time.perf_counter()
         textbook.step(
-            Batch.of(corpus.train.texts, rows, device),
+            Batch.of(corpus.train.sequences, rows, device),
             torch.from_numpy(corpus.train.targets[rows].argmax(1)).to(device),
-            Batch.of(corpus.unlabeled, more, device) if objective == "mixed" else None,
+            Batch.of(corpus.unlabeled.sequences, more, device) if objective == "mixed" else None,
         )
         measured.append((n_tokens, between - started, time.perf_counter() - between))
     n_tokens, our_seconds, their_seconds = np.sum(measured[1:], axis=0)  # The first step warms up.

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from lstmix import LstmixError, RelationClassifier, TextClassifier, load
-from lstmix.cli.export import weight_bytes
 from lstmix.data import EntityPair, TaggedText
 from lstmix.export.conversion import agreement, export, trial_texts
 from lstmix.model.classifier import Ensemble
@@ -191,14 +190,16 @@ def test_int8_weights_are_at_most_a_third_of_the_source_s(tmp_path):
     more = [" ".join(f"w{row}x{word}" for word in range(50)) for row in range(100)] * 2
     model = TextClassifier(vectors="random", max_steps=1).fit(texts, labels, unlabeled=more)
     model.save(tmp_path / "source")
-    save_model(export(model._model, int8=True), tmp_path / "int8")
-    assert 3 * weight_bytes(tmp_path / "int8") <= weight_bytes(tmp_path / "source")
+    result = model.export(tmp_path / "int8", int8=True)
+    assert result.source_bytes == (tmp_path / "source/model.safetensors").stat().st_size
+    assert result.bytes == sum(path.stat().st_size for path in (tmp_path / "int8").glob("model.*"))
+    assert 3 * result.bytes <= result.source_bytes
 
 
 def test_a_model_that_needs_a_file_s_tags_is_not_served_and_mixed_tags_are_reported():
     texts, labels = tagged_rows()
     model = RelationClassifier(settings=TINY, max_steps=1).fit(texts, labels)
-    with pytest.raises(LstmixError, match=r"text\.tags=none"):
+    with pytest.raises(LstmixError, match=r'"text\.tags": "none"'):
         create_app(model._model, "tagged")
     warnings = model.fit(texts, labels, unlabeled=relation_rows(1)[0]).warnings_
     assert any("uses none" in warning for warning in warnings)

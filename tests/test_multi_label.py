@@ -9,7 +9,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 from lstmix import LstmixError, TextClassifier, load
 from lstmix.analysis.metrics import Outcome, score
-from lstmix.tasks.base import MultiLabel
+from lstmix.tasks.multi_label import MultiLabel
 from tests.toy import TINY, TINY_FLAGS, multi_label_rows, write_rows
 
 TEXTS, LABELS = multi_label_rows(80, seed=2)

@@ -11,16 +11,16 @@ from sklearn.metrics import f1_score
 
 from lstmix import LstmixError, RelationClassifier, TextClassifier, load
 from lstmix.config.schema import TextConfig
-from lstmix.text.entities import PairTokenizer
+from lstmix.text.entities import EntityTokenizer
 from tests.toy import TINY, TINY_FLAGS, relation_rows, toy_rows
 
 TEXTS, LABELS = relation_rows(60, seed=2)
 
 
 def encoded(text, **settings):
-    tokenizer = PairTokenizer.fit([text], TextConfig(min_count=1, **settings), spells=True)
-    sequences, n_cut = tokenizer.encode([text])
-    return [tokenizer.words[index] for index in sequences.ids], sequences, n_cut
+    tokenizer = EntityTokenizer.fit([text], TextConfig(min_count=1, **settings), spells=True)
+    sequences, (is_cut,) = tokenizer.encode([text])
+    return [tokenizer.vocabulary[index] for index in sequences.ids], sequences, is_cut
 
 
 def test_distances_run_from_the_edges_of_each_entity():
@@ -38,10 +38,10 @@ def test_a_type_masks_its_entity_from_the_network_but_not_from_an_encoder():
 @given(gaps=st.tuples(*[st.integers(0, 400)] * 3), max_tokens=st.integers(1, 300))
 def test_a_cut_keeps_both_entities_and_distances_are_clamped(gaps, max_tokens):
     text = "{}<e1>first</e1> {}<e2>second</e2> {}".format(*("word " * n for n in gaps))
-    words, sequences, n_cut = encoded(text, max_tokens=max_tokens)
+    words, sequences, is_cut = encoded(text, max_tokens=max_tokens)
     assert {"first", "second"} <= set(sequences.words)
     assert len(words) == min(max(max_tokens, 6), sum(gaps) + 6)
-    assert n_cut == (len(words) < sum(gaps) + 6)
+    assert is_cut == (len(words) < sum(gaps) + 6)
     assert abs(sequences.tags).max() <= 100
 
 

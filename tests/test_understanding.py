@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from rich.console import Console
 
-from lstmix.analysis.explanation import explain
-from lstmix.analysis.suggest import suggest
-from lstmix.cli.console import out
+from lstmix import LstmixWarning
+from lstmix.api.explain import explain
+from lstmix.core.terminal import out
 from lstmix.data import ReadOptions, read_dataset
 from lstmix.export.conversion import export
 from lstmix.model.folder import save_model
@@ -141,16 +141,14 @@ def test_audit_writes_a_file_from_clean_or_tiny_data(call_cli, tmp_path, n_rows)
 
 
 def test_suggest_picks_unsure_texts_and_no_twins(classifier):
-    model, sure = (
-        classifier._model,
-        [" ".join(TOPICS["food"][: 3 + n % 7] + FILLER[: n // 7]) for n in range(70)],
-    )
+    sure = [" ".join(TOPICS["food"][: 3 + n % 7] + FILLER[: n // 7]) for n in range(70)]
     twins = [f"soup goal {n}" for n in range(10)]
     others = [f"{words} {n}" for words in ("we was today", "bread oven team coach") for n in range(10)]
     pool = sure + twins * 3 + others
-    picks = [pick.text for pick in suggest(model, enumerate(pool), 3)]
+    picks = [pool[position] for position in classifier.suggest(pool, 3)]
     assert sorted(text[:4] for text in picks) == ["brea", "soup", "we w"]
-    assert len(suggest(model, enumerate(pool), 500)) == len(set(pool))
+    with pytest.warns(LstmixWarning, match="only 100 different texts"):
+        assert len(classifier.suggest(pool, 500)) == len(set(pool))
 
 
 @pytest.mark.parametrize(("task", "suffix"), [*zip(TASKS, ("parquet", "csv", "jsonl"), strict=True)])

@@ -1,21 +1,40 @@
 """Small BiLSTM text classifiers from a few labels and plenty of unlabelled text."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from lstmix.core.errors import LstmixError
+from lstmix.core.errors import LstmixError, LstmixWarning, PredictionWarning, TrainingWarning
 
 if TYPE_CHECKING:
+    from lstmix.api.audit import audit
+    from lstmix.api.inspect import inspect
     from lstmix.estimators import RelationClassifier, TextClassifier, load
 
-__all__ = ["LstmixError", "RelationClassifier", "TextClassifier", "load"]
+__all__ = [
+    "LstmixError",
+    "LstmixWarning",
+    "PredictionWarning",
+    "RelationClassifier",
+    "TextClassifier",
+    "TrainingWarning",
+    "audit",
+    "inspect",
+    "load",
+]
+
+# These take seconds to import, and the command's help needs none of them.
+_HOMES = {
+    "RelationClassifier": "lstmix.estimators",
+    "TextClassifier": "lstmix.estimators",
+    "audit": "lstmix.api.audit",
+    "inspect": "lstmix.api.inspect",
+    "load": "lstmix.estimators",
+}
 
 
 def __getattr__(name: str) -> Any:
-    # The estimators bring in torch, which takes seconds and which the command line's help does not need.
-    if name in __all__:
-        from lstmix import estimators
-
-        return getattr(estimators, name)
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
     raise AttributeError(f"module 'lstmix' has no attribute {name!r}")
 
 

@@ -1,6 +1,7 @@
-"""The Python interface: a scikit-learn estimator over the same functions as the command line."""
+"""The Python interface: scikit-learn estimators over the jobs in `api`."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from contextlib import nullcontext
 from pathlib import Path
@@ -10,20 +11,31 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from lstmix.analysis.metrics import Outcome
-from lstmix.config.loading import build_config, flatten, updated
+from lstmix.api.classify import classify, probabilities_of
+from lstmix.api.evaluate import Evaluation, evaluate, headline_score
+from lstmix.api.explain import Explanation, explain
+from lstmix.api.export import Export, export
+from lstmix.api.inputs import training_data_from
+from lstmix.api.neighbors import Neighbors, neighbors
+from lstmix.api.suggest import suggest
+from lstmix.config.loading import build_config, updated
 from lstmix.config.schema import TaskName
-from lstmix.core.errors import LstmixError, extra_needed
+from lstmix.core.errors import LstmixError, LstmixWarning, PredictionWarning, TrainingWarning, extra_needed
+from lstmix.core.messages import quoted
 from lstmix.core.progress import Monitor
-from lstmix.data import as_texts, dataset_from, labels_in
+from lstmix.core.terminal import Display
+from lstmix.data import Dataset, Label, as_texts, dataset_from
+from lstmix.data.predictions import Prediction
 from lstmix.model.classifier import Classifier
-from lstmix.model.destination import check_destination
-from lstmix.model.folder import load_model, model_files, model_from, save_model
+from lstmix.model.folder import load_model, model_files, save_model
+from lstmix.model.reading import model_from
+from lstmix.tasks import TASKS
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A BiLSTM that gives each text one label or several, trained with the mixed objective.
+    """Gives each text one label or several. By default, a small BiLSTM blended with a linear model.
 
+    `X` is a list, array or column of texts, or a data frame whose columns are joined in order.
     Parameters that are left as `None` keep the preset's value.
 
     Parameters
@@ -45,7 +57,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     classes_ : array [n_labels], in the order of `predict_proba`'s columns
     history_ : a dictionary for each evaluation during training
     summary_ : how training went, and the held-out accuracy beside the baselines'
-    warnings_ : what looked wrong with the data or the run
+    warnings_ : what looked wrong with the data or the run. `fit` gives each as a `TrainingWarning` too
 
     Examples
     --------
@@ -82,7 +94,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.device = device
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, *, unlabeled: Any = None, dev: tuple[Any, Any] | None = None) -> Self:  # noqa: N803
+    def fit(self, X: Any, y: Any, *, unlabeled: Any = None, dev: tuple[Any, Any] | None = None) -> Self:
         """Learns from texts `X` and labels `y`. A text whose label is `None` or NaN counts as unlabelled.
 
         For several labels, `y` has a list for each text, or is a 0/1 matrix.
@@ -91,70 +103,113 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         are held out.
         """
         with extra_needed():
-            from lstmix.core.terminal import Display
-            from lstmix.training.pipeline import train
+            from lstmix.api.train import train
 
-        named = {
-            "vectors.source": self.vectors and os.fspath(self.vectors),
-            "teacher.encoder": self.encoder and os.fspath(self.encoder),
-            "training.time_budget": self.time_budget,
-            "training.max_steps": self.max_steps,
-            "training.class_weight": self.class_weight,
-            "training.seed": self.seed,
-        }
-        settings = dict(flatten(self.settings or {})) | {k: v for k, v in named.items() if v is not None}
-        config = build_config(self.preset, None, settings, self.objective)
-        if dev is not None and not (isinstance(dev, tuple | list) and len(dev) == 2):
-            raise LstmixError("dev must be a pair: pass dev=(texts, labels).")
-        data = dataset_from(X, y, unlabeled, task=self._task)
-        if data.task == "relation" and not self._task:
-            raise LstmixError("These texts mark two entities with <e1> and <e2>. Use RelationClassifier.")
-        held_out = None if dev is None else dataset_from(*dev, task=data.task)
-        with Display() if self.verbose else nullcontext(Monitor()) as monitor:
-            for warning in data.warnings + (held_out.warnings if held_out else []):
-                monitor.warn(warning)
-            model = train(data, held_out, config, device=self.device, monitor=monitor)
-        return self._adopt(model, monitor.warnings)
-
-    def predict_proba(self, X: Any) -> np.ndarray:  # noqa: N803
-        """Calibrated probabilities, [n_texts, n_labels]."""
-        check_is_fitted(self)
-        probabilities = self._model.probabilities(as_texts(X, task=self._task)).astype(np.float64)
-        return (
-            probabilities / probabilities.sum(1, keepdims=True)
-            if self._model.task.is_exclusive
-            else probabilities
+        config = build_config(
+            self.preset,
+            None,
+            self.settings,
+            self.objective,
+            vectors=self.vectors and os.fspath(self.vectors),
+            encoder=self.encoder and os.fspath(self.encoder),
+            time_budget=self.time_budget,
+            max_steps=self.max_steps,
+            class_weight=self.class_weight,
+            seed=self.seed,
         )
+        data = dataset_from(X, y, task=self._task)
+        if TASKS[data.task].has_entities and not self._task:
+            raise LstmixError("These texts mark two entities with <e1> and <e2>. Use RelationClassifier.")
+        with Display() if self.verbose else nullcontext(Monitor()) as monitor:
+            inputs = training_data_from(data, unlabeled, dev, config, monitor)
+            training = train(inputs, config, device=self.device, monitor=monitor)
+        n_shown = len(monitor.warnings) if self.verbose else 0
+        self._adopt(training.model, training.warnings)
+        _warn(training.warnings[n_shown:], TrainingWarning)
+        return self
 
-    def predict(self, X: Any) -> np.ndarray:  # noqa: N803
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Calibrated probabilities, [n_texts, n_labels]."""
+        probabilities, problems = probabilities_of(self._fitted(), as_texts(X, task=self._task))
+        _warn(problems, PredictionWarning)
+        wide: np.ndarray = probabilities.astype(np.float64)
+        return wide / wide.sum(1, keepdims=True) if self._model.task.is_exclusive else wide
+
+    def predict(self, X: Any) -> np.ndarray:
         """Each text's label. For several labels, a list for each text, or a 0/1 matrix if `fit` had one."""
-        check_is_fitted(self)
-        chosen = self._model.chosen(self._model.probabilities(as_texts(X, task=self._task)))
+        probabilities, problems = probabilities_of(self._fitted(), as_texts(X, task=self._task))
+        _warn(problems, PredictionWarning)
+        chosen = self._model.chosen(probabilities)
         if self._model.task.is_exclusive:
             return np.asarray(self.classes_[chosen.argmax(1)])
         if self._model.record.indicators:
             return chosen.astype(int)
         return np.fromiter((self.classes_[row].tolist() for row in chosen), object, len(chosen))
 
-    def score(self, X: Any, y: Any) -> float:  # noqa: N803
+    def classify(
+        self, X: Any, top_k: int | None = None, min_confidence: float | None = None
+    ) -> list[Prediction]:
+        """Each text's `label` and `score`, or its `labels` and `scores`, as `lstmix predict` gives them.
+
+        `top_k` adds that many of the likeliest labels as `top`. No label below `min_confidence` is given.
+        """
+        texts = as_texts(X, task=self._task)
+        predictions, problems = classify(self._fitted(), texts, top_k=top_k, min_confidence=min_confidence)
+        _warn(problems, PredictionWarning)
+        return predictions
+
+    def score(self, X: Any, y: Any) -> float:
         """Accuracy; for several labels, micro F1; for relations, the official F1."""
-        check_is_fitted(self)
-        data, task = dataset_from(X, y, task=self._model.task.name), self._model.task
-        if not data.texts:
-            raise LstmixError("No row has a label, so there is nothing to score.")
-        truth = data.labels
-        if data.from_indicators and data.declared == list(range(len(task.labels))):  # Columns go by position.
-            truth = [tuple(task.labels[int(column)] for column in labels_in([row])) for row in truth]
-        outcome = Outcome.of(task, self._model.probabilities(data.texts), truth)
-        return outcome.task.scores(outcome.chosen, outcome.targets)[task.metric]
+        score, problems = headline_score(self._fitted(), self._labeled(X, y))
+        _warn(problems, PredictionWarning)
+        return score
+
+    def evaluate(self, X: Any, y: Any) -> Evaluation:
+        """Every score on labelled texts that the model was not trained on. `save_report` writes a page."""
+        return evaluate(self._fitted(), self._labeled(X, y))
+
+    def explain(self, text: str, label: Label | None = None) -> Explanation:
+        """What each word of one text adds to the likeliest label, or to `label`."""
+        if not isinstance(text, str):
+            raise LstmixError(f"explain takes one text, and not {quoted(text)}. Call it for each.")
+        return explain(self._fitted(), text, label)
+
+    def suggest(self, pool: Any, count: int = 100) -> list[int]:
+        """The positions in `pool` of the `count` unlabelled texts most worth labelling next."""
+        texts = as_texts(pool, "pool", self._task)
+        positions, problems = suggest(self._fitted(), texts, count)
+        _warn(problems, LstmixWarning)
+        return positions
+
+    def neighbors(self, word: str, count: int = 10) -> Neighbors:
+        """The words nearest to `word`, `before` and `after` training."""
+        return neighbors(self._fitted(), word, count)
+
+    def export(
+        self, path: str | os.PathLike[str], int8: bool = False, *, check: Any = None, overwrite: bool = False
+    ) -> Export:
+        """Writes a model folder that runs in ONNX Runtime. It needs the `export` extra.
+
+        `int8` rounds the weights. The export is compared with this model on the texts of `check`, or else on
+        made-up ones.
+        """
+        texts = None if check is None else as_texts(check, "check", self._task)
+        result = export(self._fitted(), Path(path), int8=int8, overwrite=overwrite, check=texts)
+        _warn(result.warnings, LstmixWarning)
+        return result
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Writes the model folder. `overwrite` replaces an earlier model, and never anything else."""
-        check_is_fitted(self)
-        check_destination(Path(path), overwrite=overwrite, option="overwrite=True")
-        save_model(self._model, Path(path))
+        save_model(self._fitted(), Path(path), overwrite=overwrite)
 
-    def _adopt(self, model: Classifier, warnings: list[str]) -> Self:
+    def _fitted(self) -> Classifier:
+        check_is_fitted(self)
+        return self._model
+
+    def _labeled(self, X: Any, y: Any) -> Dataset:
+        return dataset_from(X, y, task=self._model.task.name)
+
+    def _adopt(self, model: Classifier, problems: list[str]) -> Self:
         self._model = model
         is_mixed = len({type(label) for label in model.labels}) > 1
         self.classes_ = np.array(
@@ -162,7 +217,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         )
         self.history_ = model.history
         self.summary_ = model.record.summary.model_dump()
-        self.warnings_ = warnings
+        self.warnings_ = problems
         return self
 
     def __getstate__(self) -> dict[str, Any]:
@@ -199,6 +254,11 @@ class RelationClassifier(TextClassifier):
 def load(path: str | os.PathLike[str], *, device: str = "auto") -> TextClassifier:
     """The model in a folder that `lstmix train` or `TextClassifier.save` wrote."""
     model = load_model(Path(path), device, whole=True)
-    kind = RelationClassifier if model.record.task == "relation" else TextClassifier
+    kind = RelationClassifier if model.task.has_entities else TextClassifier
     settings = updated(model.record.settings, model.record.asked)
     return kind(settings=settings.model_dump(), device=device)._adopt(model, [])
+
+
+def _warn(problems: list[str], category: type[LstmixWarning]) -> None:
+    for problem in problems:
+        warnings.warn(problem, category, stacklevel=3)  # At the line that called the estimator.

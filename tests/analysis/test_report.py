@@ -14,7 +14,8 @@ from lstmix.data import dataset_from
 from lstmix.export.conversion import export
 from lstmix.model.classifier import Ensemble
 from lstmix.model.folder import load_model
-from lstmix.tasks.base import MultiLabel, Task
+from lstmix.tasks.multi_label import MultiLabel
+from lstmix.tasks.single_label import SingleLabel
 from tests.browser import MARKUP
 from tests.toy import FILLER, TOPICS, multi_label_rows, relation_rows, toy_rows
 
@@ -136,7 +137,11 @@ def noisy_outcome(n_rows, n_labels):
     rng = np.random.default_rng(0)
     truth = rng.integers(n_labels, size=n_rows)
     given = np.where(rng.random(n_rows) < 0.7, truth, rng.integers(n_labels, size=n_rows))
-    return Outcome.of(Task(list(range(n_labels))), np.eye(n_labels)[given], truth.tolist()), truth, given
+    return (
+        Outcome.of(SingleLabel(list(range(n_labels))), np.eye(n_labels)[given], truth.tolist()),
+        truth,
+        given,
+    )
 
 
 @pytest.mark.parametrize("n_labels", [5, 50])
@@ -165,6 +170,6 @@ def test_the_bootstrap_agrees_with_the_formula_where_there_is_one():
 def test_missed_rare_labels_do_not_lift_the_macro_interval_off_its_score():
     truth = [0, 1] * 200 + list(range(2, 42))
     probabilities = np.eye(42, dtype=np.float32)[[label if label < 2 else 0 for label in truth]]
-    outcome = Outcome.of(Task(list(range(42))), probabilities, truth)
+    outcome = Outcome.of(SingleLabel(list(range(42))), probabilities, truth)
     low, high = score_intervals(outcome)["macro_f1"]
     assert low < outcome.task.scores(outcome.chosen, outcome.targets)["macro_f1"] < high

@@ -18,6 +18,9 @@ from typer.testing import CliRunner
 from lstmix import LstmixError, TextClassifier
 from lstmix.cli import app
 from lstmix.data import ReadOptions, examples, read_dataset
+from lstmix.model.classifier import Scored
+from lstmix.tasks.multi_label import MultiLabel
+from lstmix.tasks.single_label import SingleLabel
 from tests.memory import with_peak_memory
 from tests.toy import TINY, toy_rows
 
@@ -45,10 +48,9 @@ def fixed_model(monkeypatch):
     scores = np.array([0.1, 0.7, 0.2], dtype=np.float32)
     model = SimpleNamespace(
         labels=[1, -1, 0],
-        task=SimpleNamespace(name="single-label", is_exclusive=True),
-        cut_warnings=[],
-        probabilities=lambda texts: np.tile(scores, (len(texts), 1)),
-        chosen=lambda probabilities: probabilities > [0.05, 0.5, 0.5],
+        task=SingleLabel([1, -1, 0]),
+        cut_warnings=lambda n_cut: [],
+        score=lambda texts: Scored(np.tile(scores, (len(texts), 1)), np.zeros(len(texts), bool)),
     )
     monkeypatch.setattr("lstmix.model.folder.load_model", lambda path, device: model)
     return model
@@ -61,7 +63,7 @@ def predict_fixed(fixed_model):
 
 @pytest.fixture
 def predict_several(fixed_model, predict_fixed):
-    fixed_model.task = SimpleNamespace(name="multi-label", is_exclusive=False)
+    fixed_model.task = MultiLabel([1, -1, 0], [0.05, 0.5, 0.5])
     return predict_fixed
 
 

@@ -8,7 +8,8 @@ from sklearn.metrics import accuracy_score, f1_score, log_loss
 
 from lstmix import TextClassifier, load
 from lstmix.experiments.weights import choose_weights
-from lstmix.tasks.base import MultiLabel, Task
+from lstmix.tasks.multi_label import MultiLabel
+from lstmix.tasks.single_label import SingleLabel
 from tests.toy import TINY, multi_label_rows, toy_rows, write_rows
 
 
@@ -25,7 +26,7 @@ def test_weights_match_a_plain_grid_search(seed):
 
     grid = [(a / 20, b / 20, (20 - a - b) / 20) for a, b in product(range(21), repeat=2) if a + b <= 20]
     expected = max([*grid, (1 / 3,) * 3], key=merit)
-    assert choose_weights([Task([0, 1, 2])] * 3, members, targets) == pytest.approx(expected)
+    assert choose_weights([SingleLabel([0, 1, 2])] * 3, members, targets) == pytest.approx(expected)
 
 
 def test_multi_label_weights_also_mix_the_thresholds():
@@ -43,7 +44,7 @@ def test_multi_label_weights_also_mix_the_thresholds():
 def test_many_models_can_be_weighed():
     targets = np.eye(2, dtype=bool)
     members = [np.array([[0.0, 1.0], [1.0, 0.0]])] * 31 + [np.array([[0.6, 0.4], [0.4, 0.6]])]
-    assert choose_weights([Task([0, 1])] * 32, members, targets).tolist() == [0] * 31 + [1]
+    assert choose_weights([SingleLabel([0, 1])] * 32, members, targets).tolist() == [0] * 31 + [1]
 
 
 @pytest.fixture(scope="module", params=[toy_rows, multi_label_rows])

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from lstmix import load
-from lstmix.experiments import trials as tune
+from lstmix.experiments import trials as search
 from tests.toy import toy_rows
 
 TEXTS = toy_rows(10, seed=3)[0]
@@ -23,7 +23,7 @@ def test_a_search_resumes_prunes_and_keeps_its_best(
     recipe.write_text(recipe.read_text().replace("steps = 3", "steps = 8").replace("= 0.05", "= 0.02"))
     out = tmp_path / "tuned"
     command = ("tune", *inputs, "--out", out, "--trials", 10, "--set", "network.input_dropout_prob=0.2")
-    interrupt(tune, 3)
+    interrupt(search, 3)
     assert call_cli(*command).returncode == 130
     before = read_csv(out / "trials.csv")
     assert len(before) == 2

@@ -9,7 +9,7 @@ from lstmix.config.schema import ObjectiveConfig, Term
 from lstmix.nn.noise import Noise
 from lstmix.objective.distributions import Softmax
 from lstmix.objective.losses import vat_loss
-from lstmix.objective.mixed import MixedObjective, Side
+from lstmix.objective.mixed import Minibatch, MixedObjective
 from lstmix.objective.perturbations import rescale
 from tests.reference import CPU, N_LABELS, WIDTH, Packed, random_batch, small_network
 
@@ -59,8 +59,11 @@ def run(terms, *, ramp=1.0, **settings):
     everything = {name: terms.get(name, Term(weight=0, on="labeled")) for name in ("ml", "at", "em", "vat")}
     plain = {"epsilon": EPSILON, "xi": XI, "relative": False, "balance": 0}
     objective = MixedObjective(ObjectiveConfig(**everything, **plain | settings), Softmax(), SHARES)
-    sides = {"labeled": Side(LABELED, F.one_hot(LABELS, N_LABELS).float()), "unlabeled": Side(UNLABELED)}
-    return network, objective.backward(network, sides, KnownNoise(0, CPU), ramp)
+    minibatches = {
+        "labeled": Minibatch(LABELED, F.one_hot(LABELS, N_LABELS).float()),
+        "unlabeled": Minibatch(UNLABELED),
+    }
+    return network, objective.backward(network, minibatches, KnownNoise(0, CPU), ramp)
 
 
 @pytest.mark.parametrize("shared_mask", [True, False])

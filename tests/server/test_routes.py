@@ -1,11 +1,12 @@
 import json
 import socket
 import sys
+from dataclasses import replace
 
 import psutil
 import pytest
 
-from lstmix.analysis.explanation import explain
+from lstmix.api.explain import explain
 from lstmix.model.folder import load_model
 from tests.toy import multi_label_rows, relation_rows, toy_rows
 
@@ -46,7 +47,7 @@ def test_explain_gives_the_weights_of_any_label(start, task):
     for label in [None, *model.labels]:
         assert server.ask("/explain", {"text": text, "label": label}) == (
             200,
-            explain(model, text, label).as_json(),
+            replace(explain(model, text, label), others=None).to_dict(),
         )
     status, problem = server.ask("/explain", {"text": text, "label": "weather"})
     assert status == 422

@@ -4,12 +4,12 @@ from hypothesis import strategies as st
 
 from lstmix.config.schema import TextConfig
 from lstmix.text.sequences import PAD_ID, UNKNOWN_ID
-from lstmix.text.words import Tokenizer
+from lstmix.text.words import WordTokenizer
 
 
 def tokens(text, **settings):
-    tokenizer = Tokenizer.fit([text], TextConfig(min_count=1, **settings))
-    return [tokenizer.words[index] for index in tokenizer.encode([text])[0].ids]
+    tokenizer = WordTokenizer.fit([text], TextConfig(min_count=1, **settings))
+    return [tokenizer.vocabulary[index] for index in tokenizer.encode([text])[0].ids]
 
 
 @pytest.mark.parametrize(
@@ -38,12 +38,12 @@ def test_splitting_and_case_are_settings():
 @pytest.mark.parametrize("split", ["words", "sachan", "hedwig", "whitespace"])
 def test_addresses_and_long_numbers_stay_out_of_the_vocabulary(split):
     text = "write to first.last@example.com or 4111111111111111 in 2024"
-    words = Tokenizer.fit([text], TextConfig(min_count=1, split=split)).words
+    words = WordTokenizer.fit([text], TextConfig(min_count=1, split=split)).words
     assert {"write", "2024"} <= set(words)
     assert not any(part in word for word in words for part in ("first", "last", "example", "4111"))
 
 
-TOKENIZER = Tokenizer.fit(["a b c d"], TextConfig(min_count=1, max_tokens=5))
+TOKENIZER = WordTokenizer.fit(["a b c d"], TextConfig(min_count=1, max_tokens=5))
 
 
 @given(st.lists(st.text(st.characters()) | st.text("abc \n[]pad"), max_size=8))
@@ -71,10 +71,10 @@ def test_blank_text_is_one_unknown_token_and_cuts_are_counted():
 )
 def test_the_ascii_shortcut_gives_the_ids_of_tokenizer_json(split, lowercase, parts):
     text = "".join(parts) + " x"
-    tokenizer = Tokenizer.fit([text], TextConfig(split=split, lowercase=lowercase, min_count=1))
+    tokenizer = WordTokenizer.fit([text], TextConfig(split=split, lowercase=lowercase, min_count=1))
     assert tokenizer.encode([text])[0].ids.tolist() == tokenizer.backend.encode(text).ids
 
 
 def test_a_saved_tokenizer_keeps_its_own_rules():
-    saved = Tokenizer.fit(["a-b a-b"], TextConfig(split="whitespace")).backend
-    assert Tokenizer(saved, TextConfig()).split("a-b") == ["a-b"]
+    saved = WordTokenizer.fit(["a-b a-b"], TextConfig(split="whitespace")).backend
+    assert WordTokenizer(saved, TextConfig()).split("a-b") == ["a-b"]

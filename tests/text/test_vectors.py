@@ -9,10 +9,10 @@ from lstmix import LstmixError, TextClassifier
 from lstmix.config.schema import TextConfig
 from lstmix.pretrained.vector_files import first_words, read_vectors
 from lstmix.text.word2vec import train_word2vec
-from lstmix.text.words import Tokenizer
+from lstmix.text.words import WordTokenizer
 from tests.toy import TINY, TOPICS, toy_rows
 
-TOKENIZER = Tokenizer.fit(["goal soup oven"], TextConfig(min_count=1))
+TOKENIZER = WordTokenizer.fit(["goal soup oven"], TextConfig(min_count=1))
 IN_FILE = {"Goal": [9, 9, 9], "goal": [1, 2, 3], "Soup": [0.5, -1, 0], "zebra": [7, 7, 7]}
 
 
@@ -86,8 +86,8 @@ def test_a_file_with_none_of_the_datas_words_is_refused(tmp_path, extend):
 
 def test_spare_words_fill_the_vocabulary_and_those_in_the_text_come_first():
     spare = ["Zebra", "zebra", "well-known", "a@b", "oven", "goal", "yak", "gnu"]
-    tokenizer = Tokenizer.fit(["goal goal soup oven"], TextConfig(vocabulary_size=4), spare=spare)
-    assert tokenizer.words[2:] == ["goal", "oven", "zebra", "yak"]
+    tokenizer = WordTokenizer.fit(["goal goal soup oven"], TextConfig(vocabulary_size=4), spare=spare)
+    assert tokenizer.vocabulary[2:] == ["goal", "oven", "zebra", "yak"]
 
 
 def test_a_model_reads_words_that_only_the_file_has(tmp_path):
@@ -103,8 +103,8 @@ def test_a_model_reads_words_that_only_the_file_has(tmp_path):
 
 def test_word2vec_puts_a_topics_words_together():
     texts = toy_rows(3_000)[0]
-    tokenizer = Tokenizer.fit(texts, TextConfig())
-    corpus, words = tokenizer.encode(texts)[0], tokenizer.words
+    tokenizer = WordTokenizer.fit(texts, TextConfig())
+    corpus, words = tokenizer.encode(texts)[0], tokenizer.vocabulary
     vectors, _ = train_word2vec(corpus, len(words), width=16, windows=(4, 15), epochs=50, seed=0)
     rows = vectors[[words.index(word) for topic in TOPICS.values() for word in topic]]
     distances = np.linalg.norm(rows[:, None] - rows, axis=2) + 1e9 * np.eye(20)

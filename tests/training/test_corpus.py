@@ -7,13 +7,13 @@ from lstmix.config.schema import Config
 from lstmix.core.progress import Monitor
 from lstmix.data import dataset_from
 from lstmix.text.sequences import Sequences
-from lstmix.training.corpus import Labeled, build_corpus, split_dev
+from lstmix.training.corpus import build_corpus, split_dev
 from lstmix.training.stream import epoch
 from tests.toy import toy_rows
 
 
 def labeled(texts, targets):
-    return Labeled(Sequences.of([[2]] * len(texts)), np.eye(4, dtype=bool)[targets], texts)
+    return texts, np.eye(4, dtype=bool)[targets]
 
 
 @given(
@@ -22,14 +22,14 @@ def labeled(texts, targets):
 def test_the_split_keeps_copies_together_and_every_label_in_training(rows, seed):
     texts = [f"Text {number}" if row % 2 else f" text  {number}" for row, (number, _) in enumerate(rows)]
     numbers, targets = np.array(rows).T
-    held_out = split_dev(labeled(texts, targets), 0.3, seed)
+    held_out = split_dev(*labeled(texts, targets), 0.3, seed)
     assert not set(numbers[held_out]) & set(numbers[~held_out])
     assert set(targets[~held_out]) == set(targets)
 
 
 def test_the_split_is_stratified():
     targets = np.repeat([0, 1, 2], [900, 80, 20])
-    held_out = split_dev(labeled([str(row) for row in range(1000)], targets), 0.1, 0)
+    held_out = split_dev(*labeled([str(row) for row in range(1000)], targets), 0.1, 0)
     assert np.bincount(targets[held_out]).tolist() == [90, 8, 2]
 
 
@@ -37,7 +37,7 @@ def test_a_dev_set_adds_no_words_and_its_faults_are_reported():
     (texts, labels), monitor = toy_rows(40), Monitor()
     dev = dataset_from([texts[0], "zebra zebra zebra", "soup"], [labels[0], "food", "music"])
     corpus = build_corpus(dataset_from(texts, labels), dev, Config(), monitor)
-    assert "zebra" not in corpus.tokenizer.words
+    assert "zebra" not in corpus.tokenizer.vocabulary
     assert (len(corpus.dev), len(corpus.all_labeled)) == (2, 40)
     assert any("music" in warning for warning in monitor.warnings)
     assert any("also has the text of 1 dev row" in warning for warning in monitor.warnings)

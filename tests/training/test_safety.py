@@ -5,13 +5,13 @@ import pytest
 
 from lstmix import TextClassifier
 from lstmix.config.schema import Config, TrainingConfig
-from lstmix.tasks.base import Task
+from lstmix.tasks.single_label import SingleLabel
 from lstmix.training.calibration import calibrate, fit_scale
-from lstmix.training.schedule import moment
+from lstmix.training.schedule import schedule_at
 from lstmix.training.selection import Selection, compare, has_collapsed
 from tests.toy import TINY, toy_rows
 
-THREE, TWO = Task(["a", "b", "c"]), Task(["a", "b"])
+THREE, TWO = SingleLabel(["a", "b", "c"]), SingleLabel(["a", "b"])
 
 
 def one_hot(indices, n_labels=2):
@@ -73,8 +73,8 @@ def test_the_verdict_follows_the_counts_of_mistakes(n_rows, ours, theirs, verdic
 
 
 def test_the_teacher_hands_over_to_the_unsupervised_losses_and_the_rate_ends_at_zero():
-    start, end = moment(Config(), 0, 0.0), moment(Config(), 100, 1.0)
-    assert (start.teaching, start.ramp, end.ramp, end.learning_rate) == (1, 0, 1, 0)
+    start, end = schedule_at(Config(), 0, 0.0), schedule_at(Config(), 100, 1.0)
+    assert (start.teacher_weight, start.ramp, end.ramp, end.learning_rate) == (1, 0, 1, 0)
 
 
 def test_class_weights_give_a_contested_text_to_the_rare_label():

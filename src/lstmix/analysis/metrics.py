@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 
+from lstmix.core.arrays import Bools, Floats
 from lstmix.data import Answer, labels_in, match_labels
-from lstmix.tasks.base import Bools, Task
-from lstmix.text.sequences import Floats
+from lstmix.tasks.base import Task
 
 _CONFIDENCES = (0.0, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _N_BINS = 15
@@ -29,7 +29,8 @@ class Outcome:
 
     @classmethod
     def of(cls, task: Task, probabilities: Floats, truth: Sequence[Answer]) -> Self:
-        truth, chosen = match_labels(truth, task.labels), task.chosen(probabilities)
+        truth = match_labels(truth, task.labels)
+        chosen = task.chosen(probabilities)
         confidence = confidence_in(chosen, task, probabilities)
         wider = replace(task, labels=list(dict.fromkeys([*task.labels, *labels_in(truth)])))
         chosen = np.pad(chosen, ((0, 0), (0, len(wider.labels) - len(task.labels))))
@@ -42,7 +43,8 @@ class Outcome:
 
 def score(outcome: Outcome) -> dict[str, Any]:
     """What `evaluate --json` prints."""
-    right, confidence = outcome.right, outcome.confidence
+    right = outcome.right
+    confidence = outcome.confidence
     # A spare column, as scikit-learn takes a single one for a binary task.
     truth, chosen = (np.pad(matrix, ((0, 0), (0, 1))) for matrix in (outcome.targets, outcome.chosen))
     precision, recall, f1, support = precision_recall_fscore_support(truth, chosen, zero_division=0)
@@ -69,8 +71,7 @@ def score(outcome: Outcome) -> dict[str, Any]:
 
 def confidence_in(chosen: Bools, task: Task, probabilities: Floats) -> np.ndarray:
     """[n_texts]: the probability that a text's choice is right as a whole."""
-    others = 1.0 if task.is_exclusive else 1 - probabilities
-    return np.asarray(np.where(chosen, probabilities, others).prod(1))
+    return np.asarray(task.likelihoods(probabilities, chosen).prod(1))
 
 
 def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:

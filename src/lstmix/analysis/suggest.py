@@ -12,18 +12,19 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
+from lstmix.core.arrays import Floats
+from lstmix.data.checks import duplicate_key
 from lstmix.model.classifier import Classifier
-from lstmix.tasks.base import Task
-from lstmix.text.sequences import Floats
-from lstmix.training.corpus import gist
 
-_CANDIDATES_PER_PICK, _TOPIC_WIDTH = 10, 64
-_TEXTS_PER_CALL, _MAX_CHARACTERS = 4_096, 5_000
+_CANDIDATES_PER_PICK = 10
+_TOPIC_WIDTH = 64
+_TEXTS_PER_CALL = 4_096
+_MAX_CHARACTERS = 5_000
 
 Key = TypeVar("Key")
 
 
-class Candidate(NamedTuple, Generic[Key]):
+class Suggestion(NamedTuple, Generic[Key]):
     """A small `margin` means that the model nearly chose otherwise."""
 
     key: Key
@@ -32,7 +33,7 @@ class Candidate(NamedTuple, Generic[Key]):
     margin: float
 
 
-def suggest(model: Classifier, pool: Iterable[tuple[Key, str]], count: int) -> list[Candidate[Key]]:
+def pick_texts(model: Classifier, pool: Iterable[tuple[Key, str]], count: int) -> list[Suggestion[Key]]:
     """Up to `count` distinct texts, least sure first. Memory does not grow with the pool."""
     candidates = _least_sure(model, pool, _CANDIDATES_PER_PICK * count)
     if len(candidates) <= count:
@@ -40,22 +41,16 @@ def suggest(model: Classifier, pool: Iterable[tuple[Key, str]], count: int) -> l
     return [candidates[index] for index in _varied([each.text for each in candidates], count)]
 
 
-def _least_sure(model: Classifier, pool: Iterable[tuple[Key, str]], count: int) -> list[Candidate[Key]]:
-    kept: dict[str, Candidate[Key]] = {}
+def _least_sure(model: Classifier, pool: Iterable[tuple[Key, str]], count: int) -> list[Suggestion[Key]]:
+    kept: dict[str, Suggestion[Key]] = {}
     rows = iter(pool)
     while batch := list(islice(rows, _TEXTS_PER_CALL)):
         probabilities = model.probabilities([text for _, text in batch])
-        margins = _margins(model.task, probabilities).tolist()
+        margins = model.task.margins(probabilities).tolist()
         for (key, text), scores, margin in zip(batch, probabilities, margins, strict=True):
-            kept.setdefault(gist(text), Candidate(key, text, scores.copy(), margin))
+            kept.setdefault(duplicate_key(text), Suggestion(key, text, scores.copy(), margin))
         kept = dict(sorted(kept.items(), key=lambda item: item[1].margin)[:count])
     return list(kept.values())
-
-
-def _margins(task: Task, probabilities: Floats) -> np.ndarray:
-    if task.is_exclusive:
-        return np.asarray(np.ptp(np.sort(probabilities)[:, -2:], axis=1))
-    return np.asarray(abs(probabilities - np.asarray(task.thresholds or 0.5)).min(1))
 
 
 def _varied(texts: Sequence[str], count: int) -> list[int]:

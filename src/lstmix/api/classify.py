@@ -1,33 +1,68 @@
-"""From texts to the predictions that `lstmix predict` writes and the server sends."""
+"""Labels texts: a list of them, or a table of any size."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-import numpy as np
+from lstmix.core.arrays import Floats
+from lstmix.core.messages import Place, check_range, located
+from lstmix.core.results import Result
+from lstmix.data.examples import BLANK_TEXT, Examples
+from lstmix.data.predictions import Prediction
+from lstmix.data.writing import Write
+from lstmix.model.classifier import Classifier, Scored
 
-from lstmix.data.writing import Prediction
-from lstmix.model.classifier import Classifier
 
-_SCORE_DECIMALS = 6
+@dataclass(frozen=True)
+class Classification(Result):
+    """How many rows a table had, and how many of them got no label."""
+
+    rows: int
+    abstained: int
 
 
-def decide(model: Classifier, texts: Sequence[str], top_k: int, min_confidence: float) -> list[Prediction]:
-    """`min_confidence` applies to a score as it is written."""
-    probabilities, labels = model.probabilities(texts), model.labels
-    chosen = None if model.task.is_exclusive else model.chosen(probabilities)
-    if top_k == 1:
-        order = probabilities.argmax(axis=1, keepdims=True)
-    else:
-        order = np.argsort(-probabilities, axis=1, kind="stable")[:, :top_k]
-    scores = probabilities.astype(float).round(_SCORE_DECIMALS)
-    predictions = []
-    for row, indices in enumerate(order.tolist()):
-        top = [(labels[index], scores.item(row, index)) for index in indices]
-        if chosen is not None:
-            ranked = sorted(
-                np.flatnonzero(chosen[row]).tolist(), key=lambda index: -probabilities[row, index]
-            )
-            given = [(labels[index], scores.item(row, index)) for index in ranked]
-        else:
-            given = top[:1]
-        predictions.append(Prediction([pair for pair in given if pair[1] >= min_confidence], top))
-    return predictions
+def classify(
+    model: Classifier, texts: Sequence[str], *, top_k: int | None = None, min_confidence: float | None = None
+) -> tuple[list[Prediction], list[str]]:
+    """Each text's prediction, which has that text's own warnings, and the warnings about them all."""
+    if top_k is not None:
+        check_range("top_k", top_k, 1)
+    check_range("min_confidence", min_confidence or 0, 0, 1)
+    scored = model.score(texts)
+    predictions = model.task.predictions(scored.probabilities, top_k or 0, min_confidence or 0)
+    for text, is_cut, prediction in zip(texts, scored.is_cut, predictions, strict=True):
+        if not text.strip():
+            prediction.warnings.append("The text is blank, so the prediction means nothing.")
+        prediction.warnings.extend(model.cut_warnings(int(is_cut)))
+    return predictions, _warnings(model, texts, scored)
+
+
+def probabilities_of(model: Classifier, texts: Sequence[str]) -> tuple[Floats, list[str]]:
+    """[n_texts, n_labels], and the warnings about the texts."""
+    scored = model.score(texts)
+    return scored.probabilities, _warnings(model, texts, scored)
+
+
+def classify_table(
+    model: Classifier,
+    examples: Examples,
+    write: Write,
+    *,
+    top_k: int | None = None,
+    min_confidence: float = 0.0,
+) -> Classification:
+    """Hands `write` each batch of rows with its predictions, so memory does not grow with the table."""
+    n_rows = n_abstained = n_cut = 0
+    for rows, texts in examples.batches(model.task.name):
+        scored = model.score(texts)
+        predictions = model.task.predictions(scored.probabilities, top_k or 0, min_confidence)
+        write(rows, predictions)
+        n_rows += len(rows)
+        n_abstained += sum(not prediction.labels for prediction in predictions)
+        n_cut += int(scored.is_cut.sum())
+    return Classification(n_rows, n_abstained, warnings=examples.warnings + model.cut_warnings(n_cut))
+
+
+def _warnings(model: Classifier, texts: Sequence[str], scored: Scored) -> list[str]:
+    blank: list[Place] = [index for index, text in enumerate(texts) if not text.strip()]
+    warnings = [BLANK_TEXT.format(located(blank, "item"))] if blank else []
+    return warnings + model.cut_warnings(int(scored.is_cut.sum()))

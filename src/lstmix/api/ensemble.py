@@ -1,25 +1,31 @@
 """Joins trained models into one, with weights that are chosen on dev rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from importlib.metadata import version
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from lstmix.api.inputs import read_labeled
+from lstmix.core.arrays import Floats
 from lstmix.core.errors import LstmixError
-from lstmix.core.messages import listed
-from lstmix.core.progress import Monitor
-from lstmix.data import Dataset
+from lstmix.core.messages import either, listed
+from lstmix.core.progress import Monitor, Stage
+from lstmix.core.results import Result
+from lstmix.data import Dataset, ReadOptions
 from lstmix.experiments.weights import choose_weights, interpolate
 from lstmix.model.classifier import Classifier, Ensemble, Model
+from lstmix.model.destination import check_destination
+from lstmix.model.folder import load_model, save_model
 from lstmix.model.record import MAX_MEMBERS
 from lstmix.tasks.shares import commonest
-from lstmix.text.sequences import Floats
 from lstmix.training.corpus import usable_dev
 from lstmix.training.selection import compare
 
 
-class Candidate(NamedTuple):
+class MemberScore(NamedTuple):
     """A model that was offered, its own dev score, and the weight that it got."""
 
     name: str
@@ -27,7 +33,34 @@ class Candidate(NamedTuple):
     weight: float
 
 
-def members_of(models: Mapping[str, Classifier]) -> dict[str, Model]:
+@dataclass(frozen=True)
+class Ensembling(Result):
+    """`offered` has each model's own score on the dev rows, and the weight that it got."""
+
+    model: Ensemble = field(repr=False)
+    offered: list[MemberScore]
+
+
+def ensemble(
+    models: Sequence[Path],
+    dev: Path,
+    options: ReadOptions,
+    out: Path,
+    *,
+    overwrite: bool,
+    device: str,
+    monitor: Monitor,
+) -> Ensembling:
+    """`dev` holds labelled texts that none of the `models` trained on."""
+    check_destination(out, overwrite=overwrite)
+    members = _members({str(path): load_model(path, device, whole=True) for path in models})
+    task = next(iter(members.values())).task
+    joined, offered = _joined(members, read_labeled(dev, options, "Dev", monitor, task.name), monitor)
+    save_model(joined, out, overwrite=overwrite)
+    return Ensembling(joined, offered, warnings=list(monitor.warnings))
+
+
+def _members(models: Mapping[str, Classifier]) -> dict[str, Model]:
     """The single models, by name, once it is clear that they can be joined. An ensemble gives its members."""
     members: dict[str, Model] = {}
     for name, model in models.items():
@@ -38,7 +71,7 @@ def members_of(models: Mapping[str, Classifier]) -> dict[str, Model]:
     if not 2 <= len(members) <= MAX_MEMBERS:
         raise LstmixError(
             f"An ensemble takes 2 to {MAX_MEMBERS} different models, and not {len(members)}. "
-            "`lstmix train --seed N` gives another model for each N."
+            f"{either(command='`lstmix train --seed N`', python='seed=N')} gives another model for each N."
         )
     (first_name, first), *others = members.items()
     for name, other in others:
@@ -55,9 +88,9 @@ def members_of(models: Mapping[str, Classifier]) -> dict[str, Model]:
     return members
 
 
-def build_ensemble(
+def _joined(
     members: Mapping[str, Model], dev: Dataset, monitor: Monitor
-) -> tuple[Ensemble, list[Candidate]]:
+) -> tuple[Ensemble, list[MemberScore]]:
     """Members that get no weight are left out."""
     models = list(members.values())
     tasks = [model.task for model in models]
@@ -65,12 +98,13 @@ def build_ensemble(
     targets = tasks[0].targets(answers)
     probabilities: list[Floats] = []
     for model in models:
-        monitor.progress("Scoring the dev rows", len(probabilities) / len(models))
+        monitor.progress(Stage.SCORING_DEV, len(probabilities) / len(models))
         probabilities.append(model.probabilities(texts))
     weights = choose_weights(tasks, probabilities, targets)
     task, mixed = interpolate(tasks, probabilities, weights)
     order = [index for index in np.argsort(-weights, kind="stable") if weights[index]]
-    kept, first = [models[index] for index in order], models[order[0]].record
+    kept = [models[index] for index in order]
+    first = models[order[0]].record
     summary = {
         "seconds": round(sum(model.record.summary.seconds for model in kept), 1),
         "comparison": compare(task, task.chosen(mixed), None, commonest(targets), targets),
@@ -84,7 +118,7 @@ def build_ensemble(
         }
     )
     candidates = [
-        Candidate(name, own.scores(own.chosen(each), targets)[own.metric], float(weight))
+        MemberScore(name, own.scores(own.chosen(each), targets)[own.metric], float(weight))
         for name, own, each, weight in zip(members, tasks, probabilities, weights, strict=True)
     ]
     return Ensemble(record, [], kept), candidates

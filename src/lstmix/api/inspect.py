@@ -1,12 +1,18 @@
-"""The figures that describe labelled data, as `lstmix inspect --json` prints them."""
+"""Shows what would be read from a file, and what looks wrong with it."""
 
-from typing import TypedDict
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
-from lstmix.data.checks import check_dataset, count_labels, find_text_problems
-from lstmix.data.dataset import Dataset
+from lstmix.core.results import Result, html_table
+from lstmix.data import ReadOptions, check_dataset, read_dataset
+from lstmix.data.checks import count_labels, find_text_problems
+from lstmix.data.options import Columns
 
 
-class Summary(TypedDict):
+@dataclass(frozen=True)
+class Inspection(Result):
     """`empty` counts the labelled rows whose list of labels is empty. `labels` is commonest first.
 
     `words` counts runs of non-spaces in the labelled texts.
@@ -22,12 +28,30 @@ class Summary(TypedDict):
     duplicates: int
     conflicts: int
     blank: int
-    warnings: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"warnings": list(self.warnings)}
+
+    def _html(self) -> str:
+        figures = super().to_dict()
+        del figures["labels"]
+        return html_table([], figures.items()) + html_table(["Label", "Rows"], self.labels.items())
 
 
-def summarize(dataset: Dataset) -> Summary:
+def inspect(
+    path: str | os.PathLike[str],
+    *,
+    text_column: Columns = None,
+    label_column: Columns = None,
+    label_separator: str | None = None,
+    format: str | None = None,
+    encoding: str = "utf-8",
+) -> Inspection:
+    """What training would read from the file or folder at `path`. The options are those of the command."""
+    options = ReadOptions.of(text_column, label_column, label_separator, format, encoding)
+    dataset = read_dataset(Path(path), options)
     problems = find_text_problems(dataset)
-    return Summary(
+    return Inspection(
         format=dataset.description,
         task=dataset.task,
         rows=len(dataset.texts),

@@ -7,11 +7,11 @@ import sys
 import typer
 
 from lstmix.cli.audit import audit
-from lstmix.cli.console import fail
 from lstmix.cli.ensemble import ensemble
 from lstmix.cli.evaluate import evaluate
 from lstmix.cli.explain import explain
 from lstmix.cli.export import export
+from lstmix.cli.groups import with_groups
 from lstmix.cli.inspect import inspect
 from lstmix.cli.neighbors import neighbors
 from lstmix.cli.predict import predict
@@ -22,6 +22,8 @@ from lstmix.cli.suggest import suggest
 from lstmix.cli.train import train
 from lstmix.cli.tune import tune
 from lstmix.core.errors import LstmixError, extra_needed
+from lstmix.core.messages import command_terms
+from lstmix.core.terminal import fail
 
 app = typer.Typer(
     help="Train a small text classifier from a few labels and plenty of unlabelled text.",
@@ -46,7 +48,12 @@ for command in (
     presets,
     serve,
 ):
-    app.command()(command)
+    app.command()(with_groups(command))
+
+
+@app.callback()
+def _speak_of_flags(context: typer.Context) -> None:
+    context.with_resource(command_terms())
 
 
 def main() -> None:

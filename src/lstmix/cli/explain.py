@@ -7,19 +7,20 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.text import Text
 
-from lstmix.cli.console import out, warn
-from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
+from lstmix.cli.data_options import Reading
 from lstmix.cli.recipe_options import Device
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import printable
+from lstmix.core.terminal import out, warn
 from lstmix.data.examples import given_examples, open_examples
 
 if TYPE_CHECKING:
-    from lstmix.analysis.explanation import Explanation
+    from lstmix.api.explain import Explanation
 
 _N_NAMED = 5
 # From the faintest to the strongest. Blue and orange stay apart for colour-blind readers.
-_FOR, _AGAINST = (195, 153, 111, 75), (230, 223, 215, 208)
+_FOR = (195, 153, 111, 75)
+_AGAINST = (230, 223, 215, 208)
 
 
 def explain(
@@ -35,36 +36,27 @@ def explain(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines, as when piped.")] = False,
     device: Device = "auto",
-    text_columns: TextColumns = None,
-    label_column: LabelColumn = None,
-    label_separator: LabelSeparator = None,
-    format: Format = None,
-    encoding: Encoding = "utf-8",
+    *,
+    reading: Reading,
 ) -> None:
     """Show which words decided a text's label."""
     if bool(path) == bool(texts):
         raise LstmixError('Pass either a file or --text "some text", in quotes.')
-    from lstmix.analysis import explanation
+    from lstmix.api.explain import explain_table
     from lstmix.model.folder import load_model
 
-    options = read_options(text_columns, label_column, format, encoding, label_separator)
+    options = reading.options
     opened = (
         open_examples(path, options, needs_labels=False) if path else given_examples(texts or [], "--text")
     )
     with opened as examples:
-        classifier = load_model(model, device)
-        for text in (text for _, batch in examples.batches(classifier.task.name) for text in batch):
-            found = explanation.explain_choices(classifier, text, label)
-            if out.is_terminal and not as_json:
-                for each in found:
-                    _show(each)
-            else:
-                more = {} if classifier.task.is_exclusive else {"others": [e.as_json() for e in found[1:]]}
-                typer.echo(json.dumps(found[0].as_json() | more))
-    for warning in examples.warnings:
-        warn(warning)
-    for warning in classifier.cut_warnings:
-        warn(warning)
+        show = _show if out.is_terminal and not as_json else _print_json
+        warnings = explain_table(load_model(model, device), examples, label, show)
+    warn(*warnings)
+
+
+def _print_json(explanation: "Explanation") -> None:
+    typer.echo(json.dumps(explanation.to_dict()))
 
 
 def _show(explanation: "Explanation") -> None:
@@ -84,3 +76,5 @@ def _show(explanation: "Explanation") -> None:
         if named:
             out.print(Text(f"{title + ':':<9}") + Text(", ").join(named), soft_wrap=False)
     out.print()
+    for other in explanation.others or []:
+        _show(other)

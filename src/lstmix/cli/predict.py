@@ -11,15 +11,16 @@ from rich.cells import cell_len
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
-from lstmix.cli.console import err, out, warn
-from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
+from lstmix.cli.data_options import Reading
 from lstmix.cli.recipe_options import Device
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import counted, printable
+from lstmix.core.terminal import err, out, warn
 from lstmix.data import ReadOptions
 from lstmix.data.examples import Examples, given_examples, open_examples
+from lstmix.data.predictions import Prediction
 from lstmix.data.source import STDIN
-from lstmix.data.writing import Output, Prediction, Write, check_output_path, file_writer, json_lines_writer
+from lstmix.data.writing import Output, Write, check_output_path, file_writer, json_lines_writer
 
 _ABSTAINED = "(unsure)"
 _NO_LABELS = "(none)"
@@ -50,50 +51,37 @@ def predict(
         float, typer.Option(min=0, max=1, metavar="P", help="Give no label whose score is below P.")
     ] = 0.0,
     device: Device = "auto",
-    text_columns: TextColumns = None,
-    label_column: LabelColumn = None,
-    label_separator: LabelSeparator = None,
-    format: Format = None,
-    encoding: Encoding = "utf-8",
+    *,
+    reading: Reading,
 ) -> None:
     """Label texts: one prediction for each row, in order."""
-    options = read_options(text_columns, label_column, format, encoding, label_separator)
+    options = reading.options
     with _open_input(path, texts, options) as examples:
         if output:
             check_output_path(output, None if texts else examples.source.path)
-        from lstmix.api.classify import decide
+        from lstmix.api.classify import classify_table
         from lstmix.model.folder import load_model
 
         classifier = load_model(model, device)
-        labels = classifier.labels
-        top_k = top_k and min(top_k, len(labels))
-        is_multi_label = classifier.task.name == "multi-label"
-        n_rows = n_abstained = 0
+        top_k = top_k and min(top_k, len(classifier.labels))
+        layout = Output(examples.table, classifier.labels, top_k, not classifier.task.is_exclusive)
         with (
-            _open_writer(output, Output(examples.table, labels, top_k, is_multi_label), examples) as write,
-            _progress_bar(hidden=not output and sys.stdout.isatty()) as bar,
+            _open_writer(output, layout, examples) as write,
+            _with_progress(write, examples, hidden=not output and sys.stdout.isatty()) as write_and_count,
         ):
-            task = bar.add_task("", total=None, n_rows=0)
-            for rows, batch in examples.batches(classifier.task.name):
-                predictions = decide(classifier, batch, top_k or 1, min_confidence)
-                write(rows, predictions)
-                n_rows += len(rows)
-                n_abstained += sum(not prediction.chosen for prediction in predictions)
-                share = examples.share_read(n_rows)
-                bar.update(task, total=share and 1, completed=share, n_rows=n_rows)
+            done = classify_table(
+                classifier, examples, write_and_count, top_k=top_k, min_confidence=min_confidence
+            )
 
-    for warning in examples.warnings:
-        warn(warning)
-    if not n_rows:
+    warn(*done.warnings)
+    if not done.rows:
         warn(f"There are no rows in {examples.source.name}.")
-    for warning in classifier.cut_warnings:
-        warn(warning)
-    if n_abstained:
-        reason = "" if is_multi_label else f": below {min_confidence:g}"
-        err.print(f"Gave no label to {n_abstained:,} of {counted(n_rows, 'row')}{reason}.")
+    if done.abstained:
+        reason = "" if layout.is_multi_label else f": below {min_confidence:g}"
+        err.print(f"Gave no label to {done.abstained:,} of {counted(done.rows, 'row')}{reason}.")
     if output:
-        err.print(f"Wrote {counted(n_rows, 'prediction')} to {output}, from {examples.description}.")
-    elif len(examples.table.columns) > 1 or text_columns:
+        err.print(f"Wrote {counted(done.rows, 'prediction')} to {output}, from {examples.description}.")
+    elif len(examples.table.columns) > 1 or reading.text_column:
         err.print(f"Read {examples.description}.")
 
 
@@ -119,8 +107,9 @@ def _open_writer(path: Path | None, output: Output, examples: Examples) -> Abstr
     return json_lines_writer(sys.stdout.buffer, output, with_input=False)
 
 
-def _progress_bar(*, hidden: bool) -> Progress:
-    return Progress(
+@contextmanager
+def _with_progress(write: Write, examples: Examples, *, hidden: bool) -> Iterator[Write]:
+    bar = Progress(
         TextColumn("{task.fields[n_rows]:,} rows"),
         BarColumn(),
         TimeRemainingColumn(),
@@ -129,6 +118,18 @@ def _progress_bar(*, hidden: bool) -> Progress:
         redirect_stdout=False,
         disable=hidden or not err.is_terminal,
     )
+    task = bar.add_task("", total=None, n_rows=0)
+    n_rows = 0
+
+    def write_and_count(rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction]) -> None:
+        nonlocal n_rows
+        write(rows, predictions)
+        n_rows += len(rows)
+        share = examples.share_read(n_rows)
+        bar.update(task, total=share and 1, completed=share, n_rows=n_rows)
+
+    with bar:
+        yield write_and_count
 
 
 @contextmanager
@@ -146,12 +147,13 @@ def _terminal_writer(output: Output, examples: Examples) -> Iterator[Write]:
 
     def write(rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction]) -> None:
         lines = []
-        for cells, (chosen, top) in zip(rows, predictions, strict=True):
+        for cells, prediction in zip(rows, predictions, strict=True):
+            chosen = list(zip(prediction.labels, prediction.scores, strict=True))
             given = [(label, f"{score:.1%}") for label, score in chosen]
-            nothing = (_NO_LABELS, "") if output.is_multi_label else (_ABSTAINED, f"{top[0][1]:.1%}")
+            nothing = (_NO_LABELS, "") if output.is_multi_label else (_ABSTAINED, f"{prediction.score:.1%}")
             first, *more = given or [nothing]
             lines += [line(*first, examples.text((0, cells))), *(line(*pair) for pair in more)]
-            others = [pair for pair in top if pair not in chosen] if output.top_k else []
+            others = [pair for pair in prediction.top if pair not in chosen]
             lines += [Text(line(other, f"{score:.1%}").plain, style="dim") for other, score in others]
         out.print(Text("\n").join(lines))
 

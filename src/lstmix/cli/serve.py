@@ -9,10 +9,10 @@ from typing import Annotated
 
 import typer
 
-from lstmix.cli.console import err, warn
 from lstmix.cli.recipe_options import Device
 from lstmix.core.errors import LstmixError, extra_needed
 from lstmix.core.messages import quoted
+from lstmix.core.terminal import err, warn
 
 _SHUTDOWN_SECONDS = 10
 

@@ -9,33 +9,17 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lstmix.api import torchrun
-from lstmix.cli import console
+from lstmix.api.inputs import read_training_data
 from lstmix.cli.allocator import keep_freed_memory
-from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
-from lstmix.cli.recipe_options import (
-    ConfigFile,
-    Data,
-    Dev,
-    Device,
-    Encoder,
-    MaxSteps,
-    Objective,
-    Preset,
-    Seed,
-    Settings,
-    TimeBudget,
-    Unlabeled,
-    Vectors,
-    read_recipe,
-    read_training_data,
-)
+from lstmix.cli.data_options import Reading
+from lstmix.cli.recipe_options import Data, Dev, Device, Encoder, Objective, Recipe, TimeBudget, Unlabeled
+from lstmix.core import terminal
 from lstmix.core.errors import LstmixError, WriteError
+from lstmix.core.messages import duration
 from lstmix.core.terminal import Display
 
 if TYPE_CHECKING:
     from lstmix.model.record import Record
-
-_EXAMPLES = {"relation": "The <e1>storm</e1> caused a <e2>flood</e2>."}
 
 
 def train(
@@ -43,81 +27,59 @@ def train(
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model folder to write.")],
     unlabeled: Unlabeled = None,
     dev: Dev = None,
-    preset: Preset = None,
-    config: ConfigFile = None,
-    settings: Settings = None,
     objective: Objective = None,
-    vectors: Vectors = None,
     encoder: Encoder = None,
     time_budget: TimeBudget = None,
-    max_steps: MaxSteps = None,
-    seed: Seed = None,
     device: Device = "auto",
     resume: Annotated[bool, typer.Option("--resume", help="Go on with an interrupted run.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier model or run.")] = False,
-    text_columns: TextColumns = None,
-    label_column: LabelColumn = None,
-    label_separator: LabelSeparator = None,
-    format: Format = None,
-    encoding: Encoding = "utf-8",
+    *,
+    reading: Reading,
+    recipe: Recipe,
 ) -> None:
     """Train a classifier and write its model folder."""
     started = time.monotonic()
+    keep_freed_memory()
     if torchrun.is_follower():
         torchrun.follow(device)
         return
-    recipe = read_recipe(
-        preset,
-        config,
-        settings,
-        objective=objective,
-        vectors=vectors,
-        encoder=encoder,
-        time_budget=time_budget,
-        max_steps=max_steps,
-        seed=seed,
-    )
-    options = read_options(text_columns, label_column, format, encoding, label_separator)
-    dataset, held_out = read_training_data(data, unlabeled, dev, options, recipe)
+    config = recipe.build(objective, encoder=encoder, time_budget=time_budget)
+    options = reading.options
+    display = Display()
+    inputs = read_training_data(data, unlabeled or [], dev, options, config, display)
+    from lstmix.api.train import can_resume, train_to_folder
 
-    from lstmix.model.destination import check_destination
-    from lstmix.model.folder import save_model
-    from lstmix.training import pipeline as run
-    from lstmix.training.workspace import describe_run, open_workspace
+    try:
+        with display:
+            training = train_to_folder(
+                inputs,
+                config,
+                out,
+                resume=resume,
+                overwrite=overwrite,
+                device=device,
+                monitor=display,
+                started=started,
+            )
+    except KeyboardInterrupt:
+        terminal.err.print(f"Stopped. To go on:\n  {_resume_command()}")
+        raise typer.Exit(130) from None
+    except WriteError as error:
+        if can_resume(out):
+            raise LstmixError(f"{error} Then go on with:\n  {_resume_command()}") from error
+        raise
+    _print_summary(training.model.record, out)
 
-    keep_freed_memory()
-    description = describe_run(dataset, held_out, recipe)
-    with open_workspace(out, description, resume=resume, overwrite=overwrite) as workspace:
-        try:
-            with torchrun.leading(device) as trainer, Display() as display:
-                model = run.train(
-                    dataset,
-                    held_out,
-                    recipe,
-                    device=device,
-                    monitor=display,
-                    workspace=workspace,
-                    started=started,
-                    trainer=trainer,
-                )
-            check_destination(out, overwrite=True)  # Files may have been put there while we trained.
-            save_model(model, out)
-        except (KeyboardInterrupt, LstmixError) as error:
-            again = shlex.join(["lstmix", *(word for word in sys.argv[1:] if word != "--resume"), "--resume"])
-            again = "the same torchrun command, with --resume" if torchrun.is_one_of_several() else again
-            if isinstance(error, KeyboardInterrupt):
-                console.err.print(f"Stopped. To go on:\n  {again}")
-                raise typer.Exit(130) from None
-            if workspace.has_progress and isinstance(error, WriteError):
-                raise LstmixError(f"{error} Then go on with:\n  {again}") from error
-            raise
-    _print_summary(model.record, out)
+
+def _resume_command() -> str:
+    if torchrun.is_one_of_several():
+        return "the same torchrun command, with --resume"
+    return shlex.join(["lstmix", *(word for word in sys.argv[1:] if word != "--resume"), "--resume"])
 
 
 def _print_summary(record: "Record", out: Path) -> None:
-    from lstmix.training.plan import duration
 
-    summary, example = record.summary, _EXAMPLES.get(record.task, "Some text to classify")
+    summary = record.summary
     kept = f", and kept step {summary.kept_step:,}" * (summary.kept_step != summary.n_steps)
     lines = [
         f"Trained for {summary.n_steps:,} steps in {duration(summary.seconds)} on {summary.device}{kept}."
@@ -130,6 +92,6 @@ def _print_summary(record: "Record", out: Path) -> None:
         lines.append("No rows were held out, so the model is neither scored nor calibrated.")
     lines += [
         f"Saved to {out}. Next:",
-        f'  lstmix predict {shlex.quote(str(out))} --text "{example}"',
+        f'  lstmix predict {shlex.quote(str(out))} --text "{record.make_task().example}"',
     ]
-    console.out.print("\n".join(lines))
+    terminal.out.print("\n".join(lines))

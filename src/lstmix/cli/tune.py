@@ -8,34 +8,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lstmix.cli import console
+from lstmix.api.inputs import read_training_data
 from lstmix.cli.allocator import keep_freed_memory
-from lstmix.cli.data_options import Encoding, Format, LabelColumn, LabelSeparator, TextColumns, read_options
-from lstmix.cli.recipe_options import (
-    ConfigFile,
-    Data,
-    Dev,
-    Device,
-    Encoder,
-    MaxSteps,
-    Objective,
-    Preset,
-    Seed,
-    Settings,
-    Unlabeled,
-    Vectors,
-    parse_settings,
-    read_recipe,
-    read_training_data,
-    resumable,
-)
-from lstmix.config.loading import flatten
+from lstmix.cli.data_options import Reading
+from lstmix.cli.recipe_options import Data, Dev, Device, Encoder, Objective, Recipe, Unlabeled, resumable
+from lstmix.config.loading import build_config
+from lstmix.core import terminal
 from lstmix.core.errors import extra_needed
 from lstmix.core.messages import counted
 from lstmix.core.terminal import Display
 
 if TYPE_CHECKING:
-    from lstmix.experiments.trials import Findings
+    from lstmix.api.tune import Findings
 
 
 def tune(
@@ -47,61 +31,42 @@ def tune(
     ] = None,
     unlabeled: Unlabeled = None,
     dev: Dev = None,
-    preset: Preset = None,
-    config: ConfigFile = None,
-    settings: Settings = None,
     objective: Objective = None,
-    vectors: Vectors = None,
     encoder: Encoder = None,
-    max_steps: MaxSteps = None,
-    seed: Seed = None,
     device: Device = "auto",
-    text_columns: TextColumns = None,
-    label_column: LabelColumn = None,
-    label_separator: LabelSeparator = None,
-    format: Format = None,
-    encoding: Encoding = "utf-8",
+    *,
+    reading: Reading,
+    recipe: Recipe,
 ) -> None:
     """Search for better settings, and keep the best model. The same command searches on."""
     started = time.monotonic()
-    seconds = read_recipe(None, None, None, time_budget=time_budget).training.time_budget or math.inf
-    recipe = read_recipe(
-        preset,
-        config,
-        settings,
-        objective=objective,
-        vectors=vectors,
-        encoder=encoder,
-        max_steps=max_steps,
-        seed=seed,
-    )
+    seconds = build_config(time_budget=time_budget).training.time_budget or math.inf
+    config = recipe.build(objective, encoder=encoder)
     with extra_needed("tune"):
         import optuna
-    options = read_options(text_columns, label_column, format, encoding, label_separator)
-    dataset, held_out = read_training_data(data, unlabeled, dev, options, recipe)
-
-    from lstmix.experiments import trials as search
+    from lstmix.api import tune as job
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     keep_freed_memory()
+    options = reading.options
     with resumable(), Display() as display:
-        findings = search.tune(
-            dataset,
-            held_out,
-            recipe,
+        inputs = read_training_data(data, unlabeled or [], dev, options, config, display)
+        findings = job.tune(
+            inputs,
+            config,
             out,
             seconds=seconds,
-            started=started,
             max_trials=trials,
-            fixed={key for key, _ in flatten(parse_settings(settings))},
+            fixed=recipe.given,
             device=device,
             monitor=display,
+            started=started,
         )
     _print_findings(findings)
-    console.out.print(
+    terminal.out.print(
         f"Saved to {out}. Next:\n"
-        f"  lstmix evaluate {shlex.quote(str(out / search.MODEL))} TEST\n"
-        f"  lstmix train DATA --config {shlex.quote(str(out / search.BEST))} --out MODEL"
+        f"  lstmix evaluate {shlex.quote(str(findings.model))} TEST\n"
+        f"  lstmix train DATA --config {shlex.quote(str(findings.config))} --out MODEL"
     )
 
 
@@ -123,4 +88,4 @@ def _print_findings(findings: "Findings") -> None:
         )
     else:
         lines.append("No trial beat the recipe that the search started from.")
-    console.out.print("\n".join(lines))
+    terminal.out.print("\n".join(lines))

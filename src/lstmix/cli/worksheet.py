@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,32 +9,22 @@ import typer
 from rich.table import Table as TerminalTable
 from rich.text import Text
 
-from lstmix.cli.console import out
 from lstmix.core.messages import printable
+from lstmix.core.terminal import out
 from lstmix.data import labels_in
+from lstmix.data.predictions import Prediction
 from lstmix.data.table import Table
-from lstmix.data.writing import Output, Prediction, file_writer, json_lines_writer
+from lstmix.data.writing import Output, file_writer, json_lines_writer
 
 if TYPE_CHECKING:
     from lstmix.tasks.base import Task
-    from lstmix.text.sequences import Floats
 
 OutputFile = Annotated[
     Path | None,
     typer.Option("--output", "-o", metavar="FILE", help="Write the rows to a .csv, .parquet or .jsonl file."),
 ]
 
-_DECIMALS, _MAX_SHOWN_CHARACTERS = 6, 200
-
-
-@dataclass(frozen=True)
-class _JsonOutput(Output):
-    """Has the names that a CSV file gives to predictions."""
-
-    @property
-    def keys(self) -> tuple[str, str]:
-        label, score = super().keys
-        return f"predicted_{label}", f"predicted_{score}"
+_MAX_SHOWN_CHARACTERS = 200
 
 
 def write_worksheet(
@@ -43,34 +32,28 @@ def write_worksheet(
     columns: list[str],
     rows: Sequence[Sequence[Any]],
     task: "Task",
-    probabilities: "Floats",
+    predictions: Sequence[Prediction],
 ) -> None:
     """To a file, or as JSON lines to standard output."""
-    kind = Output if path and path.suffix.lower() != ".jsonl" else _JsonOutput
-    output = kind(Table("", columns, iter(())), task.labels, is_multi_label=not task.is_exclusive)
+    table = Table("", columns, iter(()))
+    output = Output(table, task.labels, is_multi_label=not task.is_exclusive, json_prefix="predicted_")
     with file_writer(path, output) if path else json_lines_writer(sys.stdout.buffer, output) as write:
         if rows:
-            write(rows, _predictions(task, probabilities))
+            write(rows, predictions)
 
 
 def show_worksheet(
-    headings: list[str], rows: Sequence[Sequence[Any]], task: "Task", probabilities: "Floats"
+    headings: list[str], rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction]
 ) -> None:
     """Each row ends with its text, and the prediction goes before that."""
     table = TerminalTable(*headings[:-1], "Likely", headings[-1], box=None, pad_edge=False)
-    for (*cells, text), prediction in zip(rows, _predictions(task, probabilities), strict=True):
-        likely = ", ".join(f"{label} ({score:.0%})" for label, score in prediction.chosen)
+    for (*cells, text), prediction in zip(rows, predictions, strict=True):
+        likely = ", ".join(
+            f"{label} ({score:.0%})"
+            for label, score in zip(prediction.labels, prediction.scores, strict=True)
+        )
         shown = Text(printable(" ".join(text.split())))
         shown.truncate(_MAX_SHOWN_CHARACTERS, overflow="ellipsis")
         names = [*(", ".join(map(str, labels_in([cell]))) for cell in cells), likely]
         table.add_row(*(Text(printable(name or "(none)")) for name in names), shown)
     out.print(table, soft_wrap=False)
-
-
-def _predictions(task: "Task", probabilities: "Floats") -> list[Prediction]:
-    predictions = []
-    for scores, chosen in zip(probabilities.tolist(), task.chosen(probabilities), strict=True):
-        given = [(task.labels[index], round(scores[index], _DECIMALS)) for index in chosen.nonzero()[0]]
-        given.sort(key=lambda pair: -pair[1])
-        predictions.append(Prediction(given, given))
-    return predictions

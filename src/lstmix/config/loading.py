@@ -14,6 +14,15 @@ from lstmix.config.schema import Config, Objective
 from lstmix.core.errors import LstmixError
 
 _FOLDER = Path(__file__).parent / "presets"
+# The settings that have a flag, or a parameter, of their own.
+_SHORTCUTS = {
+    "vectors": "vectors.source",
+    "encoder": "teacher.encoder",
+    "time_budget": "training.time_budget",
+    "max_steps": "training.max_steps",
+    "class_weight": "training.class_weight",
+    "seed": "training.seed",
+}
 
 
 def preset_names() -> list[str]:
@@ -83,24 +92,39 @@ def build_config(
     file: Path | None = None,
     settings: Mapping[str, Any] | None = None,
     objective: str | None = None,
+    **shortcuts: Any,
 ) -> Config:
-    """`objective` keeps cross-entropy and the loss that it names, or all four if it is "mixed"."""
-    config = Config()
+    """`shortcuts` are named in `_SHORTCUTS`, and one that is `None` changes nothing.
+
+    `objective` keeps cross-entropy and the loss that it names, or all four if it is "mixed".
+    """
     if preset not in (None, *preset_names()):
         raise LstmixError(f"There is no preset {preset!r}. Choose one of: {', '.join(preset_names())}.")
-    if preset not in (None, "default"):
-        config = _preset(str(preset))
+    if objective not in (None, *get_args(Objective)):
+        raise LstmixError(f"There is no objective {objective!r}. Choose one of: ml, at, em, vat, mixed.")
+    config = Config() if preset in (None, "default") else _preset(str(preset))
     if file is not None:
         config = updated(config, _read_toml(file))
-    for name in ("at", "em", "vat"):  # Either may have switched off a loss that is now asked for.
-        if objective in (name, "mixed") and not getattr(config.objective, name).weight:
-            config = updated(config, {f"objective.{name}.weight": getattr(Config().objective, name).weight})
-    config = updated(config, settings or {})
-    if objective in (None, "mixed"):
-        return config
-    if objective not in get_args(Objective):
-        raise LstmixError(f"There is no objective {objective!r}. Choose one of: ml, at, em, vat, mixed.")
-    return updated(config, {f"objective.{t}.weight": 0 for t in ("at", "em", "vat") if t != objective})
+    chosen = loss_weights(config, objective, fallback=Config()) if objective else {}
+    given = {_SHORTCUTS[name]: value for name, value in shortcuts.items() if value is not None}
+    # A setting may change the weight of a loss that was chosen, but cannot bring back one that was not.
+    config = updated(config, chosen | dict(flatten(settings or {})) | given)
+    return updated(config, {key: 0 for key, weight in chosen.items() if not weight})
+
+
+def loss_weights(config: Config, objective: str, fallback: Config | None = None) -> dict[str, float]:
+    """Settings that leave on, beside cross-entropy, just the losses in `objective`, such as "em+vat".
+
+    One that `config` has switched off gets its weight in `fallback`, or else 1.
+    """
+    weights = {}
+    for loss in ("at", "em", "vat"):
+        usual = getattr(fallback.objective, loss).weight if fallback else 1.0
+        is_wanted = objective == "mixed" or loss in objective.split("+")
+        weights[f"objective.{loss}.weight"] = (
+            (getattr(config.objective, loss).weight or usual) if is_wanted else 0.0
+        )
+    return weights
 
 
 def _preset(name: str) -> Config:

@@ -1,4 +1,4 @@
-"""The exceptions that lstmix raises on purpose."""
+"""The exceptions that lstmix raises on purpose, and its categories of warnings."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,3 +22,15 @@ def extra_needed(extra: str | None = None) -> Iterator[None]:
         raise LstmixError(
             f"This needs {error.name}, which is missing. Install it: pip install {package}"
         ) from None
+
+
+class LstmixWarning(UserWarning):
+    """The base of the warnings that Python calls give."""
+
+
+class TrainingWarning(LstmixWarning):
+    """Something looks wrong with the training data, or with the model that came of it."""
+
+
+class PredictionWarning(LstmixWarning):
+    """Some texts were blank, or were cut."""

@@ -7,8 +7,11 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
-from lstmix.core.errors import WriteError
+from lstmix.core.errors import LstmixError, WriteError
+
+_DRAFT_SUFFIX = ".partial"
 
 
 @contextmanager
@@ -22,15 +25,40 @@ def explained(path: Path) -> Iterator[None]:
         ) from error
 
 
-def write_file(path: Path, content: bytes) -> None:
-    """For a file with one writer."""
-    draft = path.with_name(f"{path.name}.new")
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that appears at `path` only once it is whole. After a failure, an earlier one is as it was."""
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}{_DRAFT_SUFFIX}")
     with explained(path):
         try:
-            _write(draft, content)
-            draft.replace(path)
+            with _synced(draft) as file:
+                if target.exists():
+                    draft.chmod(target.stat().st_mode)
+                yield file
+            draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def write_file(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
+def remove_drafts(folder: Path) -> None:
+    """Those of processes that were killed. The caller holds the folder's lock."""
+    for draft in folder.glob(f".*{_DRAFT_SUFFIX}"):
+        draft.unlink(missing_ok=True)
+
+
+def check_writable(path: Path, name: str) -> None:
+    """`name` is what the caller calls the path."""
+    with explained(path):
+        if not path.parent.is_dir():
+            raise LstmixError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
+        if path.exists() and not path.is_file():
+            raise LstmixError(f"Cannot write {path}: it is not a regular file. Give {name} another name.")
 
 
 def write_folder(path: Path, files: Iterable[tuple[str, bytes]]) -> None:
@@ -40,12 +68,14 @@ def write_folder(path: Path, files: Iterable[tuple[str, bytes]]) -> None:
     with explained(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         staging = Path(tempfile.mkdtemp(prefix=prefix, dir=path.parent))
-        new, old = staging / "new", staging / "old"
+        new = staging / "new"
+        old = staging / "old"
         try:
             new.mkdir()
             for name, content in files:
                 (new / name).parent.mkdir(exist_ok=True)
-                _write(new / name, content)
+                with _synced(new / name) as file:
+                    file.write(content)
             if path.exists():
                 path.rename(old)
             new.rename(path)
@@ -57,8 +87,9 @@ def write_folder(path: Path, files: Iterable[tuple[str, bytes]]) -> None:
             shutil.rmtree(abandoned, ignore_errors=True)
 
 
-def _write(path: Path, content: bytes) -> None:
+@contextmanager
+def _synced(path: Path) -> Iterator[IO[bytes]]:
     with path.open("wb") as file:
-        file.write(content)
+        yield file
         file.flush()
         os.fsync(file.fileno())

@@ -1,13 +1,21 @@
-"""The wording of errors and warnings about data: values quoted safely, and repeated problems counted."""
+"""The wording of errors and warnings: values quoted, repeats counted, options in the caller's terms."""
 
+import json
+import math
 import re
+import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from lstmix.core.errors import LstmixError
 
 # Where an example is: a row or line number from 1, or the name of a file in a folder.
 Place = int | str
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_is_command = ContextVar("is_command", default=False)
 _N_NAMED = 5
 _MAX_QUOTED_CHARACTERS = 60
 
@@ -65,3 +73,44 @@ class Notes:
             template.format(located(self._places[template], unit, count))
             for template, count in self._counts.items()
         ]
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6_000 else f"{seconds / 3600:.1f} h"
+
+
+def check_range(name: str, value: float, least: float, most: float = math.inf) -> None:
+    """For an argument that the command's own parser checks."""
+    if not least <= value <= most:
+        allowed = f"{least:,} or more" if most == math.inf else f"from {least:,} to {most:,}"
+        raise LstmixError(f"{name} must be {allowed}, and not {value}.")
+
+
+@contextmanager
+def command_terms() -> Iterator[None]:
+    """Within this, messages say `--overwrite` in place of `overwrite=True`. Only wording may depend on it."""
+    token = _is_command.set(True)
+    try:
+        yield
+    finally:
+        _is_command.reset(token)
+
+
+def either(*, command: str, python: str) -> str:
+    return command if _is_command.get() else python
+
+
+def option(name: str, value: str | bool | None = None) -> str:
+    """`name` is the keyword argument. The flag has the same name, with hyphens."""
+    flag = f"--{name.replace('_', '-')}"
+    if value is None:
+        return either(command=flag, python=f"{name}=")
+    if value is True:
+        return either(command=flag, python=f"{name}=True")
+    return either(command=f"{flag} {shlex.quote(str(value))}", python=f"{name}={json.dumps(value)}")
+
+
+def setting(key: str, value: str | int) -> str:
+    return either(command=f"--set {key}={value}", python=f"settings={json.dumps({key: value})}")

@@ -1,11 +1,28 @@
-"""How a run tells its caller what is happening."""
+"""How a job tells its caller what is happening."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from enum import StrEnum
 from typing import Any
 
 
+class Stage(StrEnum):
+    """What a job is busy with. A value is what a person is shown."""
+
+    VOCABULARY = "Vocabulary"
+    READING_VECTORS = "Reading word vectors"
+    WORD2VEC = "Word vectors"
+    LINEAR_TEACHER = "Linear teacher"
+    ENCODING_LABELED = "Encoding labelled text"
+    ENCODING_UNLABELED = "Encoding unlabelled text"
+    TRAINING = "Training"
+    CALIBRATING = "Calibrating"
+    CROSS_VALIDATING = "Cross-validating"
+    SCORING = "Scoring"
+    SCORING_DEV = "Scoring the dev rows"
+
+
 class Monitor:
-    """Prints nothing, and keeps the warnings. The command line subclasses it."""
+    """Prints nothing, and keeps the warnings. `terminal.Display` shows it all."""
 
     def __init__(self) -> None:
         self.warnings: list[str] = []
@@ -16,8 +33,12 @@ class Monitor:
     def warn(self, message: str) -> None:
         self.warnings.append(message)
 
-    def progress(self, stage: str, share: float | None) -> None:
-        """`share` of the named stage is done, if that can be known."""
+    def warn_all(self, messages: Iterable[str]) -> None:
+        for message in messages:
+            self.warn(message)
+
+    def progress(self, stage: Stage, share: float | None) -> None:
+        """`share` of the stage is done, if that can be known."""
 
     def evaluated(self, line: Mapping[str, Any], metric: str) -> None:
         """A new line of `history.jsonl`, and the task's headline score."""

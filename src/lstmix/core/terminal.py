@@ -1,16 +1,32 @@
-"""Shows a training run on stderr: a bar on a terminal, and otherwise a line for each evaluation."""
+"""Writing for a person at a terminal."""
 
 import time
 from collections.abc import Mapping
 from typing import Any, Self
 
+from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.text import Text
 
-from lstmix.cli.console import err, warn
-from lstmix.core.progress import Monitor
+from lstmix.core.progress import Monitor, Stage
+
+# Results go to `out`, and progress and warnings to `err`. Users' text is never markup.
+out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+
+
+def warn(*messages: str) -> None:
+    for message in messages:
+        err.print(Text.assemble(("Warning: ", "yellow"), message))
+
+
+def fail(message: str) -> None:
+    err.print(Text.assemble(("Error: ", "red"), message))
 
 
 class Display(Monitor):
+    """Shows a job on stderr: a bar on a terminal, and otherwise a line for each evaluation."""
+
     def __init__(self) -> None:
         super().__init__()
         self._bar = Progress(
@@ -24,8 +40,10 @@ class Display(Monitor):
             refresh_per_second=2,
             disable=not err.is_terminal,
         )
-        self._stage, self._task = "", TaskID(-1)
-        self._first, self._share = (0.0, 0.0), 0.0
+        self._stage = ""
+        self._task = TaskID(-1)
+        self._first = (0.0, 0.0)
+        self._share = 0.0
 
     def __enter__(self) -> Self:
         self._bar.start()
@@ -41,11 +59,12 @@ class Display(Monitor):
         super().warn(message)
         warn(message)
 
-    def progress(self, stage: str, share: float | None) -> None:
+    def progress(self, stage: Stage, share: float | None) -> None:
         if stage != self._stage:
             if self._stage:
                 self._bar.remove_task(self._task)
-            self._stage, self._first = stage, (time.monotonic(), share or 0.0)
+            self._stage = stage
+            self._first = (time.monotonic(), share or 0.0)
             self._task = self._bar.add_task(stage, total=None if share is None else 1.0, score="")
             if not err.is_terminal:
                 err.print(f"{stage}...")

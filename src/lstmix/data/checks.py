@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from lstmix.core.messages import counted, listed, located, quoted
+from lstmix.core.messages import counted, either, listed, located, option, quoted, setting
 from lstmix.data.dataset import Dataset
 from lstmix.data.entities import MARKER
 from lstmix.data.label_lists import split_labels
@@ -60,7 +60,8 @@ def _text_warnings(dataset: Dataset) -> list[str]:
     blank = [places[index] for index in problems.blank]
     repeats = [places[index] for index in problems.duplicates]
     conflicts = problems.conflicts
-    unit, warnings = dataset.unit, []
+    unit = dataset.unit
+    warnings = []
     if blank:
         warnings.append(f"Blank text in {located(blank, unit)}: kept, but with nothing to learn from.")
     if repeats:
@@ -96,7 +97,10 @@ def _list_warnings(labels: list[str]) -> list[str]:
         return [f"Labels such as {quoted(labels[0])} {problem} Give each label a 0/1 column, or use lists."]
     for separator in "|;,+/ ":
         if example := _separated_example(labels, separator):
-            advice = f"To split them, pass --label-separator {quoted(separator)}, or lists in Python."
+            advice = either(
+                command=f"To split them, pass --label-separator {quoted(separator)}, or lists in Python.",
+                python=f"To split them, give lists, or for a file {option('label_separator', separator)}.",
+            )
             return [f"Labels such as {quoted(example)} {problem} {advice}"]
     return []
 
@@ -129,6 +133,11 @@ def _class_warnings(dataset: Dataset, counts: Counter[Label]) -> list[str]:
     if dataset.task != "multi-label" and (share := n_commonest / counts.total()) > _DOMINANT_SHARE:
         warnings.append(
             f"{share:.1%} of the rows have the label {quoted(commonest)}, so accuracy will flatter a model. "
-            "Judge it by macro F1, and consider --set training.class_weight=balanced."
+            f"Judge it by macro F1, and consider {setting('training.class_weight', 'balanced')}."
         )
     return warnings
+
+
+def duplicate_key(text: str) -> str:
+    """The same for copies of a text that differ only in case and spacing."""
+    return " ".join(text.casefold().split())

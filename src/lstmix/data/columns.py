@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 
-from lstmix.core.messages import listed, quoted
+from lstmix.core.messages import listed, option, quoted
 from lstmix.data.indicators import holds_marks
 from lstmix.data.options import ReadOptions
 from lstmix.data.source import Source
@@ -42,7 +42,7 @@ def choose_layout(table: Table, source: Source, head: Callable[[], list[Row]]) -
     if source.needs_labels and layout.label is None and not layout.indicators:
         raise source.error(
             f"it reads as {table.description}, which has no labels. Pass a table with a text and a label "
-            "column, or name the file's format with --format."
+            f"column, or name the file's format with {option('format')}."
         )
     return layout
 
@@ -84,23 +84,29 @@ class _Chooser:
         wanted = [
             c for c in source.options.label_columns if source.needs_labels or self._having([_folded(c)])
         ]
-        self.given_labels = tuple(dict.fromkeys(self._find(column, "--label-column") for column in wanted))
+        self.given_labels = tuple(
+            dict.fromkeys(self._find(column, option("label_column")) for column in wanted)
+        )
 
     def text(self) -> tuple[int, ...]:
         if given := self.source.options.text_columns:
-            return tuple(self._find(column, "--text-column") for column in given)
+            return tuple(self._find(column, option("text_column")) for column in given)
         if apparent := tuple(index for index in self.apparent.text if index not in self.given_labels):
             return apparent
         taken = self.given_labels
-        bodies, titles = self._usual(_TEXT_NAMES, taken), self._having(_TITLE_NAMES, taken)
+        bodies = self._usual(_TEXT_NAMES, taken)
+        titles = self._having(_TITLE_NAMES, taken)
         if len(bodies) == 1 and len(titles) <= 1:
             return (*titles, *bodies)
-        return (self._only(bodies or titles, "text", "--text-column"),)
+        return (self._only(bodies or titles, "text", option("text_column")),)
 
     def labels(self, text: tuple[int, ...], head: Callable[[], list[Row]]) -> tuple[int, ...]:
         """One column of labels, or several of 0 and 1."""
         if set(self.given_labels) & set(text):
-            raise self._error("--text-column and --label-column name the same column. Change one of them.")
+            raise self._error(
+                f"{option('text_column')} and {option('label_column')} name the same column. "
+                "Change one of them."
+            )
         if self.given_labels:
             return self.given_labels
         found = self._named_labels(text)
@@ -108,7 +114,7 @@ class _Chooser:
             return indicators
         if not found and (found := self._having(_PREDICTED_NAMES, text)):
             self.source.notes.add("The labels are a model's predictions: no other column has labels.")
-        return (self._only(found, "label", "--label-column"),)
+        return (self._only(found, "label", option("label_column")),)
 
     def any_labels(self, text: tuple[int, ...], head: Callable[[], list[Row]]) -> list[int]:
         """The columns that `labels` would choose among. There may be none."""
@@ -133,26 +139,28 @@ class _Chooser:
     def _having(self, names: Sequence[str], taken: Sequence[int] = ()) -> list[int]:
         return [index for index, name in enumerate(self.names) if name in names and index not in taken]
 
-    def _only(self, candidates: list[int], role: str, option: str) -> int:
+    def _only(self, candidates: list[int], role: str, keyword: str) -> int:
         if len(candidates) == 1:
             return candidates[0]
         if candidates:
             numbers = " and ".join(str(index + 1) for index in candidates)
-            raise self._error(f"columns {numbers} could each be the {role}. Choose with {option}.")
-        lines = " For one text a line, pass --format text." if len(self.names) == 1 and role == "text" else ""
-        raise self._error(f"cannot tell which column is the {role}. Name it with {option}.{lines}")
+            raise self._error(f"columns {numbers} could each be the {role}. Choose with {keyword}.")
+        lines = ""
+        if len(self.names) == 1 and role == "text":
+            lines = f" For one text a line, pass {option('format', 'text')}."
+        raise self._error(f"cannot tell which column is the {role}. Name it with {keyword}.{lines}")
 
-    def _find(self, column: str, option: str) -> int:
+    def _find(self, column: str, keyword: str) -> int:
         exact = [index for index, name in enumerate(self.table.columns) if name == column]
         found = exact or self._having([_folded(column)])
         if len(found) > 1:
-            raise self._error(f"{len(found)} columns are called {quoted(column)}. Give {option} a number.")
+            raise self._error(f"{len(found)} columns are called {quoted(column)}. Give {keyword} a number.")
         if found:
             return found[0]
         numbers = [str(index + 1) for index in range(len(self.names))]
         if column in numbers:
             return numbers.index(column)
-        raise self._error(f"there is no column {quoted(column)}. Give {option} a name or a number.")
+        raise self._error(f"there is no column {quoted(column)}. Give {keyword} a name or a number.")
 
     def _error(self, problem: str) -> ValueError:
         columns = self.table.columns

@@ -55,7 +55,8 @@ def entity_pair(text: str) -> EntityPair:
     pieces = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
     if problem := _problem(names, pieces):
         raise LstmixError(f"{quoted(text)} has {problem}. {_ADVICE}")
-    first, second = names.index("e1"), names.index("e2")
+    first = names.index("e1")
+    second = names.index("e2")
     types = _type(markers[first]), _type(markers[second])
     return EntityPair(pieces, range(first + 1, first + 2), range(second + 1, second + 2), types)
 
@@ -71,7 +72,8 @@ def _problem(names: list[str], pieces: list[str]) -> str | None:
     if missing := [f"<{name}>" for name in _NAMES if name not in names]:
         return f"no {' or '.join(missing)}"
     for name in ("e1", "e2"):
-        start, end = names.index(name), names.index(f"/{name}")
+        start = names.index(name)
+        end = names.index(f"/{name}")
         if end < start:
             return f"</{name}> before <{name}>"
         if end > start + 1:

@@ -17,10 +17,12 @@ from lstmix.data.formats.folders import FOLDERS, data_file_in
 from lstmix.data.indicators import declared_labels, marked_labels
 from lstmix.data.label_lists import parse_answer
 from lstmix.data.labels import Answer, Label
-from lstmix.data.memory import to_text
+from lstmix.data.memory import joined_text
 from lstmix.data.options import ReadOptions
 from lstmix.data.source import Source
 from lstmix.data.table import Layout, Row, Table, is_blank
+
+BLANK_TEXT = "Blank text in {}: the prediction there means nothing."
 
 _HEAD_ROWS = 10_000
 _BATCH_ROWS = 4_096
@@ -60,9 +62,7 @@ class Examples:
         """A relation's text must mark its two entities."""
         place, cells = row
         try:
-            parts = [part for index in self.layout.text if (part := to_text(cells[index]))]
-            # Joining would turn a tagged text into a plain one.
-            text = parts[0] if len(parts) == 1 else " ".join(parts)
+            text = joined_text(cells[index] for index in self.layout.text)
             if task == "relation":
                 entity_pair(text)
         except LstmixError as error:
@@ -84,15 +84,19 @@ class Examples:
 
     def batches(self, task: TaskName | None = None) -> Iterator[tuple[list[Sequence[Any]], list[str]]]:
         """Every row's cells and its text, blank or not, in batches of bounded size."""
-        rows, texts, size = [], [], 0
+        rows = []
+        texts = []
+        size = 0
         for row in self.table.rows:
             if not (text := self.text(row, task)).strip():
-                self.source.notes.count("Blank text in {}: the prediction there means nothing.", row[0])
+                self.source.notes.count(BLANK_TEXT, row[0])
             rows.append(row[1])
             texts.append(text)
             if (size := size + len(text)) >= _BATCH_CHARACTERS or len(rows) == _BATCH_ROWS:
                 yield rows, texts
-                rows, texts, size = [], [], 0
+                rows = []
+                texts = []
+                size = 0
         if rows:
             yield rows, texts
 

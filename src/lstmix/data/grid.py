@@ -49,7 +49,9 @@ def table_from_grid(description: str, grid: Iterator[Cells], source: Source) -> 
 
 def find_header(head: Sequence[Cells], options: ReadOptions) -> int | None:
     """The index of the row that names the most known columns, among those that could start a table."""
-    best, best_rank, widest = None, (0, 0), 0
+    best = None
+    best_rank = (0, 0)
+    widest = 0
     for index, cells in enumerate(head[:_MAX_TITLE_ROWS]):
         rank = (count_known_names(cells, options), _n_filled(cells))
         could_start = rank[1] > widest or (index > 0 and not _n_filled(head[index - 1])) or rank[0] > 1
@@ -57,7 +59,8 @@ def find_header(head: Sequence[Cells], options: ReadOptions) -> int | None:
         has_prose = any(len(str(cell).split()) > 2 for cell in cells)
         is_data = rank[0] == 1 and has_prose and _recurs(head[index:])
         if rank[0] and rank > best_rank and could_start and not is_data:
-            best, best_rank = index, rank
+            best = index
+            best_rank = rank
         widest = max(widest, rank[1])
     return best
 

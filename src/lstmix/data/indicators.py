@@ -30,7 +30,7 @@ def marked_labels(cells: Sequence[object], labels: Sequence[Label]) -> tuple[Lab
     """The labels whose cell is 1, or `None` if every cell is blank. The caller adds the place to an error."""
     marks = [_mark(cell) for cell in cells]
     for cell, mark, label in zip(cells, marks, labels, strict=True):
-        if mark is None and not _is_missing(cell):
+        if mark is None and not is_missing(cell):
             raise LstmixError(
                 f"the column {quoted(label)} holds {quoted(cell)}. Where each label has a column, "
                 "a cell is 0 or 1."
@@ -41,7 +41,7 @@ def marked_labels(cells: Sequence[object], labels: Sequence[Label]) -> tuple[Lab
 
 
 def holds_marks(cells: Iterable[object]) -> bool:
-    marks = [_mark(cell) for cell in cells if not _is_missing(cell)]
+    marks = [_mark(cell) for cell in cells if not is_missing(cell)]
     return sum(mark is not None for mark in marks) > _MIN_MARKED_SHARE * len(marks)
 
 
@@ -56,5 +56,5 @@ def _mark(cell: object) -> bool | None:
     return _MARKS.get(str(cell).strip().lower())
 
 
-def _is_missing(cell: object) -> bool:
+def is_missing(cell: object) -> bool:
     return is_blank(cell) or (isinstance(cell, float) and cell != cell)

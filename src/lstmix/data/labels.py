@@ -9,7 +9,7 @@ from typing import overload
 
 from lstmix.config.schema import MAX_LABELS
 from lstmix.core.errors import LstmixError
-from lstmix.core.messages import Place, counted, listed, located, quoted
+from lstmix.core.messages import Place, counted, listed, located, option, quoted
 from lstmix.data import limits
 
 Label = str | int | float | bool
@@ -108,7 +108,7 @@ class LabelColumn:
             raise LstmixError(
                 f"there are more than the limit of {MAX_LABELS:,} different labels "
                 f"({listed(self._spellings, 3)}). Check that these are classes, and not ids or text. "
-                "If a cell holds several labels, pass --label-separator."
+                f"If a cell holds several labels, pass {option('label_separator')}."
             )
 
     def _find(self, kind: type, label: Label) -> Label | None:

@@ -6,6 +6,7 @@
 MAX_TEXT_CHARACTERS = 10_000_000
 MAX_LABEL_CHARACTERS = 500
 MAX_COLUMNS = 16_384
+MAX_SUGGESTIONS = 5_000
 
 # What is held in memory whole, as opposed to streamed.
 MAX_LOADED_ROWS = 20_000_000

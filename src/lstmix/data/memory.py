@@ -1,7 +1,7 @@
 """Texts and labels from Python: lists, generators, and NumPy, pandas, Polars or Hugging Face columns."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from os import PathLike
 from typing import Any, TypeVar
@@ -11,7 +11,7 @@ from lstmix.core.errors import LstmixError
 from lstmix.core.messages import Notes, Place, quoted
 from lstmix.data.dataset import Dataset, DatasetBuilder
 from lstmix.data.entities import entity_pair
-from lstmix.data.indicators import declared_labels, marked_labels
+from lstmix.data.indicators import declared_labels, is_missing, marked_labels
 from lstmix.data.label_lists import to_answer
 from lstmix.data.labels import Answer, Label
 
@@ -29,9 +29,19 @@ def to_text(value: object) -> str:
     return str(value)
 
 
+def joined_text(cells: Iterable[object]) -> str:
+    """The text of several columns, in order."""
+    parts = [part for cell in cells if (part := to_text(cell))]
+    # Joining would turn a tagged text into a plain one.
+    return parts[0] if len(parts) == 1 else " ".join(parts)
+
+
 def as_texts(values: Any, name: str = "texts", task: TaskName | None = None) -> list[str]:
-    """One string for each value. `name` is what errors call the argument. Relations are checked."""
-    texts = _each(to_text, _items(values, name), name)
+    """One string for each value, or each row of a data frame. `name` is what errors call the argument."""
+    if columns := _frame_columns(values, name):
+        texts = _each(joined_text, zip(*columns.values(), strict=True), name)
+    else:
+        texts = _each(to_text, _items(values, name), name)
     if task == "relation":
         _each(entity_pair, texts, name)
     return texts
@@ -48,19 +58,29 @@ def dataset_from(texts: Any, labels: Any, unlabeled: Any = None, task: TaskName 
     A text whose label is missing joins the unlabelled ones. Warnings give indices, from 0. Without `task`,
     it follows from the data.
     """
-    texts = as_texts(texts)
     answers, declared = _indicators(labels) if _is_matrix(labels) else (as_labels(labels), [])
+    for name, cells in _frame_columns(texts, "texts").items():
+        if answers and [None if is_missing(cell) else cell for cell in cells] == answers:
+            raise LstmixError(
+                f"The column {quoted(name)} of texts holds the labels. Select only the text columns."
+            )
+    texts = as_texts(texts)
     if len(texts) != len(answers):
         raise LstmixError(f"There are {len(texts):,} texts but {len(answers):,} labels. Give one for each.")
     builder = DatasetBuilder(Notes(), _error, declared)
     for index, (text, answer) in enumerate(zip(texts, answers, strict=True)):
         builder.add(index, text, answer)
     dataset = builder.build("texts and labels in memory", "item", task)
-    more = [] if unlabeled is None else as_texts(unlabeled, "unlabeled")
-    if dataset.task == "relation":
-        _each(lambda text: text.strip() and entity_pair(text), more, "unlabeled")
-    more = [text for text in more if text.strip()]
+    more = [] if unlabeled is None else as_unlabeled(unlabeled, dataset.task)
     return replace(dataset, unlabeled=dataset.unlabeled + more, from_indicators=bool(dataset.declared))
+
+
+def as_unlabeled(values: Any, task: TaskName) -> list[str]:
+    """The texts that are not blank."""
+    texts = as_texts(values, "unlabeled")
+    if task == "relation":
+        _each(lambda text: text.strip() and entity_pair(text), texts, "unlabeled")
+    return [text for text in texts if text.strip()]
 
 
 def _error(problem: str, place: Place, name: str) -> LstmixError:
@@ -91,7 +111,7 @@ def _is_matrix(values: Any) -> bool:
 
 def _indicators(matrix: Any) -> tuple[list[Answer | None], list[Label]]:
     """Each row's labels, and the labels that the columns stand for."""
-    names = getattr(matrix, "column_names", getattr(matrix, "columns", range(matrix.shape[1])))
+    names = list(_column_names(matrix)) or range(matrix.shape[1])
     try:
         labels = declared_labels(list(map(_plain, names)))
     except LstmixError as error:
@@ -107,6 +127,18 @@ def _indicators(matrix: Any) -> tuple[list[Answer | None], list[Label]]:
         return marked_labels(sparse.data[span].tolist(), [labels[i] for i in sparse.indices[span]]) or ()
 
     return _each(stored, range(sparse.shape[0]), "labels"), labels
+
+
+def _frame_columns(values: Any, name: str) -> dict[object, list[object]]:
+    """The cells of a data frame of several columns, by column. Anything else has none."""
+    names = list(_column_names(values))
+    if len(set(names)) < len(names):
+        raise LstmixError(f"{name} has two columns of one name. Rename one, or select only one.")
+    return {column: list(_items(values[column], name)) for column in names} if len(names) > 1 else {}
+
+
+def _column_names(values: Any) -> Sequence[Any]:
+    return getattr(values, "column_names", getattr(values, "columns", ())) if hasattr(values, "shape") else ()
 
 
 def _items(values: Any, name: str) -> Iterator[object]:

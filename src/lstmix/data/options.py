@@ -1,6 +1,13 @@
 """What a user can say about a data file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
+
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import option
+
+Columns = str | int | Sequence[str | int] | None
 
 
 @dataclass(frozen=True)
@@ -12,3 +19,23 @@ class ReadOptions:
     format: str | None = None
     encoding: str = "utf-8"
     label_separator: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        text_column: Columns,
+        label_column: Columns,
+        label_separator: str | None,
+        format: str | None,
+        encoding: str,
+    ) -> Self:
+        """From a caller's arguments."""
+        if label_separator == "":
+            raise LstmixError(
+                f"{option('label_separator')} is empty. Give what stands between labels, such as ',' or ' '."
+            )
+        return cls(_names(text_column), _names(label_column), format, encoding, label_separator)
+
+
+def _names(columns: Columns) -> tuple[str, ...]:
+    return (str(columns),) if isinstance(columns, str | int) else tuple(map(str, columns or ()))

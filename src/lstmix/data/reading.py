@@ -2,10 +2,11 @@
 
 import heapq
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from lstmix.config.schema import TaskName
+from lstmix.core.messages import option
 from lstmix.data import limits
 from lstmix.data.dataset import Dataset, DatasetBuilder
 from lstmix.data.examples import open_examples
@@ -18,7 +19,8 @@ def read_dataset(path: Path, options: ReadOptions, task: TaskName | None = None)
     Without `task`, it follows from the data. With it, answers take its shape, or the row is refused.
     """
     with open_examples(path, options, needs_labels=True) as examples:
-        source, unit = examples.source, examples.table.unit
+        source = examples.source
+        unit = examples.table.unit
         builder = DatasetBuilder(
             source.notes, lambda problem, place, _: source.error(problem, unit, place), examples.declared
         )
@@ -30,7 +32,8 @@ def read_dataset(path: Path, options: ReadOptions, task: TaskName | None = None)
             if n_rows > limits.MAX_LOADED_ROWS or n_characters > limits.MAX_LOADED_BYTES:
                 raise source.error(
                     f"it holds more than the limit of {limits.MAX_LOADED_ROWS:,} rows or "
-                    f"{limits.MAX_LOADED_BYTES:,} characters. Keep a sample and pass the rest as --unlabeled."
+                    f"{limits.MAX_LOADED_BYTES:,} characters. "
+                    f"Keep a sample and pass the rest as {option('unlabeled')}."
                 )
     dataset = builder.build(examples.description, unit, task)
     if not dataset.texts and not dataset.unlabeled:
@@ -48,7 +51,8 @@ def read_unlabeled(
 ) -> Dataset:
     """The text of every row, labelled or not. Past `max_characters`, a uniform sample, in file order."""
     sample = _Sample(max_characters, seed)
-    descriptions, warnings = [], []
+    descriptions = []
+    warnings = []
     for path in paths:
         n_before = sample.n_seen
         with open_examples(path, options, needs_labels=False) as examples:
@@ -61,14 +65,18 @@ def read_unlabeled(
             examples.source.notes.add("It holds no text.")
         descriptions.append(examples.description)
         warnings += [f"{examples.source.name}: {warning}" for warning in examples.warnings]
-    texts = sample.texts()
-    if len(texts) < sample.n_seen:
-        warnings.append(
-            f"The unlabelled text is over {max_characters:,} characters (text.unlabeled_characters): "
-            f"kept a random sample of {len(texts):,} of its {sample.n_seen:,} texts."
-        )
     description = " and ".join(dict.fromkeys(descriptions))
-    return Dataset([], [], texts, description, warnings, task=task or "single-label")
+    return Dataset(
+        [], [], sample.texts(), description, warnings + sample.warnings(), task=task or "single-label"
+    )
+
+
+def sample_unlabeled(texts: Iterable[str], *, max_characters: int, seed: int) -> tuple[list[str], list[str]]:
+    """What `read_unlabeled` would keep of a file of these texts, and its warning if that is not all."""
+    sample = _Sample(max_characters, seed)
+    for text in texts:
+        sample.add(text)
+    return sample.texts(), sample.warnings()
 
 
 class _Sample:
@@ -96,3 +104,11 @@ class _Sample:
 
     def texts(self) -> list[str]:
         return [text for _, _, text in sorted(self._kept, key=lambda entry: entry[1])]
+
+    def warnings(self) -> list[str]:
+        if len(self._kept) == self.n_seen:
+            return []
+        return [
+            f"The unlabelled text is over {self._max_characters:,} characters (text.unlabeled_characters): "
+            f"kept a random sample of {len(self._kept):,} of its {self.n_seen:,} texts."
+        ]

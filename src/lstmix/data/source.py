@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from lstmix.core.errors import LstmixError
-from lstmix.core.messages import Notes, Place, quoted
+from lstmix.core.messages import Notes, Place, option, quoted
 from lstmix.data import limits
 from lstmix.data.options import ReadOptions
 
@@ -71,7 +71,8 @@ class Source:
     @cached_property
     def head(self) -> list[str]:
         """The first lines, from which to tell the format. `lines` yields them again."""
-        head, size = [], 0
+        head = []
+        size = 0
         for line in islice(self._lines, _HEAD_LINES):
             head.append(line)
             if (size := size + len(line)) > limits.MAX_TEXT_CHARACTERS:
@@ -151,7 +152,8 @@ class Source:
                     if number == 1 and line.count("\0") > len(line) / 3:
                         raise self.error(
                             "it is full of NUL characters. If it is text, name its encoding, such as "
-                            "--encoding utf-16-le or --encoding utf-16-be, or save it as UTF-8."
+                            f"{option('encoding', 'utf-16-le')} or {option('encoding', 'utf-16-be')}, "
+                            "or save it as UTF-8."
                         )
                     # Files joined with `cat` keep a mark at the start of each part.
                     yield line.removeprefix(_BOM)
@@ -162,8 +164,8 @@ class Source:
 
     def _undecodable(self) -> str:
         return (
-            f"it is not {self.options.encoding} text. Name its encoding, such as --encoding cp1252 or "
-            "--encoding utf-16, or save it as UTF-8."
+            f"it is not {self.options.encoding} text. Name its encoding, such as "
+            f"{option('encoding', 'cp1252')} or {option('encoding', 'utf-16')}, or save it as UTF-8."
         )
 
     @contextmanager
@@ -180,5 +182,5 @@ class Source:
             raise self.error(self._undecodable()) from error
         except LookupError as error:
             problem = f"{quoted(self.options.encoding)} is not a text encoding."
-            advice = "--encoding takes names such as utf-8, cp1252 and utf-16."
+            advice = f"{option('encoding')} takes names such as utf-8, cp1252 and utf-16."
             raise LstmixError(f"{problem} {advice}") from error

@@ -4,16 +4,18 @@ import csv
 import io
 import json
 import math
-import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 from lstmix.core.errors import LstmixError
+from lstmix.core.files import check_writable, explained, replacing
+from lstmix.core.messages import option
 from lstmix.data.labels import Label
+from lstmix.data.predictions import Prediction, answer_keys
 from lstmix.data.source import STDIN
 from lstmix.data.table import Table
 
@@ -21,52 +23,31 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"\s*[-+](\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?\s*")
 
 
-class Prediction(NamedTuple):
-    """`chosen` is the labels given, none where the model abstains. `top` is the likeliest, given or not.
-
-    Both have scores, and are best first.
-    """
-
-    chosen: list[tuple[Label, float]]
-    top: list[tuple[Label, float]]
-
-
 @dataclass(frozen=True)
 class Output:
-    """What a writer needs to know before the first row: the input, the labels, and how many to give."""
+    """What a writer needs to know before the first row: the input, the labels, and how many to give.
+
+    `json_prefix` goes before the answer's keys in JSON, where the input has labels of its own.
+    """
 
     table: Table
     labels: Sequence[Label]
     top_k: int | None = None
     is_multi_label: bool = False
+    json_prefix: str = ""
 
     @property
     def keys(self) -> tuple[str, str]:
-        """What the two values of `answer` are called."""
-        return ("labels", "scores") if self.is_multi_label else ("label", "score")
+        return answer_keys(self.is_multi_label)
 
     @property
     def ranks(self) -> range:
         """The ranks, from 1, that get columns beside the answer's. A single label is itself the first."""
         return range(1 if self.is_multi_label else 2, (self.top_k or 0) + 1)
 
-    def answer(self, prediction: Prediction) -> tuple[Any, Any]:
-        chosen, top = prediction
-        if self.is_multi_label:
-            return [label for label, _ in chosen], [score for _, score in chosen]
-        return chosen[0] if chosen else (None, top[0][1])
-
 
 # Takes rows of cells, and a prediction for each.
 Write = Callable[[Sequence[Sequence[Any]], Sequence[Prediction]], None]
-
-
-def check_writable(path: Path, option: str) -> None:
-    with _explained(path):
-        if not path.parent.is_dir():
-            raise LstmixError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
-        if path.exists() and not path.is_file():
-            raise LstmixError(f"Cannot write {path}: it is not a regular file. Give {option} another name.")
 
 
 def check_output_path(path: Path, input_path: Path | None) -> None:
@@ -75,44 +56,31 @@ def check_output_path(path: Path, input_path: Path | None) -> None:
         raise LstmixError(f"Cannot tell the format of {path}. End its name with {', '.join(_WRITERS)}.")
     if input_path == STDIN:
         input_path = Path("/dev/stdin")
-    check_writable(path, "--output")
-    with _explained(path):
+    check_writable(path, option("output"))
+    with explained(path):
         if input_path and path.exists() and input_path.exists() and path.samefile(input_path):
-            raise LstmixError(f"{path} is also the input, and would be lost. Give --output another name.")
+            raise LstmixError(
+                f"{path} is also the input, and would be lost. Give {option('output')} another name."
+            )
 
 
 @contextmanager
 def file_writer(path: Path, output: Output) -> Iterator[Write]:
-    """The file appears only once it is whole. After a failure, an earlier one is as it was."""
-    target = path.resolve()
-    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
-    with _explained(path):
-        try:
-            with partial.open("wb") as file:
-                if target.exists():
-                    partial.chmod(target.stat().st_mode)
-                with _WRITERS[path.suffix.lower()](file, output) as write:
-                    yield write
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+    with replacing(path) as file, _WRITERS[path.suffix.lower()](file, output) as write:
+        yield write
 
 
 @contextmanager
 def json_lines_writer(file: IO[bytes], output: Output, *, with_input: bool = True) -> Iterator[Write]:
     """An input column with the name of a prediction's key gets the prefix `input_`."""
-    reserved = [*output.keys, *(["top"] if output.top_k else [])]
+    reserved = [*(output.json_prefix + key for key in output.keys), *(["top"] if output.top_k else [])]
     columns = [f"input_{name}" if name in reserved else name for name in output.table.columns]
     names = _distinct(columns)
 
     def write(rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction]) -> None:
         lines = []
         for cells, prediction in zip(rows, predictions, strict=True):
-            record = dict(zip(output.keys, output.answer(prediction), strict=True))
-            if output.top_k:
-                record["top"] = [{"label": label, "score": score} for label, score in prediction.top]
+            record = {output.json_prefix + key: value for key, value in prediction.to_dict().items()}
             if with_input:
                 record.update(zip(names, map(_without_nan, cells), strict=True))
             lines.append(_json(record) + "\n")
@@ -126,7 +94,7 @@ def json_lines_writer(file: IO[bytes], output: Output, *, with_input: bool = Tru
 def _csv_writer(file: IO[bytes], output: Output) -> Iterator[Write]:
     def write_rows(rows: Sequence[Sequence[Any]]) -> None:
         text = io.StringIO()
-        csv.writer(text).writerows([inert(_text(cell) or "") for cell in cells] for cells in rows)
+        csv.writer(text).writerows([escape_formula(_text(cell) or "") for cell in cells] for cells in rows)
         file.write(_encoded(text.getvalue()))
 
     write_rows([_column_names(output)])
@@ -170,14 +138,6 @@ _WRITERS: dict[str, Callable[[IO[bytes], Output], AbstractContextManager[Write]]
 }
 
 
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise LstmixError(f"Cannot write {path}: {error.strerror or error}.") from error
-
-
 def _column_names(output: Output) -> list[str]:
     added = [f"predicted_{key}" for key in output.keys]
     added += [f"predicted_{name}_{rank}" for rank in output.ranks for name in ("label", "score")]
@@ -201,12 +161,12 @@ def _joined(
 ) -> list[list[Any]]:
     ranks = output.ranks
     return [
-        [*cells, *output.answer(prediction), *(value for rank in ranks for value in prediction.top[rank - 1])]
+        [*cells, *prediction.answer, *(value for rank in ranks for value in prediction.top[rank - 1])]
         for cells, prediction in zip(rows, predictions, strict=True)
     ]
 
 
-def inert(text: str) -> str:
+def escape_formula(text: str) -> str:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 

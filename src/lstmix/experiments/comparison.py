@@ -9,14 +9,15 @@ from typing import Self
 import numpy as np
 
 from lstmix.analysis.metrics import Outcome, confidence_in
+from lstmix.core.arrays import Bools
 from lstmix.data import Dataset
-from lstmix.experiments.results import Result, load_arrays
+from lstmix.experiments.results import RunResult, load_arrays
 from lstmix.experiments.weights import choose_weights, interpolate
-from lstmix.tasks.base import Bools, Task
+from lstmix.tasks.base import Task
 
 
 @dataclass(frozen=True)
-class Predictions:
+class RunOutputs:
     """One run's, as `Runs.run` kept them."""
 
     task: Task
@@ -24,7 +25,7 @@ class Predictions:
 
     @classmethod
     def load(cls, path: Path) -> Self | None:
-        record = Result.load(path).record if path.exists() else None
+        record = RunResult.load(path).record if path.exists() else None
         return cls(record.make_task(), load_arrays(path)) if record else None
 
     def outcome(self, test: Dataset) -> Outcome:
@@ -32,26 +33,29 @@ class Predictions:
 
     def confidence(self, test: Dataset) -> tuple[np.ndarray, Bools]:
         """Before calibration, for each test row, and whether the row was right."""
-        raw, chosen = self.arrays["test_uncalibrated"], self.task.chosen(self.arrays["test"])
+        raw = self.arrays["test_uncalibrated"]
+        chosen = self.task.chosen(self.arrays["test"])
         return confidence_in(chosen, self.task, raw), self.outcome(test).right
 
 
-def ensemble_of(members: Sequence[Predictions], test: Dataset, seed: int) -> tuple[Result, np.ndarray]:
+def ensemble_of(members: Sequence[RunOutputs], test: Dataset, seed: int) -> tuple[RunResult, np.ndarray]:
     """Its result, and its weights, which are chosen on the dev rows."""
-    tasks, targets = [member.task for member in members], members[0].arrays["dev_targets"]
+    tasks = [member.task for member in members]
+    targets = members[0].arrays["dev_targets"]
     on_dev, on_test = ([member.arrays[name] for member in members] for name in ("dev", "test"))
     weights = choose_weights(tasks, on_dev, targets)
     task, mixed = interpolate(tasks, on_dev, weights)
     outcome = Outcome.of(*interpolate(tasks, on_test, weights), test.labels)
     dev = task.scores(task.chosen(mixed), targets)[task.metric]
     scores = outcome.task.scores(outcome.chosen, outcome.targets)
-    return Result(seed=seed, metric=task.metric, dev=dev, test=scores), weights
+    return RunResult(seed=seed, metric=task.metric, dev=dev, test=scores), weights
 
 
-def disagreements(runs: Mapping[str, Predictions], test: Dataset) -> Iterator[dict[str, str]]:
+def disagreements(runs: Mapping[str, RunOutputs], test: Dataset) -> Iterator[dict[str, str]]:
     """The test rows on which the runs differ. Those that just one run gets right come first."""
     outcomes = {name: run.outcome(test) for name, run in runs.items()}
-    first, right = next(iter(outcomes.values())), np.array([outcome.right for outcome in outcomes.values()])
+    first = next(iter(outcomes.values()))
+    right = np.array([outcome.right for outcome in outcomes.values()])
     differs = np.any([(outcome.chosen != first.chosen).any(1) for outcome in outcomes.values()], 0)
 
     def spelled(marks: Bools) -> str:

@@ -9,10 +9,14 @@ from typing import Any
 
 from lstmix.core.errors import LstmixError, WriteError
 from lstmix.core.files import explained, write_file
-from lstmix.training.workspace import Workspace, changes_since, locked
+from lstmix.core.locks import locked_folder
+from lstmix.training.workspace import Workspace, changes_since
 
-JOURNAL, RUNS = "journal.jsonl", "runs"
-_MANIFEST, _LOCK, _VECTORS = "experiment.json", ".lock", "vectors"
+JOURNAL = "journal.jsonl"
+RUNS = "runs"
+_MANIFEST = "experiment.json"
+_LOCK = ".lock"
+_VECTORS = "vectors"
 
 
 @contextmanager
@@ -21,15 +25,14 @@ def open_folder(out: Path, command: str, run: dict[str, Any], result: str) -> It
 
     If a mistake comes to light before any file matches the pattern `result`, a new folder is taken back.
     """
-    manifest, vectors = out / _MANIFEST, out / _VECTORS
-    made = [folder for folder in (out, *out.parents) if not folder.exists()]
+    manifest = out / _MANIFEST
+    vectors = out / _VECTORS
+    run = {"command": command, **run}
     with explained(out):
         if out.is_file() or (out.exists() and not manifest.exists() and set(out.iterdir()) - {out / _LOCK}):
             raise LstmixError(f"{out} exists and holds other things, so it is left alone. Name a new folder.")
-        out.mkdir(parents=True, exist_ok=True)
-        lock = locked(out / _LOCK, out)
-    is_new, run = not manifest.exists(), {"command": command, **run}
-    try:
+    with locked_folder(out, _LOCK, out):
+        is_new = not manifest.exists()
         if is_new:
             write_file(manifest, json.dumps(run, indent=2).encode())
         elif differences := changes_since(manifest, run, "Name a new folder."):
@@ -38,21 +41,17 @@ def open_folder(out: Path, command: str, run: dict[str, Any], result: str) -> It
             )
         with explained(vectors):
             vectors.mkdir(exist_ok=True)
-        yield Workspace(vectors)
-    except LstmixError as error:
-        if is_new and not any(out.glob(result)) and not isinstance(error, WriteError):
-            lock.release()
-            _take_back(out, made)
-        raise
-    finally:
-        lock.release()
+        try:
+            yield Workspace(vectors)
+        except LstmixError as error:
+            if is_new and not any(out.glob(result)) and not isinstance(error, WriteError):
+                _take_back(out)
+            raise
 
 
-def _take_back(out: Path, made: list[Path]) -> None:
+def _take_back(out: Path) -> None:
+    for name in (_VECTORS, RUNS):
+        shutil.rmtree(out / name, ignore_errors=True)
     with suppress(OSError):
-        for name in (_VECTORS, RUNS):
-            shutil.rmtree(out / name, ignore_errors=True)
-        for name in (_MANIFEST, _LOCK, JOURNAL):
+        for name in (_MANIFEST, JOURNAL):
             (out / name).unlink(missing_ok=True)
-        for folder in made:
-            folder.rmdir()

@@ -7,11 +7,11 @@ from typing import Any
 from lstmix.config.loading import changes, updated
 from lstmix.config.schema import Config, TrainingConfig
 from lstmix.core.errors import LstmixError
-from lstmix.core.messages import quoted
+from lstmix.core.messages import option, quoted
 
 
 @dataclass(frozen=True)
-class Row:
+class Variant:
     """A line of the table, trained once for each seed. With an `axis`, it is the point `x` of a curve.
 
     `settings` are laid over the recipe. The two counts, where given, take a sample of the data.
@@ -52,26 +52,30 @@ class Study:
 
     name: str
     question: str
-    rows: Callable[[Setup], Iterable[Row]]
+    rows: Callable[[Setup], Iterable[Variant]]
     note: str = ""
     compared: tuple[str, ...] = ()
     ensembled: tuple[str, ...] = ()
 
-    def grid(self, setup: Setup) -> list[Row]:
+    def grid(self, setup: Setup) -> list[Variant]:
         rows = list({row.name: row for row in self.rows(setup)}.values())
         if setup.values and not any(row.axis for row in rows):
-            raise LstmixError(f"{self.name} draws no curve, so it takes no --values. Pick rows with --only.")
+            raise LstmixError(
+                f"{self.name} draws no curve, so it takes no {option('values')}. "
+                f"Pick rows with {option('only')}."
+            )
         for row in rows:
             row.differences(setup.recipe)  # A value out of range is refused before any training.
         return rows
 
 
-def picked(rows: Sequence[Row], names: Sequence[str]) -> list[Row]:
+def picked(rows: Sequence[Variant], names: Sequence[str]) -> list[Variant]:
     """The rows that `names` give by their whole name, their series or their axis. No name picks them all."""
     for name in names:
         if not any(name in (row.name, row.series, row.axis) for row in rows):
             raise LstmixError(
-                f"This study has no row {quoted(name)}. --only takes a row, or its name up to the slash: "
+                f"This study has no row {quoted(name)}. "
+                f"{option('only')} takes a row, or its name up to the slash: "
                 f"{', '.join(row.name for row in rows)}."
             )
     return [row for row in rows if not names or {row.name, row.series, row.axis} & set(names)]

@@ -1,9 +1,9 @@
 """The monitor for one run among many."""
 
-from lstmix.core.progress import Monitor
+from lstmix.core.progress import Monitor, Stage
 
 
-class Relay(Monitor):
+class QuietMonitor(Monitor):
     """Passes on progress, and each warning once. Plans and learning curves would bury the results."""
 
     def __init__(self, monitor: Monitor) -> None:
@@ -14,5 +14,5 @@ class Relay(Monitor):
         if message not in self._monitor.warnings:
             self._monitor.warn(message)
 
-    def progress(self, stage: str, share: float | None) -> None:
+    def progress(self, stage: Stage, share: float | None) -> None:
         self._monitor.progress(stage, share)

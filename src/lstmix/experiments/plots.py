@@ -9,9 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from lstmix.core.arrays import Bools
 from lstmix.core.files import write_file
 from lstmix.experiments.results import Line
-from lstmix.tasks.base import METRIC_NAMES, Bools
+from lstmix.tasks.base import METRIC_NAMES
 
 _AXES = {
     "labels": "Labelled rows",
@@ -53,7 +54,8 @@ def _curves(axes: Axes, name: str, lines: Sequence[Line]) -> None:
     for index, (series, points) in enumerate(_by_series(lines).items()):
         means, spreads = np.array([line.test for line in points], float).T
         if points[0].row.axis:
-            places, marker = [line.row.x or 0 for line in points], _MARKERS[index % len(_MARKERS)]
+            places = [line.row.x or 0 for line in points]
+            marker = _MARKERS[index % len(_MARKERS)]
             axes.errorbar(places, means, spreads, marker=marker, capsize=3, label=series)
         else:
             axes.axhline(means[0], color="gray", linestyle="--", label=series)
@@ -75,7 +77,8 @@ def plot_training(path: Path, lines: Sequence[Line]) -> None:
     panels = figure.subplots(2, len(groups), sharex="col", sharey="row", squeeze=False)
     for (top, bottom), (series, group) in zip(panels.T, groups.items(), strict=True):
         for line in group:
-            history, name = line.results[0].history, line.row.name.rpartition("/")[2]
+            history = line.results[0].history
+            name = line.row.name.rpartition("/")[2]
             for axes, key in ((top, f"dev_{metric}"), (bottom, "ml")):
                 values = [entry.get(key, np.nan) for entry in history]
                 axes.plot([entry["step"] for entry in history], values, marker=".", label=name)

@@ -7,24 +7,25 @@ from typing import Any
 
 from lstmix.config.schema import Config
 from lstmix.core.files import write_file
-from lstmix.experiments.comparison import Predictions, disagreements, ensemble_of
-from lstmix.experiments.grid import Row, Study
+from lstmix.experiments.comparison import RunOutputs, disagreements, ensemble_of
+from lstmix.experiments.grid import Study, Variant
 from lstmix.experiments.plots import plot_confidence, plot_scores, plot_training
-from lstmix.experiments.results import Line, Result
+from lstmix.experiments.results import Line, RunResult
 from lstmix.experiments.runs import Runs
 from lstmix.experiments.tables import markdown_table, write_csv
 from lstmix.model.card import literal
 from lstmix.tasks.base import METRIC_NAMES
 
-_EXAMPLES_PER_ROW, _EXAMPLE_CHARACTERS = 2, 400
+_EXAMPLES_PER_ROW = 2
+_EXAMPLE_CHARACTERS = 400
 
 
 def write_report(
-    out: Path, study: Study, rows: Sequence[Row], seeds: Sequence[int], runs: Runs, *, plots: bool
+    out: Path, study: Study, rows: Sequence[Variant], seeds: Sequence[int], runs: Runs, *, plots: bool
 ) -> list[Line]:
     """Returns the table's lines, of which there must be one. Without `plots`, only the table is renewed."""
     paths = [[runs.path(row, seed) for seed in seeds] for row in rows]
-    results = ([Result.load(path) for path in each if path.exists()] for each in paths)
+    results = ([RunResult.load(path) for path in each if path.exists()] for each in paths)
     lines = [Line(row, done) for row, done in zip(rows, results, strict=True) if done]
     compared = {seed: _predictions(study, rows, seed, runs) for seed in seeds}
     ensemble, weights = _ensemble(study, compared, runs)
@@ -57,7 +58,8 @@ def shown(line: Line) -> dict[str, str]:
             "" if mean is None else f"{100 * mean:.2f}" + ("" if spread is None else f" ± {100 * spread:.2f}")
         )
 
-    metric, seconds = METRIC_NAMES[line.results[0].metric], fmean(result.seconds for result in line.results)
+    metric = METRIC_NAMES[line.results[0].metric]
+    seconds = fmean(result.seconds for result in line.results)
     steps = fmean(result.steps for result in line.results)
     return {
         "Row": line.row.name,
@@ -82,7 +84,8 @@ def gains(lines: Sequence[Line]) -> Iterator[str]:
 
 
 def _summary(line: Line, recipe: Config) -> dict[str, Any]:
-    row, results = line.row, line.results
+    row = line.row
+    results = line.results
     return {
         "row": row.name,
         "series": row.series,
@@ -96,7 +99,7 @@ def _summary(line: Line, recipe: Config) -> dict[str, Any]:
     }
 
 
-def _run(row: Row, result: Result) -> dict[str, Any]:
+def _run(row: Variant, result: RunResult) -> dict[str, Any]:
     return {
         "row": row.name,
         "seed": result.seed,
@@ -107,16 +110,17 @@ def _run(row: Row, result: Result) -> dict[str, Any]:
     }
 
 
-def _predictions(study: Study, rows: Sequence[Row], seed: int, runs: Runs) -> dict[str, Predictions]:
-    loaded = {row.name: Predictions.load(runs.path(row, seed)) for row in rows if row.name in study.compared}
+def _predictions(study: Study, rows: Sequence[Variant], seed: int, runs: Runs) -> dict[str, RunOutputs]:
+    loaded = {row.name: RunOutputs.load(runs.path(row, seed)) for row in rows if row.name in study.compared}
     return {name: predictions for name, predictions in loaded.items() if predictions}
 
 
 def _ensemble(
-    study: Study, compared: dict[int, dict[str, Predictions]], runs: Runs
+    study: Study, compared: dict[int, dict[str, RunOutputs]], runs: Runs
 ) -> tuple[list[Line], list[str]]:
     """Its line and its section, for the seeds that have all of its members and some dev rows."""
-    results, table = [], []
+    results = []
+    table = []
     for seed, done in compared.items():
         members = [done[name] for name in study.ensembled if name in done]
         if members and len(members) == len(study.ensembled) and len(members[0].arrays["dev"]):
@@ -127,10 +131,10 @@ def _ensemble(
     if not results:
         return [], []
     caution = "They were chosen on the dev rows, which flatters the ensemble's dev score."
-    return [Line(Row("ensemble"), results)], ["## The ensemble's weights", caution, markdown_table(table)]
+    return [Line(Variant("ensemble"), results)], ["## The ensemble's weights", caution, markdown_table(table)]
 
 
-def _compare(out: Path, fullest: tuple[int, dict[str, Predictions]], runs: Runs) -> list[str]:
+def _compare(out: Path, fullest: tuple[int, dict[str, RunOutputs]], runs: Runs) -> list[str]:
     """Writes the histograms and the disagreements of one seed's runs, and returns their sections."""
     seed, done = fullest
     if not done:

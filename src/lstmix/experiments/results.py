@@ -12,12 +12,12 @@ from pydantic import BaseModel
 
 from lstmix.core.errors import LstmixError
 from lstmix.core.files import write_file
-from lstmix.experiments.grid import Row
+from lstmix.experiments.grid import Variant
 from lstmix.model.record import Record
 from lstmix.tasks.base import Metric
 
 
-class Result(BaseModel):
+class RunResult(BaseModel):
     """`dev` is the headline score on the held-out rows, and `test` has every score on the test rows."""
 
     seed: int
@@ -62,8 +62,8 @@ def _damaged(path: Path) -> LstmixError:
 class Line:
     """A row, and its result for each seed that is done."""
 
-    row: Row
-    results: list[Result]
+    row: Variant
+    results: list[RunResult]
 
     @property
     def test(self) -> tuple[float | None, float | None]:

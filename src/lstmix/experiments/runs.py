@@ -10,14 +10,13 @@ import numpy as np
 from lstmix.analysis.metrics import Outcome
 from lstmix.config.loading import updated
 from lstmix.config.schema import Config
-from lstmix.core.progress import Monitor
+from lstmix.core.progress import Monitor, Stage
 from lstmix.data import Answer, Dataset, match_labels
-from lstmix.experiments.grid import Row
-from lstmix.experiments.results import Result
+from lstmix.experiments.grid import Variant
+from lstmix.experiments.results import RunResult
 from lstmix.experiments.samples import sampled
 from lstmix.model.classifier import Model
-from lstmix.text.sequences import Sequences
-from lstmix.training.corpus import Labeled, split_dev
+from lstmix.training.corpus import split_dev
 from lstmix.training.pipeline import train
 from lstmix.training.workspace import Workspace, describe_run, open_workspace
 
@@ -34,13 +33,14 @@ class Runs:
     test: Dataset
     device: str
 
-    def path(self, row: Row, seed: int) -> Path:
+    def path(self, row: Variant, seed: int) -> Path:
         """Rows that come to the same settings and data share a run."""
         identity = json.dumps([row.differences(self.recipe), row.n_labeled, row.n_unlabeled])
         return self.folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:12]}-seed-{seed}.json"
 
-    def run(self, row: Row, seed: int, monitor: Monitor, *, keep_predictions: bool) -> Result:
-        path, config = self.path(row, seed), updated(self.recipe, {**row.settings, "training.seed": seed})
+    def run(self, row: Variant, seed: int, monitor: Monitor, *, keep_predictions: bool) -> RunResult:
+        path = self.path(row, seed)
+        config = updated(self.recipe, {**row.settings, "training.seed": seed})
         data = sampled(self.data, row.n_labeled, row.n_unlabeled, seed)
         description = describe_run(data, self.dev, config)
         with open_workspace(path.with_suffix(""), description, resume=True, overwrite=False) as workspace:
@@ -53,11 +53,12 @@ class Runs:
                 workspace=workspace,
                 shared_vectors=self.vectors,
             )
-            monitor.progress("Scoring", None)
+            monitor.progress(Stage.SCORING, None)
             arrays = self._predictions(model, data) if keep_predictions else {}
             probabilities = arrays["test"] if arrays else model.probabilities(self.test.texts)
-            outcome, summary = Outcome.of(model.task, probabilities, self.test.labels), model.record.summary
-            result = Result(
+            outcome = Outcome.of(model.task, probabilities, self.test.labels)
+            summary = model.record.summary
+            result = RunResult(
                 seed=seed,
                 metric=model.task.metric,
                 dev=summary.comparison.model if summary.comparison else None,
@@ -72,7 +73,8 @@ class Runs:
 
     def _predictions(self, model: Model, data: Dataset) -> dict[str, np.ndarray]:
         """The network's alone. Calibration would erase what a loss does to its confidence."""
-        task, logits = model.task, model.network.score(model.tokenizer.encode(self.test.texts)[0])
+        task = model.task
+        logits = model.network.score(model.tokenizer.encode(self.test.texts).sequences)
         texts, answers = (self.dev.texts, self.dev.labels) if self.dev else _held_out(model, data)
         return {
             "test": task.probabilities(model.record.calibration.network * logits),
@@ -85,6 +87,6 @@ class Runs:
 def _held_out(model: Model, data: Dataset) -> tuple[list[str], list[Answer]]:
     """The rows that training held out, which depend only on the data and the seed."""
     settings = model.record.settings.training
-    labeled = Labeled(Sequences.of([]), model.task.targets(data.labels), data.texts)
-    rows = np.flatnonzero(split_dev(labeled, settings.dev_share, settings.seed))
+    targets = model.task.targets(data.labels)
+    rows = np.flatnonzero(split_dev(data.texts, targets, settings.dev_share, settings.seed))
     return [data.texts[row] for row in rows], [data.labels[row] for row in rows]

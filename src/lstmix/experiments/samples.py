@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from lstmix.data import Dataset, labels_in
-from lstmix.tasks.base import TASKS
+from lstmix.tasks import TASKS
 from lstmix.tasks.shares import strata
 
 

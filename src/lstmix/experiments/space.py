@@ -11,7 +11,8 @@ from lstmix.config.schema import MAX_WIDTH, Config
 
 def search_space(recipe: Config, has_unlabeled: bool, fixed: set[str]) -> dict[str, BaseDistribution]:
     """What the recipe has switched off stays off, dropouts aside. `training.steps` must be set."""
-    now, objective = dict(flatten(recipe.model_dump())), recipe.objective
+    now = dict(flatten(recipe.model_dump()))
+    objective = recipe.objective
 
     def around(key: str, factor: float) -> dict[str, BaseDistribution]:
         value = now[key]
@@ -42,7 +43,8 @@ def own_values(recipe: Config, space: Mapping[str, BaseDistribution]) -> dict[st
 
 def tidied(params: Mapping[str, Any], recipe: Config) -> dict[str, Any]:
     """Three digits are enough, and a width that is a multiple of 16 trains faster."""
-    own, result = dict(flatten(recipe.model_dump())), dict(params)
+    own = dict(flatten(recipe.model_dump()))
+    result = dict(params)
     for key, value in params.items():
         if value != own[key] and isinstance(value, float):
             result[key] = float(f"{value:.3g}")

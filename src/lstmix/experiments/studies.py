@@ -3,14 +3,17 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from lstmix.config.loading import loss_weights
 from lstmix.config.schema import Config
 from lstmix.core.errors import LstmixError
-from lstmix.experiments.grid import Row, Setup, Study
+from lstmix.core.messages import option, setting
+from lstmix.experiments.grid import Setup, Study, Variant
 
 _OBJECTIVES = ("ml", "at", "em", "vat", "mixed")
 _RATES = (0.1, 0.2, 0.3, 0.4, 0.5)
 _MIN_LABELED = 10
 
+_NO_TEACHER = {"teacher.weight": 0.0, "teacher.final_weight": 0.0, "teacher.encoder": None}
 # The linear model would hide much of what a change does to the network.
 _ALONE = {"teacher.blend": False}
 _ALONE_NOTE = "Scores are the network's alone, with no linear model blended in."
@@ -21,16 +24,13 @@ _ML_NOTE = (
 
 
 def _objective(recipe: Config, name: str, *, unlabeled: bool = True) -> dict[str, Any]:
-    """Cross-entropy and the losses in `name`, at the recipe's weights, or at 1 where it has none."""
+    """The losses in `name`. A row with none that needs unlabelled text has no teacher either."""
+    weights = loss_weights(recipe, name)
+    if unlabeled and name not in ("ml", "at"):
+        return weights
     losses = ("at", "em", "vat") if name == "mixed" else name.split("+")
-    settings: dict[str, Any] = {}
-    for loss in ("at", "em", "vat"):
-        weight = getattr(recipe.objective, loss).weight or 1.0
-        settings[f"objective.{loss}.weight"] = weight if loss in losses else 0.0
-    if name in ("ml", "at") or not unlabeled:
-        settings |= {f"objective.{loss}.on": "labeled" for loss in ("ml", *losses)}
-        settings |= {"teacher.weight": 0.0, "teacher.final_weight": 0.0, "teacher.encoder": None}
-    return settings
+    placed = {f"objective.{loss}.on": "labeled" for loss in ("ml", *losses)}
+    return weights | placed | _NO_TEACHER
 
 
 def _same_length(setup: Setup, settings: dict[str, Any]) -> dict[str, Any]:
@@ -44,14 +44,15 @@ def _counts(values: Sequence[float], least: int, most: int, what: str) -> list[i
     for value in values:
         if value != int(value) or not least <= value <= most:
             raise LstmixError(
-                f"--values counts {what} here, so each is a whole number from {least:,} to {most:,}, "
-                f"and not {value:.10g}."
+                f"{option('values')} counts {what} here, so each is a whole number "
+                f"from {least:,} to {most:,}, and not {value:.10g}."
             )
     return sorted(map(int, values))
 
 
-def _training_strategy(setup: Setup) -> Iterator[Row]:
-    recipe, width = setup.recipe, setup.recipe.network.hidden_width
+def _training_strategy(setup: Setup) -> Iterator[Variant]:
+    recipe = setup.recipe
+    width = setup.recipe.network.hidden_width
     base = _ALONE | _objective(recipe, "ml")
     batch_tokens = recipe.training.batch_tokens or setup.sized(base).batch_tokens or 1
     variations: dict[str, dict[str, Any]] = {
@@ -68,48 +69,50 @@ def _training_strategy(setup: Setup) -> Iterator[Row]:
     }
     alike = _same_length(setup, base)
     for name, settings in variations.items():
-        yield Row(name, (base if name == "small-batches" else alike) | settings)
+        yield Variant(name, (base if name == "small-batches" else alike) | settings)
 
 
-def _objectives(setup: Setup) -> Iterator[Row]:
+def _objectives(setup: Setup) -> Iterator[Variant]:
     recipe = setup.recipe
     for name in ("ml", "at"):
-        yield Row(name, _ALONE | _objective(recipe, name))
+        yield Variant(name, _ALONE | _objective(recipe, name))
     if setup.n_unlabeled:
         for name in ("em", "vat", "mixed"):
-            yield Row(f"{name}-labeled", _ALONE | _objective(recipe, name, unlabeled=False))
+            yield Variant(f"{name}-labeled", _ALONE | _objective(recipe, name, unlabeled=False))
         if recipe.teacher.weight or recipe.teacher.final_weight:
-            yield Row("teacher", _ALONE | _objective(recipe, "teacher"))
+            yield Variant("teacher", _ALONE | _objective(recipe, "teacher"))
     for name in ("em", "vat", "em+vat", "mixed"):
-        yield Row(name, _ALONE | _objective(recipe, name))
+        yield Variant(name, _ALONE | _objective(recipe, name))
 
 
-def _labeled_size(setup: Setup) -> Iterator[Row]:
+def _labeled_size(setup: Setup) -> Iterator[Variant]:
     halves = [size for shift in range(5) if (size := setup.n_labeled >> shift) >= 2 * _MIN_LABELED]
     sizes = _counts(setup.values, _MIN_LABELED, setup.n_labeled, "labelled rows") or halves[::-1]
     for name in _OBJECTIVES:
         for size in sizes or [setup.n_labeled]:
-            yield Row(name, _objective(setup.recipe, name), "labels", size, n_labeled=size)
+            yield Variant(name, _objective(setup.recipe, name), "labels", size, n_labeled=size)
 
 
-def _unlabeled_size(setup: Setup) -> Iterator[Row]:
+def _unlabeled_size(setup: Setup) -> Iterator[Variant]:
     if not setup.n_unlabeled:
-        raise LstmixError("This study varies the unlabelled text, and there is none. Pass --unlabeled PATH.")
+        raise LstmixError(
+            f"This study varies the unlabelled text, and there is none. Pass {option('unlabeled', 'PATH')}."
+        )
     quarters = [setup.n_unlabeled * quarter // 4 for quarter in range(5)]
     sizes = _counts(setup.values, 0, setup.n_unlabeled, "unlabelled texts") or quarters
     for name in _OBJECTIVES:
         for size in sizes:
-            yield Row(name, _objective(setup.recipe, name), "unlabeled", size, n_unlabeled=size)
+            yield Variant(name, _objective(setup.recipe, name), "unlabeled", size, n_unlabeled=size)
 
 
-def _model_size(setup: Setup) -> Iterator[Row]:
+def _model_size(setup: Setup) -> Iterator[Variant]:
     usual = [max(setup.recipe.network.hidden_width * quarters // 4, 1) for quarters in (1, 2, 4, 8)]
     for name in _OBJECTIVES:
         settings = _same_length(setup, _ALONE | _objective(setup.recipe, name))
         for width in sorted(setup.values) or usual:
-            yield Row(name, settings | {"network.hidden_width": width}, "width", width)
+            yield Variant(name, settings | {"network.hidden_width": width}, "width", width)
         for n_layers in (1, 2, 3, 4):
-            yield Row(name, settings | {"network.n_layers": n_layers}, "layers", n_layers)
+            yield Variant(name, settings | {"network.n_layers": n_layers}, "layers", n_layers)
 
 
 def _dropout(prob: float, share: float = 1.0) -> dict[str, Any]:
@@ -118,27 +121,31 @@ def _dropout(prob: float, share: float = 1.0) -> dict[str, Any]:
 
 def _rates(setup: Setup) -> Sequence[float]:
     if odd := [value for value in setup.values if not 0 <= value < 1]:
-        raise LstmixError(f"--values takes dropout rates here, from 0 to below 1, and not {odd[0]:g}.")
+        raise LstmixError(
+            f"{option('values')} takes dropout rates here, from 0 to below 1, and not {odd[0]:g}."
+        )
     return sorted(setup.values) or _RATES
 
 
-def _embedding_dropout(setup: Setup) -> Iterator[Row]:
+def _embedding_dropout(setup: Setup) -> Iterator[Variant]:
     rates = _rates(setup)
-    yield Row("none", _dropout(0.0))
-    yield from (Row("word", _dropout(rate), "rate", rate) for rate in rates)
-    yield from (Row("partial", _dropout(1.0, rate), "rate", rate) for rate in rates)
-    yield from (Row("combined", _dropout(*[round(rate**0.5, 4)] * 2), "rate", rate) for rate in rates)
+    yield Variant("none", _dropout(0.0))
+    yield from (Variant("word", _dropout(rate), "rate", rate) for rate in rates)
+    yield from (Variant("partial", _dropout(1.0, rate), "rate", rate) for rate in rates)
+    yield from (Variant("combined", _dropout(*[round(rate**0.5, 4)] * 2), "rate", rate) for rate in rates)
 
 
-def _contextual(setup: Setup) -> Iterator[Row]:
+def _contextual(setup: Setup) -> Iterator[Variant]:
     if not setup.recipe.vectors.contextual:
         raise LstmixError(
-            "This study needs contextual features. Pass --set vectors.contextual=SOURCE, "
+            f"This study needs contextual features. Pass {setting('vectors.contextual', 'SOURCE')}, "
             "with a folder that holds ELMo, or a Hugging Face encoder."
         )
     rates = _rates(setup)
-    yield from (Row("contextual", _dropout(rate), "rate", rate) for rate in rates)
-    yield from (Row("static", _dropout(rate) | {"vectors.contextual": None}, "rate", rate) for rate in rates)
+    yield from (Variant("contextual", _dropout(rate), "rate", rate) for rate in rates)
+    yield from (
+        Variant("static", _dropout(rate) | {"vectors.contextual": None}, "rate", rate) for rate in rates
+    )
 
 
 STUDIES = {

@@ -5,23 +5,23 @@ from pathlib import Path
 
 from lstmix.config.schema import Config
 from lstmix.core.errors import LstmixError, WriteError
-from lstmix.core.messages import counted, listed
+from lstmix.core.messages import counted, listed, option
 from lstmix.core.progress import Monitor
 from lstmix.data import Dataset, labels_in, match_labels
+from lstmix.data.checks import duplicate_key
 from lstmix.experiments.folder import RUNS, open_folder
-from lstmix.experiments.grid import Row, Study
-from lstmix.experiments.monitor import Relay
+from lstmix.experiments.grid import Study, Variant
+from lstmix.experiments.monitor import QuietMonitor
 from lstmix.experiments.report import write_report
 from lstmix.experiments.results import Line
 from lstmix.experiments.runs import Runs
-from lstmix.training.corpus import gist
 from lstmix.training.workspace import describe_run
 
 
 def run_study(
     study: Study,
-    rows: Sequence[Row],
-    wanted: Sequence[Row],
+    rows: Sequence[Variant],
+    wanted: Sequence[Variant],
     data: Dataset,
     dev: Dataset | None,
     test: Dataset,
@@ -34,20 +34,23 @@ def run_study(
 ) -> tuple[list[Line], list[str]]:
     """Trains the `wanted` rows. Returns the lines of all `rows` that are done, and the runs that failed."""
     _check_test(data, test, monitor)
-    description, seeds = describe_run(data, dev, recipe), [recipe.training.seed + n for n in range(n_seeds)]
+    description = describe_run(data, dev, recipe)
+    seeds = [recipe.training.seed + n for n in range(n_seeds)]
     description["data"]["test data"] = describe_run(test, None, recipe)["data"]["labelled data"]
     with open_folder(out, f"study {study.name}", description, f"{RUNS}/*.json") as vectors:
-        runs, relay = Runs(out / RUNS, vectors, recipe, data, dev, test, device), Relay(monitor)
+        runs = Runs(out / RUNS, vectors, recipe, data, dev, test, device)
+        quiet = QuietMonitor(monitor)
         jobs = {runs.path(row, seed): (row, seed) for seed in seeds for row in wanted}
         compared = {runs.path(row, seed) for seed in seeds for row in rows if row.name in study.compared}
-        left, failed = [job for path, job in jobs.items() if not path.exists()], []
+        left = [job for path, job in jobs.items() if not path.exists()]
+        failed = []
         if n_done := len(jobs) - len(left):
             monitor.note(f"Resuming: {n_done:,} of {counted(len(jobs), 'run')} done.")
         for number, (row, seed) in enumerate(left, n_done + 1):
             name = f"{row.name}, seed {seed}"
             monitor.note(f"Run {number:,} of {len(jobs):,}: {name}")
             try:
-                result = runs.run(row, seed, relay, keep_predictions=runs.path(row, seed) in compared)
+                result = runs.run(row, seed, quiet, keep_predictions=runs.path(row, seed) in compared)
             except LstmixError as error:
                 # One row that diverges should not cost the others. If none works, the recipe is at fault.
                 if isinstance(error, WriteError) or not any(path.exists() for path in jobs):
@@ -66,13 +69,13 @@ def run_study(
 def _check_test(data: Dataset, test: Dataset, monitor: Monitor) -> None:
     known = list(dict.fromkeys(labels_in(data.labels)))
     if not test.texts:
-        raise LstmixError("No test row has a label. Check the label column of --test.")
+        raise LstmixError(f"No test row has a label. Check the label column of {option('test')}.")
     if known and set(known).isdisjoint(labels_in(match_labels(test.labels, known))):
         raise LstmixError(
             f"No test row has one of the training labels ({listed(known)}). Check its label column."
         )
-    seen = set(map(gist, [*data.texts, *data.unlabeled]))
-    if n_seen := sum(gist(text) in seen for text in test.texts):
+    seen = set(map(duplicate_key, [*data.texts, *data.unlabeled]))
+    if n_seen := sum(duplicate_key(text) in seen for text in test.texts):
         monitor.warn(
             f"Training also has the text of {counted(n_seen, 'test row')}, which flatters the scores."
         )

@@ -8,7 +8,7 @@ from typing import Any
 
 from lstmix.core.files import write_file
 from lstmix.core.messages import printable
-from lstmix.data.writing import inert
+from lstmix.data.writing import escape_formula
 
 
 def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
@@ -23,7 +23,7 @@ def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
 def _cell(value: Any) -> Any:
     if isinstance(value, float):
         return f"{value:.8g}"
-    return inert(value) if isinstance(value, str) else value
+    return escape_formula(value) if isinstance(value, str) else value
 
 
 def markdown_table(rows: Sequence[Mapping[str, str]]) -> str:

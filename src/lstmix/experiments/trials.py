@@ -1,4 +1,4 @@
-"""Searches for better settings with Optuna. Every trial has the same seed, and so the same dev rows."""
+"""The trials of a search for settings. Every trial has the same seed, and so the same dev rows."""
 
 import math
 import time
@@ -16,108 +16,32 @@ from lstmix.config.schema import Config
 from lstmix.core.errors import LstmixError, WriteError
 from lstmix.core.files import explained, write_file
 from lstmix.core.messages import counted
-from lstmix.core.progress import Monitor
+from lstmix.core.progress import Monitor, Stage
 from lstmix.data import Dataset
-from lstmix.experiments.folder import JOURNAL, open_folder
-from lstmix.experiments.monitor import Relay
-from lstmix.experiments.space import own_values, search_space, tidied
-from lstmix.experiments.tables import write_csv
+from lstmix.experiments.monitor import QuietMonitor
+from lstmix.experiments.space import own_values, tidied
 from lstmix.model.classifier import Model
-from lstmix.model.destination import check_destination
 from lstmix.model.folder import save_model
-from lstmix.training.corpus import build_corpus
 from lstmix.training.pipeline import train
-from lstmix.training.plan import make_plan
-from lstmix.training.workspace import Workspace, describe_run
+from lstmix.training.workspace import Workspace
 
-MODEL, BEST, TRIALS = "model", "best.toml", "trials.csv"
+MODEL = "model"
+BEST = "best.toml"
+TRIALS = "trials.csv"
 
-# A trial that is expected to need more than this share of the budget is squeezed into it.
-_TRIAL_SHARE = 0.25
 # Trials differ in length, so they are compared at twentieths of their runs.
-_N_STAGES, _FIRST_PRUNED_STAGE = 20, 10
-_MAX_FAILURES = 5
-_ENDED = (TrialState.COMPLETE, TrialState.PRUNED)
+_N_PARTS = 20
+_FIRST_PRUNED_PART = 10
+ENDED = (TrialState.COMPLETE, TrialState.PRUNED)
 
 
-@dataclass(frozen=True)
-class Findings:
-    """`first` and `best` are dev scores, and `settings` is what the best trial changed."""
-
-    n_trials: int
-    n_pruned: int
-    n_dev_rows: int
-    metric: str
-    first: float
-    best: float
-    settings: dict[str, Any]
-
-
-def tune(
-    data: Dataset,
-    dev: Dataset | None,
-    recipe: Config,
-    out: Path,
-    *,
-    seconds: float,
-    started: float,
-    max_trials: int | None,
-    fixed: set[str],
-    device: str,
-    monitor: Monitor,
-) -> Findings:
-    """Searches until `seconds` after `started`. The settings named in `fixed` are left as they are."""
-    relay = Relay(monitor)
-    corpus = build_corpus(data, dev, recipe, relay)
-    if not len(corpus.dev):
-        raise LstmixError(
-            "No rows are held out, so trials cannot be compared. Pass --dev, or raise training.dev_share."
-        )
-    plan, n_dev_rows = make_plan(recipe, corpus), len(corpus.dev)
-    metric = "macro_f1" if recipe.training.class_weight else corpus.task.metric
-    # With the sizes fixed, a trial's time limit can shorten its run but never stretch it.
-    base = updated(recipe, {"training.steps": plan.steps, "vectors.epochs": plan.word2vec_epochs})
-    space = search_space(base, bool(data.unlabeled), fixed)
-    limit = recipe.training.time_budget or _TRIAL_SHARE * seconds
-    with open_folder(out, "tune", describe_run(data, dev, recipe), BEST) as vectors:
-        check_destination(out / MODEL, overwrite=True)
-        study = _open_study(out / JOURNAL, recipe.training.seed, monitor)
-        trials = _Trials(study, data, dev, out, vectors, metric, device, monitor)
-        n_failures = 0
-        while n_failures < _MAX_FAILURES and len(_trials(study, *_ENDED)) < (max_trials or math.inf):
-            left, complete = started + seconds - time.monotonic(), _trials(study, TrialState.COMPLETE)
-            if complete and left < min(limit, *(trial.user_attrs["seconds"] for trial in complete)):
-                break
-            if not complete:
-                study.enqueue_trial(own_values(base, space))
-            trial = study.ask(space)
-            config = updated(base, tidied(trial.params, base))
-            # Later trials find their word vectors ready.
-            cost = make_plan(updated(config, {"vectors.source": "random"} if complete else {}), corpus)
-            is_squeezed = cost.cpu_seconds > limit or recipe.training.time_budget
-            allowed = max(min(limit, left) if is_squeezed else left, 1e-3)
-            has_ended = trials.run(trial, config, allowed, min(allowed / cost.cpu_seconds, 1.0))
-            n_failures = 0 if has_ended else n_failures + 1
-            write_csv(out / TRIALS, [_line(trial, space, base, metric) for trial in _trials(study, *_ENDED)])
-        first, best = _trials(study, TrialState.COMPLETE)[0], _best(study)
-        return Findings(
-            n_trials=len(_trials(study, *_ENDED)),
-            n_pruned=len(_trials(study, TrialState.PRUNED)),
-            n_dev_rows=n_dev_rows,
-            metric=metric,
-            first=first.values[0],
-            best=best.values[0],
-            settings=changes(base, updated(base, tidied(best.params, base))),
-        )
-
-
-def _open_study(path: Path, seed: int, monitor: Monitor) -> optuna.Study:
+def open_search(path: Path, seed: int, monitor: Monitor) -> optuna.Study:
     with explained(path):
         # We hold the folder's lock, so the journal's can only be that of a process that was killed.
         path.with_name(f"{path.name}.lock").unlink(missing_ok=True)
         try:
             storage = JournalStorage(JournalFileBackend(str(path), JournalFileOpenLock(str(path))))
-            pruner = optuna.pruners.MedianPruner(n_startup_trials=2, n_warmup_steps=_FIRST_PRUNED_STAGE)
+            pruner = optuna.pruners.MedianPruner(n_startup_trials=2, n_warmup_steps=_FIRST_PRUNED_PART)
             study = optuna.create_study(
                 storage=storage, pruner=pruner, study_name="tune", direction="maximize", load_if_exists=True
             )
@@ -125,25 +49,26 @@ def _open_study(path: Path, seed: int, monitor: Monitor) -> optuna.Study:
             raise LstmixError(f"{path} is damaged ({error}). Name a new folder.") from error
     # With its old seed, a resumed sampler would propose the same trials again.
     study.sampler = optuna.samplers.TPESampler(seed=(seed + len(study.trials)) % 2**32, n_startup_trials=5)
-    for trial in _trials(study, TrialState.RUNNING):
+    for trial in trials_in(study, TrialState.RUNNING):
         study.tell(trial.number, state=TrialState.FAIL)
-    if n_ended := len(_trials(study, *_ENDED)):
+    if n_ended := len(trials_in(study, *ENDED)):
         monitor.note(f"Resuming after {counted(n_ended, 'trial')}.")
     return study
 
 
-def _trials(study: optuna.Study, *states: TrialState) -> list[FrozenTrial]:
+def trials_in(study: optuna.Study, *states: TrialState) -> list[FrozenTrial]:
     return study.get_trials(deepcopy=False, states=states)
 
 
-def _best(study: optuna.Study) -> FrozenTrial:
+def best_trial(study: optuna.Study) -> FrozenTrial:
     """The earliest of equals, so that the recipe stands until something beats it."""
-    return max(_trials(study, TrialState.COMPLETE), key=lambda trial: trial.values[0])
+    return max(trials_in(study, TrialState.COMPLETE), key=lambda trial: trial.values[0])
 
 
-def _line(trial: FrozenTrial, space: Mapping[str, Any], base: Config, metric: str) -> dict[str, Any]:
+def trial_line(trial: FrozenTrial, space: Mapping[str, Any], base: Config, metric: str) -> dict[str, Any]:
     settings = own_values(updated(base, tidied(trial.params, base)), space)
-    state, seconds = trial.state.name.lower(), trial.user_attrs["seconds"]
+    state = trial.state.name.lower()
+    seconds = trial.user_attrs["seconds"]
     return {
         "trial": trial.number,
         "state": state,
@@ -153,7 +78,7 @@ def _line(trial: FrozenTrial, space: Mapping[str, Any], base: Config, metric: st
 
 
 @dataclass(frozen=True)
-class _Trials:
+class Trials:
     study: optuna.Study
     data: Dataset
     dev: Dataset | None
@@ -168,8 +93,9 @@ class _Trials:
         started = time.monotonic()
         limits: dict[str, Any] = {"training.time_budget": seconds}
         if not (config.training.eval_every or config.training.epochs):
-            limits["training.eval_every"] = math.ceil(share * (config.training.steps or 1) / _N_STAGES)
-        is_first, name = not _trials(self.study, TrialState.COMPLETE), f"Trial {trial.number}"
+            limits["training.eval_every"] = math.ceil(share * (config.training.steps or 1) / _N_PARTS)
+        is_first = not trials_in(self.study, TrialState.COMPLETE)
+        name = f"Trial {trial.number}"
         try:
             model = train(
                 self.data,
@@ -190,8 +116,9 @@ class _Trials:
             self.study.tell(trial, state=TrialState.FAIL)
             self.monitor.warn(f"{name} failed: {error}")
             return False
-        score, summary = self._score(model), model.record.summary
-        if is_best := is_first or score > _best(self.study).values[0]:
+        score = self._score(model)
+        summary = model.record.summary
+        if is_best := is_first or score > best_trial(self.study).values[0]:
             self._keep(model, config, trial)
         trial.set_user_attr("seconds", summary.seconds)
         self.study.tell(trial, score)
@@ -214,28 +141,30 @@ class _Trials:
             length["training.steps"] = summary.n_steps
         config = updated(config, {**length, "training.time_budget": None})
         settings = changes(Config(), config) | own_values(config, trial.distributions)
-        check_destination(self.out / MODEL, overwrite=True)
-        save_model(model, self.out / MODEL)
+        save_model(model, self.out / MODEL, overwrite=True)
         header = f"# Trial {trial.number} of `lstmix tune`. Use it with `lstmix train --config`.\n\n"
         write_file(self.out / BEST, (header + as_toml(settings)).encode())
 
 
-class _Pruning(Relay):
+class _Pruning(QuietMonitor):
     """Stops a trial whose network is behind the median of the earlier ones."""
 
     def __init__(self, monitor: Monitor, trial: optuna.Trial, metric: str) -> None:
         super().__init__(monitor)
-        self._trial, self._metric, self._share, self._stage = trial, metric, 0.0, -1
+        self._trial = trial
+        self._metric = metric
+        self._share = 0.0
+        self._part = -1
 
-    def progress(self, stage: str, share: float | None) -> None:
+    def progress(self, stage: Stage, share: float | None) -> None:
         super().progress(stage, share)
-        if stage == "Training":
+        if stage is Stage.TRAINING:
             self._share = share or 0.0
 
     def evaluated(self, line: Mapping[str, Any], metric: str) -> None:
-        stage = round(self._share * _N_STAGES)
-        if self._stage < stage < _N_STAGES:
-            self._stage = stage
-            self._trial.report(line[f"dev_{self._metric}"], stage)
+        part = round(self._share * _N_PARTS)
+        if self._part < part < _N_PARTS:
+            self._part = part
+            self._trial.report(line[f"dev_{self._metric}"], part)
             if self._trial.should_prune():
                 raise optuna.TrialPruned

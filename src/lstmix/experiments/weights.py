@@ -7,10 +7,11 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from lstmix.tasks.base import Bools, Task
-from lstmix.text.sequences import Floats
+from lstmix.core.arrays import Bools, Floats
+from lstmix.tasks.base import Task
 
-_MAX_POINTS, _FINEST = 2_000, 20
+_MAX_POINTS = 2_000
+_FINEST = 20
 
 
 def choose_weights(tasks: Sequence[Task], probabilities: Sequence[Floats], targets: Bools) -> np.ndarray:
@@ -19,7 +20,7 @@ def choose_weights(tasks: Sequence[Task], probabilities: Sequence[Floats], targe
 
     def merit(weights: np.ndarray) -> tuple[float, float]:
         task, mixed = interpolate(tasks, stacked, weights)
-        truths = mixed[targets] if task.is_exclusive else np.where(targets, mixed, 1 - mixed)
+        truths = task.likelihoods(mixed, targets)
         likelihood = np.log(truths.clip(1e-12)).sum(dtype=np.float64)
         return task.scores(task.chosen(mixed), targets)[task.metric], float(likelihood)
 

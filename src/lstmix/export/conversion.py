@@ -7,13 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from lstmix.core.errors import LstmixError, extra_needed
+from lstmix.core.messages import option
 from lstmix.data import EntityPair, TaggedText
 from lstmix.model.classifier import Classifier, Ensemble, Model
-from lstmix.model.folder import model_files, model_from
-from lstmix.runtime.onnx_scorer import OnnxNetwork
+from lstmix.model.folder import model_files
+from lstmix.model.reading import model_from
+from lstmix.runtime.onnx_scorer import OnnxScorer
 
 _MAX_FP32_DIFFERENCE = 1e-3
-_N_TRIAL_TEXTS, _N_TRIED_ALONE, _MAX_TRIAL_WORDS = 500, 8, 400
+_N_TRIAL_TEXTS = 500
+_N_TRIED_ALONE = 8
+_MAX_TRIAL_WORDS = 400
 
 
 class Agreement(NamedTuple):
@@ -41,19 +45,21 @@ def _single(model: Model, int8: bool) -> Model:
     if model.record.contextual:
         raise LstmixError(
             f"This model reads the contextual features of {model.record.settings.vectors.contextual}, "
-            "which need PyTorch, so it cannot be exported. A model that was trained with --encoder can."
+            "which need PyTorch, so it cannot be exported. "
+            f"A model that was trained with {option('encoder')} can."
         )
     with extra_needed("export"):
         from lstmix.export.onnx_graph import build_graph
 
     record = model.record.model_copy(update={"export": "int8" if int8 else "fp32"})
     graph = build_graph(record.settings.network, model.network.arrays(), int8=int8)
-    return replace(model, record=record, network=OnnxNetwork(graph), initial_vectors=None)
+    return replace(model, record=record, network=OnnxScorer(graph), initial_vectors=None)
 
 
 def agreement(source: Classifier, exported: Classifier, texts: list[str]) -> Agreement:
     """Over the texts in batches, and the first few alone. An fp32 export that differs is refused."""
-    expected, actual = source.probabilities(texts), exported.probabilities(texts)
+    expected = source.probabilities(texts)
+    actual = exported.probabilities(texts)
     same = (source.chosen(expected) == exported.chosen(actual)).all(1)
     alone = np.concatenate([exported.probabilities([text]) for text in texts[:_N_TRIED_ALONE]])
     difference = float(np.maximum(abs(expected - actual).max(), abs(expected[: len(alone)] - alone).max()))
@@ -68,19 +74,20 @@ def agreement(source: Classifier, exported: Classifier, texts: list[str]) -> Agr
 def trial_texts(model: Classifier) -> list[str]:
     """Texts of many lengths, made of the model's words at about their natural frequencies."""
     tokenizers = [member.tokenizer for member in model.models]
-    words = [word for word in tokenizers[0].words if " " not in word and "<" not in word] or ["."]
+    words = [word for word in tokenizers[0].vocabulary[tokenizers[0].n_special :] if "<" not in word] or ["."]
     tags = {name: values for tokenizer in tokenizers for name, values in tokenizer.tags.items()}
-    random, is_relation = np.random.default_rng(0), model.record.task == "relation"
+    random = np.random.default_rng(0)
+    has_entities = model.task.has_entities
 
     def draw(values: Sequence[str], n: int) -> list[str]:
         return [values[int(rank) - 1] for rank in (len(values) + 1) ** random.random(n)]
 
     def text(n: int) -> str:
-        if not is_relation:
+        if not has_entities:
             return " ".join(draw(words, n))
         e1, e2 = (range(place, place + 1) for place in random.choice(n, 2, replace=False))
         pos, ner = (draw(tags[name], n) if tags else None for name in ("pos", "ner"))
         return TaggedText.of(EntityPair(draw(words, n), e1, e2, pos=pos, ner=ner))
 
-    lengths = np.geomspace(1 + is_relation, _MAX_TRIAL_WORDS, _N_TRIAL_TEXTS).round().astype(int)
+    lengths = np.geomspace(1 + has_entities, _MAX_TRIAL_WORDS, _N_TRIAL_TEXTS).round().astype(int)
     return [text(n) for n in random.permutation(lengths)]

@@ -11,19 +11,21 @@ import numpy as np
 from onnx import TensorProto, checker, helper, numpy_helper
 
 from lstmix.config.schema import NetworkConfig
-from lstmix.linear.storage import quantized
+from lstmix.core.arrays import Arrays, quantized
 from lstmix.text.sequences import MAX_DISTANCE, N_DISTANCES
 
-_OPSET, _IR_VERSION, _RUNTIME_DOMAIN = 17, 8, "com.microsoft"
+_OPSET = 17
+_IR_VERSION = 8
+_RUNTIME_DOMAIN = "com.microsoft"
 # PyTorch's gates run input, forget, cell, output. ONNX's run input, output, forget, cell.
 _GATES = [0, 3, 1, 2]
-_INT8_RANGE, _WIDE_OPEN = np.array([-128, 127], np.float32), 30
-
-Arrays = Mapping[str, np.ndarray]
+_INT8_RANGE = np.array([-128, 127], np.float32)
+_WIDE_OPEN = 30
 
 
 def build_graph(config: NetworkConfig, arrays: Arrays, *, int8: bool) -> bytes:
-    op, n_units = _Graph(), config.hidden_width
+    op = _Graph()
+    n_units = config.hidden_width
     inputs, step = _embedded(op, arrays, int8)
     own_units = np.array([0]), np.array([n_units]), np.array([-1])
     for layer in range(config.n_layers):
@@ -31,7 +33,8 @@ def build_graph(config: NetworkConfig, arrays: Arrays, *, int8: bool) -> bytes:
         states = _int8_lstm(op, inputs, weights, step) if int8 else _lstm(op, inputs, weights)
         if layer < config.n_layers - 1 or config.pooling == "attention":
             by_token = op("Transpose", op("Slice", states, *own_units), perm=[0, 2, 1, 3])
-            inputs, step = op("Reshape", by_token, np.array([0, 0, -1])), 1 / 127
+            inputs = op("Reshape", by_token, np.array([0, 0, -1]))
+            step = 1 / 127
 
     steps = op("Range", np.int64(0), op("Gather", op("Shape", "ids"), np.int64(0)), np.int64(1))
     is_token = op("Less", op("Unsqueeze", steps, np.array([1])), op("Cast", "lengths", to=TensorProto.INT64))
@@ -77,7 +80,8 @@ class _Graph:
 
     def finished(self, outputs: Mapping[str, tuple[str, Any]]) -> bytes:
         """`outputs` gives each one's node and shape."""
-        declare, nodes = helper.make_tensor_value_info, self._nodes
+        declare = helper.make_tensor_value_info
+        nodes = self._nodes
         inputs = [
             declare("ids", TensorProto.INT64, ["steps", "texts"]),
             declare("lengths", TensorProto.INT32, ["texts"]),

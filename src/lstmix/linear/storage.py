@@ -1,19 +1,11 @@
-"""The linear path as arrays, whole or quantized."""
-
-from collections.abc import Mapping
+"""The linear model as arrays, whole or quantized."""
 
 import numpy as np
 
-from lstmix.linear.ngrams import DOCUMENT_ZONES, PAIR_BASE, RELATION_ZONES, LinearModel, Ngrams
-from lstmix.model.destination import RECORD
-from lstmix.model.record import Record
-from lstmix.text.sequences import Floats
-
-
-def quantized(values: Floats, axis: int, largest: int = 127) -> tuple[np.ndarray, Floats]:
-    """int8 values, and the scales that undo them: one for each line along `axis`."""
-    scales = np.maximum(abs(values).max(axis, keepdims=True), 1e-12) / largest
-    return (values / scales).round().astype(np.int8), scales.astype(np.float32)
+from lstmix.core.arrays import Arrays, quantized
+from lstmix.linear.model import LinearModel
+from lstmix.linear.ngrams import PAIR_BASE, Ngrams
+from lstmix.tasks.base import Task
 
 
 def linear_arrays(linear: LinearModel, *, small: bool) -> dict[str, np.ndarray]:
@@ -29,15 +21,17 @@ def linear_arrays(linear: LinearModel, *, small: bool) -> dict[str, np.ndarray]:
     return {name: np.ascontiguousarray(array) for name, array in arrays.items()}
 
 
-def linear_from(arrays: Mapping[str, np.ndarray], record: Record) -> LinearModel:
-    weights, pairs, n_labels = arrays["weights"], arrays["pairs"], len(record.labels)
-    if record.export == "int8":
-        weights, pairs = weights * arrays["scales"], pairs.astype(np.int64) @ [PAIR_BASE, 1]
-    zones = RELATION_ZONES if record.task == "relation" else DOCUMENT_ZONES
+def linear_from(arrays: Arrays, task: Task, *, small: bool) -> LinearModel:
+    weights = arrays["weights"]
+    pairs = arrays["pairs"]
+    if small:
+        weights = weights * arrays["scales"]
+        pairs = pairs.astype(np.int64) @ [PAIR_BASE, 1]
     ngrams = Ngrams(
-        zones, arrays["word_idf"].astype(np.float32), pairs, arrays["pair_idf"].astype(np.float32)
+        task.has_entities, arrays["word_idf"].astype(np.float32), pairs, arrays["pair_idf"].astype(np.float32)
     )
+    n_labels = len(task.labels)
     shapes = weights.shape, arrays["bias"].shape, ngrams.pair_idf.shape
     if shapes != ((ngrams.n_features, n_labels), (n_labels,), pairs.shape):
-        raise ValueError(f"its arrays do not fit {RECORD}")
+        raise ValueError("its arrays do not fit config.json")
     return LinearModel(ngrams, weights, arrays["bias"])

@@ -10,13 +10,15 @@ from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from lstmix.tasks.base import Bools, Task
+from lstmix.core.arrays import Bools, Floats
+from lstmix.tasks.base import Task
 from lstmix.tasks.shares import label_shares, strata
-from lstmix.text.sequences import Floats
 
-_N_FOLDS, _ENOUGH_VALIDATION_ROWS = 5, 2_000
+N_FOLDS = 5
+_ENOUGH_VALIDATION_ROWS = 2_000
 _SMOOTHING = 3.0
-_USUAL_SCALE, _MAX_POSITIVE_WEIGHT = 3.0, 10.0
+_USUAL_SCALE = 3.0
+_MAX_POSITIVE_WEIGHT = 10.0
 
 
 class Link(NamedTuple):
@@ -39,22 +41,27 @@ class Svm:
         """Weights [n_features, n_labels] and a bias. A label with no rows gets the margin of a clear no."""
         weights = np.zeros((features.shape[1], targets.shape[1]), np.float32)
         bias = np.where(targets.all(0), 1, -1).astype(np.float32)
-        varied, features = np.flatnonzero(targets.any(0) & ~targets.all(0)), features.astype(np.float64)
+        varied = np.flatnonzero(targets.any(0) & ~targets.all(0))
+        features = features.astype(np.float64)
         if self.task.is_exclusive and len(varied) == 2:
-            second, scales = targets[:, varied[1]], np.ones(features.shape[1])
+            second = targets[:, varied[1]]
+            scales = np.ones(features.shape[1])
             scales[: self.n_ngrams] = evidence(features[:, : self.n_ngrams], second)
             features.data *= scales[features.indices]
             svm = _fitted(features, second.astype(int), "balanced")
-            weights[:, varied], bias[varied] = (svm.coef_ * scales).T * [-1, 1], svm.intercept_ * [-1, 1]
+            weights[:, varied] = (svm.coef_ * scales).T * [-1, 1]
+            bias[varied] = svm.intercept_ * [-1, 1]
             return weights, bias
         if self.task.is_exclusive and len(varied):
             svm = _fitted(features, targets.argmax(1), "balanced")
-            weights[:, varied], bias[varied] = svm.coef_.T, svm.intercept_
+            weights[:, varied] = svm.coef_.T
+            bias[varied] = svm.intercept_
             return weights, bias
         for label in varied:
             weight = min((1 / targets[:, label].mean() - 1) ** 0.5, _MAX_POSITIVE_WEIGHT)
             svm = _fitted(features, targets[:, label].astype(int), {1: weight})
-            weights[:, label], bias[label] = svm.coef_[0], svm.intercept_[0]
+            weights[:, label] = svm.coef_[0]
+            bias[label] = svm.intercept_[0]
         return weights, bias
 
     def margins(
@@ -62,9 +69,11 @@ class Svm:
     ) -> tuple[np.ndarray, Floats]:
         """The rows of the first `n_scored` folds, and their margins under SVMs that did not see them."""
         order = np.lexsort((np.random.default_rng(self.seed).random(len(targets)), strata(targets)))
-        rows, margins = [], []
+        rows = []
+        margins = []
         for fold in range(n_scored):
-            held, kept = order[fold::_N_FOLDS], np.delete(order, np.s_[fold::_N_FOLDS])
+            held = order[fold::N_FOLDS]
+            kept = np.delete(order, np.s_[fold::N_FOLDS])
             weights, bias = self.fit(features[kept], targets[kept])
             rows.append(held)
             margins.append(features[held] @ weights + bias)
@@ -73,10 +82,12 @@ class Svm:
     def cross_validate(self, features: sparse.csr_matrix, targets: Bools) -> Link:
         """The SVM favours rare labels, so the link also learns how much of their rarity to put back."""
         rows, margins = self.margins(features, targets, n_folds(len(targets)))
-        prior, truth = self.task.prior_logits(label_shares(targets)), targets[rows]
+        prior = self.task.prior_logits(label_shares(targets))
+        truth = targets[rows]
 
         def link(values: np.ndarray) -> Link:
-            scale, offset = _USUAL_SCALE * np.exp(values[0]), values[1] * prior + values[2]
+            scale = _USUAL_SCALE * np.exp(values[0])
+            offset = values[1] * prior + values[2]
             loss = self.task.log_loss(scale * margins.astype(np.float64) + offset, truth)
             return Link(loss, float(scale), offset.astype(np.float32))
 
@@ -102,7 +113,7 @@ def evidence(ngrams: sparse.csr_matrix, is_positive: Bools) -> np.ndarray:
 
 def n_folds(n_rows: int) -> int:
     """How many of the folds are worth scoring."""
-    return min(_N_FOLDS, n_rows, -(-_ENOUGH_VALIDATION_ROWS * _N_FOLDS // n_rows))
+    return min(N_FOLDS, n_rows, -(-_ENOUGH_VALIDATION_ROWS * N_FOLDS // n_rows))
 
 
 def _fitted(features: sparse.csr_matrix, classes: np.ndarray, class_weight: object) -> LinearSVC:

@@ -6,11 +6,13 @@ from lstmix.model.record import Record
 
 
 def model_card(record: Record) -> str:
-    summary, network = record.summary, record.settings.network
+    summary = record.summary
+    network = record.settings.network
+    blend = ", blended with a linear model of words and word pairs" if record.calibration.linear else ""
     lines = [
         "# Text classifier",
         "",
-        f"A {record.task} LSTM with {network.hidden_width} units in each direction, trained by lstmix "
+        f"A {record.task} LSTM with {network.hidden_width} units in each direction{blend}, trained by lstmix "
         f"{record.lstmix_version} on {summary.n_labeled:,} labelled and {summary.n_unlabeled:,} unlabelled "
         f"texts. It reads up to {record.settings.text.max_tokens:,} tokens of a text. "
         "`config.json` has every setting, and `history.jsonl` the learning curve.",

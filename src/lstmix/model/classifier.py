@@ -6,39 +6,39 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from lstmix.core.arrays import Bools, Floats
 from lstmix.core.messages import counted
 from lstmix.data import Label
-from lstmix.linear.ngrams import LinearModel
+from lstmix.linear.model import LinearModel
 from lstmix.model.record import Record
-from lstmix.tasks.base import Bools, Task
-from lstmix.text.sequences import Floats, Sequences
-from lstmix.text.words import Tokenizer
+from lstmix.runtime.scorer import Scorer
+from lstmix.tasks.base import Task
+from lstmix.text.tokenizer import Tokenizer
 
-_TEXTS_PER_CHUNK, _TEXTS_PER_THREAD = 4_096, 512
+_TEXTS_PER_CHUNK = 4_096
+_TEXTS_PER_THREAD = 512
 _MAX_THREADS = 4
 
 
-class Scorer(Protocol):
-    """A network, in PyTorch or in ONNX Runtime. `lstmix.nn.network.Network` documents the methods."""
+class Scored(NamedTuple):
+    """Calibrated `probabilities` [n_texts, n_labels]. `is_cut` [n_texts] marks the texts that were cut."""
 
-    def score(self, texts: Sequences) -> Floats: ...
-
-    def trace(self, text: Sequences) -> tuple[Floats, Floats]: ...
-
-    def arrays(self) -> dict[str, np.ndarray]: ...
+    probabilities: Floats
+    is_cut: Bools
 
 
 @dataclass(eq=False)
 class Classifier(ABC):
-    """One model, or an ensemble. `n_cut` counts the texts, of all that were scored, that were cut."""
+    """One model, or an ensemble. `folder` is where it was loaded from, if anywhere."""
 
     record: Record
     history: list[dict[str, Any]]
-    n_cut: int = field(default=0, init=False)
+    folder: Path | None = field(default=None, init=False)
 
     @cached_property
     def task(self) -> Task:
@@ -52,9 +52,8 @@ class Classifier(ABC):
     def max_tokens(self) -> int:
         return self.record.settings.text.max_tokens
 
-    @property
-    def cut_warnings(self) -> list[str]:
-        return [f"Cut {counted(self.n_cut, 'text')} to {self.max_tokens:,} tokens."] if self.n_cut else []
+    def cut_warnings(self, n_cut: int) -> list[str]:
+        return [f"Cut {counted(n_cut, 'text')} to {self.max_tokens:,} tokens."] if n_cut else []
 
     @property
     @abstractmethod
@@ -64,13 +63,16 @@ class Classifier(ABC):
     def chosen(self, probabilities: Floats) -> Bools:
         return self.task.chosen(probabilities)
 
-    @abstractmethod
     def probabilities(self, texts: Sequence[str]) -> Floats:
-        """[n_texts, n_labels], calibrated. A text's row does not depend on the other texts."""
+        return self.score(texts).probabilities
+
+    @abstractmethod
+    def score(self, texts: Sequence[str]) -> Scored:
+        """A text's row does not depend on the other texts."""
 
     @abstractmethod
     def contributions(self, text: str) -> tuple[list[str], Floats]:
-        """The tokens that were read, and what each adds to each label's logit, [n_tokens, n_labels]."""
+        """The words that were read, and what each adds to each label's logit, [n_words, n_labels]."""
 
 
 @dataclass(eq=False)
@@ -84,25 +86,26 @@ class Model(Classifier):
     def models(self) -> list["Model"]:
         return [self]
 
-    def probabilities(self, texts: Sequence[str]) -> Floats:
+    def score(self, texts: Sequence[str]) -> Scored:
         # ONNX Runtime works without Python's lock, so one thread's network runs while another tokenizes.
         is_threaded = self.record.export and len(texts) > _TEXTS_PER_THREAD
         size = _TEXTS_PER_THREAD if is_threaded else _TEXTS_PER_CHUNK
         chunks = [texts[start : start + size] for start in range(0, max(len(texts), 1), size)]
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
-            parts, cuts = zip(*(pool.map if is_threaded else map)(self._probabilities, chunks), strict=True)
-        self.n_cut += sum(cuts)
-        return np.concatenate(parts)
+            parts, cuts = zip(*(pool.map if is_threaded else map)(self._score, chunks), strict=True)
+        return Scored(np.concatenate(parts), np.concatenate(cuts))
 
-    def _probabilities(self, texts: Sequence[str]) -> tuple[Floats, int]:
-        scales, (sequences, n_cut) = self.record.calibration, self.tokenizer.encode(texts)
+    def _score(self, texts: Sequence[str]) -> Scored:
+        scales = self.record.calibration
+        sequences, is_cut = self.tokenizer.encode(texts)
         logits = scales.network * self.network.score(sequences)
         if self.linear:
             logits += scales.linear * self.linear.logits(sequences)
-        return self.task.probabilities(logits), n_cut
+        return Scored(self.task.probabilities(logits), is_cut)
 
     def contributions(self, text: str) -> tuple[list[str], Floats]:
-        scales, sequence = self.record.calibration, self.tokenizer.encode([text])[0]
+        scales = self.record.calibration
+        sequence = self.tokenizer.encode([text]).sequences
         states, weights = self.network.trace(sequence)
         if self.record.settings.network.pooling == "max":
             # Each unit's maximum is put down to the token at which it was reached, less what is usual for it.
@@ -112,7 +115,10 @@ class Model(Classifier):
         result = scales.network * states @ weights.T
         if self.linear:
             result += scales.linear * self.linear.contributions(sequence)
-        return self.tokenizer.tokens(text), result
+        words, owners = self.tokenizer.words(text)
+        by_word = np.zeros((len(words), len(self.labels)), np.float32)
+        np.add.at(by_word, owners, result)
+        return words, by_word
 
 
 @dataclass(eq=False)
@@ -125,10 +131,9 @@ class Ensemble(Classifier):
     def models(self) -> list[Model]:
         return self.members
 
-    def probabilities(self, texts: Sequence[str]) -> Floats:
-        each = [member.probabilities(texts) for member in self.members]
-        self.n_cut = max(member.n_cut for member in self.members)
-        return np.asarray(np.average(each, 0, self.record.members), np.float32)
+    def score(self, texts: Sequence[str]) -> Scored:
+        each, cuts = zip(*(member.score(texts) for member in self.members), strict=True)
+        return Scored(np.asarray(np.average(each, 0, self.record.members), np.float32), np.any(cuts, 0))
 
     def contributions(self, text: str) -> tuple[list[str], Floats]:
         """Over the members that split the text as the first, and weightiest, does."""

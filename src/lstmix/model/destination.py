@@ -6,17 +6,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lstmix.core.errors import LstmixError
+from lstmix.core.messages import option
 
-RECORD, WEIGHTS, TOKENIZER = "config.json", "model.safetensors", "tokenizer.json"
-HISTORY, CARD, INITIAL_VECTORS = "history.jsonl", "README.md", "initial_vectors.safetensors"
+RECORD = "config.json"
+WEIGHTS = "model.safetensors"
+TOKENIZER = "tokenizer.json"
+HISTORY = "history.jsonl"
+CARD = "README.md"
+INITIAL_VECTORS = "initial_vectors.safetensors"
 
-GRAPH, MEMBER = "model.onnx", "member-{}"
+GRAPH = "model.onnx"
+MEMBER = "member-{}"
 
 _OURS = {GRAPH, RECORD, WEIGHTS, TOKENIZER, HISTORY, CARD, INITIAL_VECTORS}
 _FILE_BROWSERS_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
-def check_destination(path: Path, *, overwrite: bool, option: str = "--overwrite") -> None:
+def check_destination(path: Path, *, overwrite: bool) -> None:
     """Passes a new or empty folder, or with `overwrite` one that holds a model and nothing else."""
     try:
         if Path.cwd().is_relative_to(path.resolve()):
@@ -38,7 +44,10 @@ def check_destination(path: Path, *, overwrite: bool, option: str = "--overwrite
             "Move them, or name a new folder."
         )
     if not overwrite:
-        raise LstmixError(f"{path} already holds a model. Pass {option} to replace it, or name a new folder.")
+        raise LstmixError(
+            f"{path} already holds a model. "
+            f"Pass {option('overwrite', True)} to replace it, or name a new folder."
+        )
 
 
 def _foreign(folder: Path) -> Iterator[str]:

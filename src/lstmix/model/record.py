@@ -6,7 +6,8 @@ from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, model
 
 from lstmix.config.schema import MAX_LABELS, Config, Fraction, Positive, Section, TaskName, Weight
 from lstmix.data import Label
-from lstmix.tasks.base import METRIC_NAMES, TASKS, Metric, Task
+from lstmix.tasks import TASKS
+from lstmix.tasks.base import METRIC_NAMES, Metric, Task
 
 FORMAT_VERSION = 1
 MAX_MEMBERS = 32

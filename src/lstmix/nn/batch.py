@@ -6,7 +6,8 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from lstmix.text.sequences import Ints, Sequences
+from lstmix.core.arrays import Ints
+from lstmix.text.sequences import Sequences
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,8 @@ class Batch:
 
     @classmethod
     def of(cls, sequences: Sequences, rows: Ints, device: torch.device) -> "Batch":
-        ids, lengths = torch.from_numpy(sequences.padded(rows)), torch.from_numpy(sequences.lengths[rows])
+        ids = torch.from_numpy(sequences.padded(rows))
+        lengths = torch.from_numpy(sequences.lengths[rows])
         tags = sequences.padded_tags(rows)
         on_device = None if tags is None else torch.from_numpy(tags).to(device)
         return cls(ids.to(device), lengths.to(device), on_device, sequences.spelled(rows))
@@ -43,6 +45,7 @@ class Batch:
 
     @cached_property
     def _reversed_order(self) -> Tensor:
-        steps, n_texts = self._steps, len(self.lengths)
+        steps = self._steps
+        n_texts = len(self.lengths)
         source = torch.where(steps < self.lengths, self.lengths - 1 - steps, steps)
         return (source * n_texts + torch.arange(n_texts, device=self.ids.device)).flatten()

@@ -41,7 +41,8 @@ class Extras(nn.Module):
 
     def __init__(self, config: NetworkConfig, n_tags: Sequence[int], features: Features | None) -> None:
         super().__init__()
-        self.dropout_prob, self.features = config.input_dropout_prob, features
+        self.dropout_prob = config.input_dropout_prob
+        self.features = features
         # Row 0 is for a tag that training never saw.
         self.tags = nn.ParameterList(torch.empty(n + 1, config.tag_width) for n in n_tags)
         self.width = len(n_tags) * config.tag_width

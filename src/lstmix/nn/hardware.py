@@ -9,6 +9,7 @@ import torch
 
 from lstmix.config.schema import Device
 from lstmix.core.errors import LstmixError
+from lstmix.core.messages import option
 
 
 def choose_device(name: str) -> torch.device:
@@ -22,7 +23,7 @@ def choose_device(name: str) -> torch.device:
     if name not in present:
         raise LstmixError(f"There is no device {name!r}. Choose one of: {', '.join(get_args(Device))}.")
     if not present[name]():
-        raise LstmixError(f"PyTorch finds no {name} device on this machine. Use --device cpu.")
+        raise LstmixError(f"PyTorch finds no {name} device on this machine. Use {option('device', 'cpu')}.")
     return torch.device(name)
 
 

@@ -56,7 +56,8 @@ def run_lstm(inputs: Tensor, weights: tuple[Tensor, ...], dtype: torch.dtype) ->
 class LSTM(nn.Module):
     def __init__(self, input_width: int, config: NetworkConfig) -> None:
         super().__init__()
-        self.dropout_prob, self.weight_dropout_prob = config.output_dropout_prob, config.weight_dropout_prob
+        self.dropout_prob = config.output_dropout_prob
+        self.weight_dropout_prob = config.weight_dropout_prob
         self.training_dtype = torch.float32
         hidden = config.hidden_width
         self.width = hidden * (1 + config.bidirectional)
@@ -104,7 +105,8 @@ class LSTM(nn.Module):
         with torch.no_grad():
             candidates = states + torch.where(batch.mask, 0.0, -torch.inf).to(states.dtype)
             if not (noise and self.dropout_prob):
-                winners, scale = _argmax_over_time(candidates), None
+                winners = _argmax_over_time(candidates)
+                scale = None
             else:
                 keep = noise.keep(states.shape, self.dropout_prob) | ~batch.mask
                 winners = _argmax_over_time(candidates.mul_(keep.view(torch.uint8).to(states.dtype)))

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from lstmix.config.schema import NetworkConfig
+from lstmix.core.arrays import Floats
 from lstmix.nn.attention import PositionAttention
 from lstmix.nn.batch import Batch
 from lstmix.nn.embedder import Extras, look_up
@@ -16,9 +17,10 @@ from lstmix.nn.lstm import LSTM
 from lstmix.nn.noise import Noise
 from lstmix.nn.parallel import cores_for_workers
 from lstmix.pretrained.contextual import Features
-from lstmix.text.sequences import Floats, Sequences
+from lstmix.text.sequences import Sequences
 
-_CPU_BATCH_TOKENS, _ACCELERATOR_BATCH_TOKENS = 8_000, 64_000
+_CPU_BATCH_TOKENS = 8_000
+_ACCELERATOR_BATCH_TOKENS = 64_000
 
 
 class Perturbable(Protocol):

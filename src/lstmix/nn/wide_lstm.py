@@ -40,10 +40,12 @@ class _LSTM(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight_ih: Tensor, weight_hh: Tensor, bias: Tensor) -> Tensor:
         n_steps, n_texts, width = *inputs.shape[:2], weight_hh.shape[1]
-        gates, recur = F.linear(inputs, weight_ih, bias), _affine(weight_hh, n_texts)
+        gates = F.linear(inputs, weight_ih, bias)
+        recur = _affine(weight_hh, n_texts)
         states, cells = (inputs.new_zeros(n_steps + 1, n_texts, width) for _ in range(2))
         squashed = torch.empty_like(states[1:])
-        state, cell = states[0], cells[0]
+        state = states[0]
+        cell = cells[0]
         sigmoids = gates[..., : 2 * width]
         for both, gate, i, f, g, o, new_state, new_cell, tanh in zip(
             sigmoids, gates, *gates.chunk(4, 2), states[1:], cells[1:], squashed, strict=True
@@ -59,7 +61,8 @@ class _LSTM(torch.autograd.Function):
     def backward(ctx: Any, gradients: Tensor) -> tuple[Tensor, ...]:
         inputs, weight_ih, weight_hh, gates, states, cells, squashed = ctx.saved_tensors
         i, f, g, o = gates.chunk(4, 2)
-        through_sigmoid, through_tanh = torch.ops.aten.sigmoid_backward, torch.ops.aten.tanh_backward
+        through_sigmoid = torch.ops.aten.sigmoid_backward
+        through_tanh = torch.ops.aten.tanh_backward
 
         # Each gate's slope: of the cell for the first three, and of the state for the last.
         slopes = torch.empty_like(gates)
@@ -71,7 +74,8 @@ class _LSTM(torch.autograd.Function):
 
         # The chain rule, from the last token to the first, turns the slopes into gradients in place.
         recur = _affine(weight_hh.T, inputs.shape[1])
-        later, of_cell = torch.zeros_like(slopes[0]), torch.zeros_like(cells[0])
+        later = torch.zeros_like(slopes[0])
+        of_cell = torch.zeros_like(cells[0])
         spread = of_cell.unsqueeze(1)
         columns = (
             slopes,

@@ -68,7 +68,8 @@ class Sigmoids:
 
     def imbalance(self, logits: Tensor, shares: Tensor) -> Tensor:
         """Entropy alone would drive a rare label to no everywhere. This grows without bound as it fades."""
-        log_mean, wanted = _yes_and_no(logits).logsumexp(1).log_softmax(0), torch.stack([shares, 1 - shares])
+        log_mean = _yes_and_no(logits).logsumexp(1).log_softmax(0)
+        wanted = torch.stack([shares, 1 - shares])
         return (torch.xlogy(wanted, wanted) - wanted * log_mean).sum()
 
     def guess(self, logits: Tensor) -> Tensor:

@@ -5,21 +5,21 @@ from torch import Tensor
 from lstmix.objective.distributions import Distribution
 
 
-def ml_loss(task: Distribution, clean: Tensor, targets: Tensor) -> Tensor:
+def ml_loss(distribution: Distribution, clean: Tensor, targets: Tensor) -> Tensor:
     """L_ML = -sum_k y_k log p(k | v)."""
-    return task.loss(clean, targets).mean()
+    return distribution.loss(clean, targets).mean()
 
 
-def at_loss(task: Distribution, perturbed: Tensor, targets: Tensor) -> Tensor:
+def at_loss(distribution: Distribution, perturbed: Tensor, targets: Tensor) -> Tensor:
     """L_AT = -sum_k y_k log p(k | v + r_at), where r_at is the step of norm epsilon up L_ML's gradient."""
-    return task.loss(perturbed, targets).mean()
+    return distribution.loss(perturbed, targets).mean()
 
 
-def em_loss(task: Distribution, clean: Tensor) -> Tensor:
+def em_loss(distribution: Distribution, clean: Tensor) -> Tensor:
     """L_EM = -sum_k p(k | v) log p(k | v)."""
-    return task.entropy(clean).mean()
+    return distribution.entropy(clean).mean()
 
 
-def vat_loss(task: Distribution, clean: Tensor, perturbed: Tensor) -> Tensor:
+def vat_loss(distribution: Distribution, clean: Tensor, perturbed: Tensor) -> Tensor:
     """L_VAT = KL(p(. | v) || p(. | v + r_vat)), with the first distribution held constant."""
-    return task.kl(clean.detach(), perturbed).mean()
+    return distribution.kl(clean.detach(), perturbed).mean()

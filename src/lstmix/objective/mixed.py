@@ -17,7 +17,7 @@ from lstmix.objective.perturbations import rescale, virtual_ascent
 
 
 @dataclass(frozen=True)
-class Side:
+class Minibatch:
     """One of a step's two batches. `targets` [n_texts, n_labels] are the labels, or a teacher's guesses.
 
     With no targets, the network's own guess stands in. `weight` is below 1 for a slice of a batch.
@@ -37,49 +37,56 @@ def terms_of(config: ObjectiveConfig) -> dict[str, Term]:
 @dataclass(frozen=True)
 class MixedObjective:
     config: ObjectiveConfig
-    task: Distribution
+    distribution: Distribution
     label_shares: Tensor
 
     def backward(
         self,
         network: Perturbable,
-        sides: dict[str, Side],
+        minibatches: dict[str, Minibatch],
         noise: Noise,
         ramp: float = 1.0,
-        teaching: float = 0.0,
+        teacher_weight: float = 0.0,
     ) -> dict[str, Tensor]:
         """Adds the objective's gradient to the parameters' `grad`, and returns each loss, unweighted.
 
-        `sides` has the keys "labeled" and, if there is such text, "unlabeled". A term on both is the mean
-        of the two. `ramp` scales the two losses that need no label. `teaching` weighs one more
+        `minibatches` has the keys "labeled" and, if there is such text, "unlabeled". A term on both is the
+        mean of the two. `ramp` scales the two losses that need no label. `teacher_weight` weighs one more
         cross-entropy, against the unlabelled batch's targets.
         """
         losses: dict[str, Tensor] = defaultdict(lambda: self.label_shares.new_zeros(()))
-        for kind, side in sides.items():
-            shares, weights = {}, {}
+        for kind, minibatch in minibatches.items():
+            shares = {}
+            weights = {}
             for name, term in terms_of(self.config).items():
                 scale = ramp if name in ("em", "vat") else 1.0
                 if scale and term.on in (kind, "both"):
-                    shares[name] = 1 / len(sides) if term.on == "both" else 1.0
+                    shares[name] = 1 / len(minibatches) if term.on == "both" else 1.0
                     weights[name] = term.weight * scale * shares[name]
             if kind == "unlabeled" and self.config.balance and weights.keys() & {"em", "vat"}:
-                shares["balance"], weights["balance"] = 1.0, self.config.balance * ramp
-            if kind == "unlabeled" and teaching:
-                shares["teacher"], weights["teacher"] = 1.0, teaching
+                shares["balance"] = 1.0
+                weights["balance"] = self.config.balance * ramp
+            if kind == "unlabeled" and teacher_weight:
+                shares["teacher"] = 1.0
+                weights["teacher"] = teacher_weight
             if weights:
-                for name, loss in self._backward_side(network, side, weights, noise).items():
-                    losses[name] += side.weight * shares[name] * loss.detach()
+                for name, loss in self._backward_one(network, minibatch, weights, noise).items():
+                    losses[name] += minibatch.weight * shares[name] * loss.detach()
         return dict(losses)
 
-    def _backward_side(
-        self, network: Perturbable, side: Side, weights: dict[str, float], noise: Noise
+    def _backward_one(
+        self, network: Perturbable, minibatch: Minibatch, weights: dict[str, float], noise: Noise
     ) -> dict[str, Tensor]:
-        task, batch, losses = self.task, side.batch, {}
+        distribution = self.distribution
+        batch = minibatch.batch
+        losses = {}
 
         def descend(**terms: Tensor) -> None:
             losses.update(terms)
             if terms:
-                torch.autograd.backward([side.weight * weights[name] * loss for name, loss in terms.items()])
+                torch.autograd.backward(
+                    [minibatch.weight * weights[name] * loss for name, loss in terms.items()]
+                )
 
         def fresh_vectors() -> Tensor:
             return base if self.config.shared_mask else network.embed(batch, noise)
@@ -92,13 +99,13 @@ class MixedObjective:
         # The clean pass serves L_ML, L_EM and VAT's target, and its gradient is AT's direction.
         with torch.set_grad_enabled(bool(weights.keys() - {"vat", "at"})):
             clean = network.logits(base, batch, noise)
-        targets = task.guess(clean) if side.targets is None else side.targets
-        shares = self.label_shares if side.targets is None else side.targets.mean(0)
+        targets = distribution.guess(clean) if minibatch.targets is None else minibatch.targets
+        shares = self.label_shares if minibatch.targets is None else minibatch.targets.mean(0)
         on_clean: dict[str, Callable[[], Tensor]] = {
-            "ml": lambda: ml_loss(task, clean, targets),
-            "teacher": lambda: ml_loss(task, clean, targets),
-            "em": lambda: em_loss(task, clean),
-            "balance": lambda: task.imbalance(clean, shares),
+            "ml": lambda: ml_loss(distribution, clean, targets),
+            "teacher": lambda: ml_loss(distribution, clean, targets),
+            "em": lambda: em_loss(distribution, clean),
+            "balance": lambda: distribution.imbalance(clean, shares),
         }
         descend(**{name: loss() for name, loss in on_clean.items() if name in weights})
         clean = clean.detach()
@@ -107,15 +114,17 @@ class MixedObjective:
             ascent = base.grad if weights.keys() & {"ml", "teacher"} else None
             if ascent is None:
                 (ascent,) = torch.autograd.grad(
-                    ml_loss(task, network.logits(base, batch, noise), targets), base
+                    ml_loss(distribution, network.logits(base, batch, noise), targets), base
                 )
             vectors = fresh_vectors() + rescale(ascent, self.config.epsilon * unit)
-            descend(at=at_loss(task, network.logits(vectors, batch, noise), targets))
+            descend(at=at_loss(distribution, network.logits(vectors, batch, noise), targets))
         if "vat" in weights:
             vectors = fresh_vectors()
-            ascent = virtual_ascent(network, task, vectors, batch, clean, self.config.xi * unit, noise)
+            ascent = virtual_ascent(
+                network, distribution, vectors, batch, clean, self.config.xi * unit, noise
+            )
             vectors = vectors + rescale(ascent, self.config.epsilon * unit)
-            descend(vat=vat_loss(task, clean, network.logits(vectors, batch, noise)))
+            descend(vat=vat_loss(distribution, clean, network.logits(vectors, batch, noise)))
         if embedded.requires_grad and base.grad is not None:
             embedded.backward(base.grad)  # type: ignore[no-untyped-call]
         return losses

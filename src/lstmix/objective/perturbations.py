@@ -20,7 +20,7 @@ def rescale(direction: Tensor, norm: Tensor) -> Tensor:
 
 def virtual_ascent(
     network: Perturbable,
-    task: Distribution,
+    distribution: Distribution,
     vectors: Tensor,
     batch: Batch,
     clean: Tensor,
@@ -30,5 +30,5 @@ def virtual_ascent(
     """g = the gradient of KL(p(.|v) || p(.|v + xi * d)) for a random unit d: one power iteration."""
     start = rescale(noise.normal(vectors.shape).mul_(batch.mask.float()), xi)
     probe = start.add_(vectors.detach()).requires_grad_()
-    divergence = task.kl(clean.detach(), network.logits(probe, batch, noise)).sum()
+    divergence = distribution.kl(clean.detach(), network.logits(probe, batch, noise)).sum()
     return torch.autograd.grad(divergence, probe)[0]

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import torch
 import torch.nn.functional as F
 
+from lstmix.core.arrays import Floats
 from lstmix.core.errors import LstmixError, extra_needed
-from lstmix.text.sequences import Floats, Sequences
+from lstmix.text.sequences import Sequences
 
 MAX_TOKENS = 256
 _MAX_CHARACTERS = 32 * MAX_TOKENS
@@ -62,7 +63,8 @@ class Encoder:
     def __init__(self, name: str, device: torch.device) -> None:
         self._device = device
         with loading(name, device) as pretrained:
-            self._tokenizer, self._model = pretrained.tokenizer, pretrained.model
+            self._tokenizer = pretrained.tokenizer
+            self._model = pretrained.model
             self._limit = min(MAX_TOKENS, pretrained.n_positions)
             self.vectors(["A trial,", "so that a model that is no encoder fails before training starts."])
 
@@ -90,7 +92,8 @@ def _expanded(name: str) -> str:
 def _quiet() -> Iterator[None]:
     from transformers.utils import logging
 
-    level, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    level = logging.get_verbosity()
+    has_bars = logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:

@@ -14,15 +14,17 @@ from gensim.models import KeyedVectors
 from gensim.models.fasttext import load_facebook_vectors
 
 from lstmix.config.schema import MAX_WIDTH
+from lstmix.core.arrays import Floats
 from lstmix.core.errors import LstmixError
-from lstmix.text.sequences import Floats
-from lstmix.text.words import Tokenizer
+from lstmix.core.messages import option
+from lstmix.text.tokenizer import Tokenizer
 
 MAX_FILE_NUMBERS = 2_000_000_000
 _MAX_LINE_BYTES = 32 * MAX_WIDTH
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 # The width, the kind of model, the number of n-gram buckets, and the number of words.
-_FASTTEXT_HEADER, _SUPERVISED = struct.Struct("<8x i 24x i i 24x i"), 3
+_FASTTEXT_HEADER = struct.Struct("<8x i 24x i i 24x i")
+_SUPERVISED = 3
 
 
 def read_vectors(path: Path, tokenizer: Tokenizer) -> tuple[Floats, np.ndarray]:
@@ -30,10 +32,10 @@ def read_vectors(path: Path, tokenizer: Tokenizer) -> tuple[Floats, np.ndarray]:
 
     A word spelled as ours comes first; failing that, the first that our tokenizer would spell so.
     """
-    ids = {word: index for index, word in enumerate(tokenizer.words)}
+    ids = tokenizer.ids
     chosen: dict[int, Floats] = {}
     with _reading(path):
-        for word, numbers in _entries(path, list(ids)):
+        for word, numbers in _entries(path, tokenizer.vocabulary[tokenizer.n_special :]):
             index = ids.get(word) or ids.get(tokenizer.normalize(word))
             if index and (word in ids or index not in chosen):
                 chosen[index] = np.array(
@@ -42,8 +44,10 @@ def read_vectors(path: Path, tokenizer: Tokenizer) -> tuple[Floats, np.ndarray]:
         found = np.stack(list(chosen.values())) if chosen else np.empty((0, 0))
     if not np.isfinite(found).all():
         raise LstmixError(f"{path} holds numbers that are not finite. Use another file of vectors.")
-    vectors, mask = np.zeros((len(ids), found.shape[1]), np.float32), np.zeros(len(ids), bool)
-    vectors[list(chosen)], mask[list(chosen)] = found, True
+    vectors = np.zeros((len(ids), found.shape[1]), np.float32)
+    mask = np.zeros(len(ids), bool)
+    vectors[list(chosen)] = found
+    mask[list(chosen)] = True
     return vectors, mask
 
 
@@ -60,7 +64,7 @@ def _reading(path: Path) -> Iterator[None]:
     except (OSError, ValueError, EOFError, zlib.error, AssertionError, struct.error) as error:
         raise LstmixError(
             f"Cannot read word vectors from {path}: {getattr(error, 'strerror', None) or error}. "
-            "--vectors takes word2vec, random, or a word2vec, GloVe or fastText file."
+            f"{option('vectors')} takes word2vec, random, or a word2vec, GloVe or fastText file."
         ) from error
 
 
@@ -74,7 +78,7 @@ def _entries(
             file.seek(0)
             _check_fasttext(file.read(_FASTTEXT_HEADER.size), path)
             subwords = load_facebook_vectors(str(path))
-            yield from ((word, subwords[word]) for word in words or subwords.index_to_key if " " not in word)
+            yield from ((word, subwords[word]) for word in words or subwords.index_to_key)
             return
         fields = first.split()
         if len(fields) != 2 or not all(field.isdigit() for field in fields):

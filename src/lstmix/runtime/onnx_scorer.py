@@ -2,14 +2,16 @@
 
 import numpy as np
 
+from lstmix.core.arrays import Floats, Ints
 from lstmix.core.errors import extra_needed
-from lstmix.text.sequences import Floats, Ints, Sequences
+from lstmix.text.sequences import Sequences
 
 # Small enough that a batch's states stay in the processor's cache.
-_BATCH_TOKENS, _BATCH_TEXTS = 4_000, 16
+_BATCH_TOKENS = 4_000
+_BATCH_TEXTS = 16
 
 
-class OnnxNetwork:
+class OnnxScorer:
     """Each call runs on its caller's thread alone, and several threads may call at once."""
 
     def __init__(self, graph: bytes) -> None:

@@ -1,50 +1,50 @@
-"""A saved network, in PyTorch."""
+"""A saved network, in PyTorch. `nn.network.Network` is itself a scorer."""
 
-from collections.abc import Mapping
-
-import numpy as np
 import torch
 
+from lstmix.config.schema import Config
+from lstmix.core.arrays import Arrays
 from lstmix.core.errors import LstmixError
-from lstmix.model.destination import RECORD, TOKENIZER
-from lstmix.model.record import Record
 from lstmix.nn.hardware import choose_device
 from lstmix.nn.network import Network
-from lstmix.pretrained.contextual import Features, open_features
+from lstmix.pretrained.contextual import open_features
+from lstmix.pretrained.contextual.features import Features
+from lstmix.text.tokenizer import Tokenizer
 
 
 def load_network(
-    record: Record, n_words: int, arrays: Mapping[str, np.ndarray], device: str, origin: str
+    settings: Config,
+    tokenizer: Tokenizer,
+    n_labels: int,
+    arrays: Arrays,
+    device: str,
+    features: Features | None,
 ) -> Network:
-    settings, target, n_tags = (
-        record.settings,
-        choose_device(device),
-        [len(tags) for tags in record.tags.values()],
-    )
-    features = _features(record, target, origin)
+    n_words = max(tokenizer.ids.values()) + 1
+    n_tags = [len(tags) for tags in tokenizer.tags.values()]
     # Built without memory, so that sizes which the weights do not bear out cost nothing.
     with torch.device("meta"):
-        network = Network(
-            settings.network, n_words, settings.vectors.width, len(record.labels), n_tags, features
-        )
+        network = Network(settings.network, n_words, settings.vectors.width, n_labels, n_tags, features)
     shapes = {name: weight.shape for name, weight in network.named_parameters()}
     if {name: array.shape for name, array in arrays.items()} != shapes:
-        raise ValueError(f"its arrays do not fit {RECORD} and {TOKENIZER}")
+        raise ValueError("its arrays do not fit config.json and tokenizer.json")
     network.load_state_dict(
         {name: torch.from_numpy(array).float() for name, array in arrays.items()}, assign=True
     )
-    return network.to(target)
+    return network.to(choose_device(device))
 
 
-def _features(record: Record, device: torch.device, origin: str) -> Features | None:
-    if not (source := record.settings.vectors.contextual):
+def load_features(settings: Config, fingerprint: str | None, device: str, origin: str) -> Features | None:
+    """The contextual features that the model `origin` learned from, if any."""
+    if not (source := settings.vectors.contextual):
         return None
+    target = choose_device(device)
     needs = f"The model {origin} needs the contextual features of {source}"
-    advice = f"If they have moved, correct vectors.contextual in its {RECORD}."
+    advice = "If they have moved, correct vectors.contextual in its config.json."
     try:
-        features = open_features(source, device, cache_bytes=0)
+        features = open_features(source, target, cache_bytes=0)
     except LstmixError as error:
         raise LstmixError(f"{needs}. {error} {advice}") from error
-    if features.fingerprint != record.contextual:
+    if features.fingerprint != fingerprint:
         raise LstmixError(f"{needs}, and the weights there are not those that it learned from. {advice}")
     return features

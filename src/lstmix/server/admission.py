@@ -14,11 +14,12 @@ from lstmix.server.schemas import Limits
 _LINGER_SECONDS = 5
 
 
-class Gate:
+class Admission:
     """ASGI middleware. Starlette's own body limit bounds neither time nor number, and names no limit."""
 
     def __init__(self, app: ASGIApp, limits: Limits) -> None:
-        self.app, self.limits = app, limits
+        self.app = app
+        self.limits = limits
         self._n_inside = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

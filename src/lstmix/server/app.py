@@ -11,16 +11,16 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
-from lstmix.analysis.explanation import Explanation
 from lstmix.core.errors import LstmixError
-from lstmix.core.messages import printable
+from lstmix.core.messages import printable, setting
 from lstmix.model.classifier import Classifier
 from lstmix.server import answers
-from lstmix.server.admission import Gate
+from lstmix.server.admission import Admission
 from lstmix.server.schemas import (
     LIMITS,
     Details,
     ExplainRequest,
+    Explanation,
     Health,
     Limits,
     Predictions,
@@ -55,11 +55,11 @@ def create_app(model: Classifier, name: str, limits: Limits = LIMITS) -> FastAPI
     if any(each.record.tags and each.record.settings.text.tags == "given" for each in model.models):
         raise LstmixError(
             "This model needs the tags that its training file had, and a request holds only text. "
-            "Train it with --set text.tags=none, or with a spaCy pipeline as text.tags."
+            f"Train it with {setting('text.tags', 'none')}, or with a spaCy pipeline as text.tags."
         )
     # FastAPI's documentation pages load their scripts from the network.
     app = FastAPI(title="lstmix", version=model.record.lstmix_version, docs_url=None, redoc_url=None)
-    app.add_middleware(Gate, limits)
+    app.add_middleware(Admission, limits)
     app.exception_handler(RequestValidationError)(_invalid)
     app.exception_handler(LstmixError)(_refused)
     # A call to an export keeps to one core, while a call to PyTorch takes them all.

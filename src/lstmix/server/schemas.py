@@ -71,6 +71,15 @@ class Predictions(BaseModel):
     warnings: list[str] = []
 
 
+class Explanation(BaseModel):
+    """`weights` are what each of `tokens` adds to the log-odds of `label`, whose probability is `score`."""
+
+    label: Label
+    score: float
+    tokens: list[str]
+    weights: list[float]
+
+
 class Health(BaseModel):
     status: Literal["ok"] = "ok"
 

@@ -1,50 +1,64 @@
 """A task owns what its logits mean: their probabilities, their loss, the labels chosen, and the score.
 
-Targets and choices are boolean matrices, [n_texts, n_labels], for every task.
+Logits, probabilities, targets and choices are all [n_texts, n_labels]. The last two are boolean.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import expit, log_softmax, logit, softmax
 
-from lstmix.config.schema import TaskName
-from lstmix.core.errors import LstmixError
-from lstmix.core.messages import quoted
+from lstmix.config.schema import LabelsConfig, TaskName, TextConfig
+from lstmix.core.arrays import Bools, Floats
 from lstmix.data import Answer, Label
-from lstmix.tasks.relation_scores import Scores, official_scores
-from lstmix.tasks.thresholds import tune_thresholds
-from lstmix.text.sequences import Floats
+from lstmix.data.predictions import SCORE_DECIMALS, Prediction, Score
+from lstmix.text.tokenizer import Tokenizer
+from lstmix.text.words import WordTokenizer
 
-Bools = NDArray[np.bool_]
 Metric = Literal["accuracy", "micro_f1", "official_f1"]
+METRIC_NAMES = {
+    "accuracy": "Accuracy",
+    "micro_f1": "Micro F1",
+    "macro_f1": "Macro F1",
+    "exact_match": "Exact match",
+    "official_f1": "Official F1",
+    "official_precision": "Official precision",
+    "official_recall": "Official recall",
+}
 
 
 @dataclass(frozen=True)
-class Task:
-    """One label for each text. The fields after `labels` serve the subclasses."""
+class Task(ABC):
+    """The fields are what a model's `config.json` keeps of any task. Each task uses those that it needs."""
 
-    name: ClassVar[TaskName] = "single-label"
-    is_exclusive: ClassVar[bool] = True
-    # The headline score's key in `scores`.
-    metric: ClassVar[Metric] = "accuracy"
+    name: ClassVar[TaskName]
+    # Whether a text has exactly one label.
+    is_exclusive: ClassVar[bool]
+    has_entities: ClassVar[bool] = False
+    tokenizer_class: ClassVar[type[WordTokenizer]] = WordTokenizer
+    # Keys of `scores`: the one to select by, and those to show.
+    metric: ClassVar[Metric]
+    shown_scores: ClassVar[tuple[str, ...]]
+    headline: ClassVar[str]
+    example: ClassVar[str] = "Some text to classify"
 
     labels: list[Label]
     thresholds: list[float] | None = None
     at_least_one: bool = False
     negative: Label | None = None
 
+    @classmethod
+    def create(cls, labels: list[Label], config: LabelsConfig) -> Self:
+        """The task as training starts with it."""
+        return cls(labels, at_least_one=bool(config.at_least_one))
+
+    def training_warnings(self, texts: Sequence[str], config: TextConfig, tokenizer: Tokenizer) -> list[str]:
+        return []
+
     def label_sets(self, answers: Sequence[Answer]) -> list[tuple[Label, ...]]:
-        sets = [answer if isinstance(answer, tuple) else (answer,) for answer in answers]
-        if self.is_exclusive and (odd := [labels for labels in sets if len(labels) != 1]):
-            raise LstmixError(
-                f"The model gives each text one label, but a row has the labels {quoted(list(odd[0]))}. "
-                "Give each row one label, or train on multi-label data."
-            )
-        return sets
+        return [answer if isinstance(answer, tuple) else (answer,) for answer in answers]
 
     def targets(self, answers: Sequence[Answer]) -> Bools:
         """Labels that the task lacks are left out."""
@@ -54,18 +68,28 @@ class Task:
             targets[row, [columns[label] for label in labels if label in columns]] = True
         return targets
 
-    def probabilities(self, logits: np.ndarray) -> Floats:
-        return np.asarray(softmax(logits, axis=1), np.float32)
-
-    def prior_logits(self, shares: np.ndarray) -> np.ndarray:
-        return np.asarray(np.log(shares) - np.log(shares).mean())
-
-    def log_loss(self, logits: np.ndarray, targets: Bools) -> float:
-        """The sum over rows, not the mean, so that more rows outweigh a prior."""
-        return -float(log_softmax(logits, axis=1)[targets].sum(dtype=np.float64))
-
-    def chosen(self, probabilities: Floats) -> Bools:
-        return np.asarray(probabilities.argmax(1)[:, None] == np.arange(probabilities.shape[1]))
+    def predictions(
+        self, probabilities: Floats, top_k: int = 0, min_confidence: float = 0.0
+    ) -> list[Prediction]:
+        """`min_confidence` applies to a score as it is written, after rounding."""
+        scores = probabilities.astype(float).round(SCORE_DECIMALS)
+        rows, columns = np.nonzero(self.chosen(probabilities) & (scores >= min_confidence))
+        given: list[list[int]] = [[] for _ in scores]
+        for index in np.argsort(-probabilities[rows, columns], kind="stable"):
+            given[rows[index]].append(columns[index])
+        tops = np.argsort(-probabilities, axis=1, kind="stable")[:, :top_k] if top_k else scores[:, :0]
+        return [
+            Prediction(
+                labels=[self.labels[column] for column in chosen],
+                scores=[row.item(column) for column in chosen],
+                score=best,
+                top=[Score(self.labels[column], row.item(column)) for column in top],
+                is_multi_label=not self.is_exclusive,
+            )
+            for row, chosen, best, top in zip(
+                scores, given, scores.max(1).tolist(), tops.tolist(), strict=True
+            )
+        ]
 
     def tuned(self, probabilities: Floats, targets: Bools) -> Self:
         """With whatever its choices can learn from held-out rows."""
@@ -73,68 +97,48 @@ class Task:
 
     def scores(self, chosen: Bools, targets: Bools) -> dict[str, float]:
         """Macro F1 averages over the labels that are true of some row or were chosen for one."""
-        hits, seen = (chosen & targets).sum(0), chosen.sum(0) + targets.sum(0)
+        hits = (chosen & targets).sum(0)
+        seen = chosen.sum(0) + targets.sum(0)
         return {
             "accuracy": float((chosen == targets).all(1).mean()),
             "micro_f1": float(2 * hits.sum() / max(seen.sum(), 1)),
             "macro_f1": float((2 * hits / np.maximum(seen, 1)).sum() / max((seen > 0).sum(), 1)),
         }
 
+    @abstractmethod
+    def probabilities(self, logits: np.ndarray) -> Floats: ...
 
-@dataclass(frozen=True)
-class MultiLabel(Task):
-    name = "multi-label"
-    is_exclusive = False
-    metric = "micro_f1"
-
-    def probabilities(self, logits: np.ndarray) -> Floats:
-        return np.asarray(expit(logits), np.float32)
-
+    @abstractmethod
     def prior_logits(self, shares: np.ndarray) -> np.ndarray:
-        return np.asarray(logit(shares))
+        """The logits [n_labels] of a model that knows only how common each label is."""
 
+    @abstractmethod
+    def balancing_shift(self, shares: np.ndarray) -> np.ndarray:
+        """What balanced class weights take from each label's logit, [n_labels]."""
+
+    @abstractmethod
     def log_loss(self, logits: np.ndarray, targets: Bools) -> float:
-        return float(np.logaddexp(0, np.where(targets, -logits, logits)).sum(dtype=np.float64))
+        """The sum over rows, not the mean, so that more rows outweigh a prior."""
 
-    def chosen(self, probabilities: Floats) -> Bools:
-        chosen: Bools = probabilities >= np.asarray(self.thresholds or 0.5)
-        if self.at_least_one:
-            chosen |= super().chosen(probabilities) & ~chosen.any(1, keepdims=True)
-        return chosen
+    @abstractmethod
+    def chosen(self, probabilities: Floats) -> Bools: ...
 
-    def tuned(self, probabilities: Floats, targets: Bools) -> Self:
-        def choose(thresholds: list[float]) -> Bools:
-            return replace(self, thresholds=thresholds).chosen(probabilities)
+    @abstractmethod
+    def likelihoods(self, probabilities: Floats, choices: Bools) -> Floats:
+        """[n_texts, any number]: factors whose product is the probability of a text's choice as a whole."""
 
-        return replace(self, thresholds=tune_thresholds(choose, probabilities, targets))
+    @abstractmethod
+    def margins(self, probabilities: Floats) -> Floats:
+        """[n_texts]: small where the choice was nearly another."""
 
-    def scores(self, chosen: Bools, targets: Bools) -> dict[str, float]:
-        scores = super().scores(chosen, targets)
-        return scores | {"exact_match": scores["accuracy"]}
+    @abstractmethod
+    def doubts(self, probabilities: Floats, targets: Bools) -> Floats:
+        """[n_texts], from 0 to 1: above one half where the choice is not the target."""
 
-
-@dataclass(frozen=True)
-class Relation(Task):
-    name = "relation"
-    metric = "official_f1"
-
-    def official(self, chosen: Bools, targets: Bools) -> Scores:
-        truth, predicted = ([self.labels[index] for index in rows.argmax(1)] for rows in (targets, chosen))
-        return official_scores(truth, predicted, self.negative, self.labels)
-
-    def scores(self, chosen: Bools, targets: Bools) -> dict[str, float]:
-        official = self.official(chosen, targets)
-        return super().scores(chosen, targets) | {
-            "official_f1": official.f1,
-            "official_precision": official.precision,
-            "official_recall": official.recall,
-        }
+    @abstractmethod
+    def log_odds_weights(self, contributions: Floats, probabilities: Floats, column: int) -> np.ndarray:
+        """From what a text's words add to each logit [n_words, n_labels], to one label's log-odds."""
 
 
-TASKS: dict[TaskName, type[Task]] = {task.name: task for task in (Task, MultiLabel, Relation)}
-METRIC_NAMES = {
-    "accuracy": "Accuracy",
-    "micro_f1": "Micro F1",
-    "macro_f1": "Macro F1",
-    "official_f1": "Official F1",
-}
+def likeliest(probabilities: Floats) -> Bools:
+    return np.asarray(probabilities.argmax(1)[:, None] == np.arange(probabilities.shape[1]))

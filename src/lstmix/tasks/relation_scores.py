@@ -14,7 +14,7 @@ _DIRECTED = re.compile(r"(.+)\((?:e1, ?e2|e2, ?e1)\)")
 _NEGATIVES = ("norelation", "norel", "unrelated", "notrelated", "other", "na", "none", "nota", "nil", "null")
 
 
-class Scores(NamedTuple):
+class OfficialScores(NamedTuple):
     """Each from 0 to 1. A macro `f1` is the mean of the relations' F1, not the F1 of the two means."""
 
     precision: float
@@ -28,8 +28,8 @@ def official_scores(
     predicted: Sequence[Label | None],
     negative: Label | None,
     labels: Iterable[Label] = (),
-) -> Scores:
-    """Scores every label but `negative`. A prediction of None is a skipped row, which costs recall.
+) -> OfficialScores:
+    """OfficialScores every label but `negative`. A prediction of None is a skipped row, which costs recall.
 
     Labels such as `Cause-Effect(e2,e1)` get SemEval's mean over the relations in `truth`, where a reversed
     direction costs both precision and recall. Any others get TACRED's micro average. Passing all the `labels`
@@ -44,14 +44,14 @@ def official_scores(
     matches = {label: _DIRECTED.fullmatch(str(label)) for label in {*actual, *claimed, *labels} - {negative}}
     relations = {label: match[1] for label, match in matches.items() if match}
     if not actual or len(relations) < len(matches):
-        return Scores(*_ratios(len(correct), len(claimed), len(actual)), "micro")
+        return OfficialScores(*_ratios(len(correct), len(claimed), len(actual)), "micro")
 
     n_correct, n_claimed, n_actual = (
         Counter(relations[label] for label in some) for some in (correct, claimed, actual)
     )
     each = [_ratios(n_correct[name], n_claimed[name], count) for name, count in n_actual.items()]
     precision, recall, f1 = map(fmean, zip(*each, strict=True))
-    return Scores(precision, recall, f1, "macro")
+    return OfficialScores(precision, recall, f1, "macro")
 
 
 def usual_negative(labels: Iterable[Label]) -> Label | None:

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from lstmix.tasks.base import Bools
-from lstmix.text.sequences import Ints
+from lstmix.core.arrays import Bools, Ints
 
 
 def label_shares(targets: Bools) -> np.ndarray:

@@ -8,7 +8,8 @@ _GRID = np.arange(0.05, 0.96, 0.01)
 # For calibrated scores the best threshold is half of the best F1, so a little under one half.
 _USUAL = 0.4
 # A label needs this many held-out rows for a threshold of its own, and gets half-way there with that many.
-_MIN_ROWS, _ROWS_TO_TRUST = 20, 200
+_MIN_ROWS = 20
+_ROWS_TO_TRUST = 200
 
 
 def tune_thresholds(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple, Self
 
@@ -9,10 +10,12 @@ import numpy as np
 
 from lstmix.config.schema import TextConfig
 from lstmix.core.errors import LstmixError
+from lstmix.core.messages import setting
 from lstmix.data import EntityPair, entity_pair
 from lstmix.text.sequences import MAX_DISTANCE, N_DISTANCES, UNKNOWN_ID, Sequences
 from lstmix.text.tagger import tagged
-from lstmix.text.words import MAX_CHARACTERS_PER_TOKEN, Tokenizer
+from lstmix.text.tokenizer import Encoded
+from lstmix.text.words import MAX_CHARACTERS_PER_TOKEN, WordTokenizer
 
 # The markers' entries in the vocabulary, and how a pretrained encoder is shown them.
 _MARKERS = (("[ e1 ]", "[ /e1 ]"), ("[ e2 ]", "[ /e2 ]"))
@@ -29,7 +32,7 @@ class _Token(NamedTuple):
     entity: int | None
 
 
-class PairTokenizer(Tokenizer):
+class EntityTokenizer(WordTokenizer):
     """An entity with a type is masked by it. A long text loses the tokens furthest from the entities."""
 
     @classmethod
@@ -52,22 +55,25 @@ class PairTokenizer(Tokenizer):
         tokens = self._kept(self._with_tags([entity_pair(text)])[0])[0]
         return [f"<{t.entry[2:-2]}>" if t.entry in chain(*_MARKERS) else t.word for t in tokens]
 
-    def _encode(self, texts: Sequence[str]) -> tuple[Sequences, int]:
+    def _encode(self, texts: Sequence[str]) -> Encoded:
         pairs = self._with_tags([entity_pair(text) for text in texts])
         tag_ids = {name: {tag: i for i, tag in enumerate(tags, 1)} for name, tags in self.tags.items()}
-        rows, words, n_cut = [], [], 0
+        rows = []
+        words = []
+        cuts = []
         columns = [np.empty((0, N_DISTANCES + len(tag_ids)), np.int16)]
         for pair in pairs:
             tokens, distances, is_cut = self._kept(pair)
-            n_cut += is_cut
+            cuts.append(is_cut)
             rows.append([self._id(token) for token in tokens])
             words += [token.word for token in tokens]
             tags = [
                 [ids.get(getattr(pair, name)[t.piece], 0) for t in tokens] for name, ids in tag_ids.items()
             ]
             columns.append(np.array([*distances.clip(-MAX_DISTANCE, MAX_DISTANCE), *tags], np.int16).T)
-        plain, spelled = Sequences.of(rows), np.array(words, object) if self.spells else None
-        return Sequences(plain.ids, plain.lengths, np.concatenate(columns), spelled), n_cut
+        spelled = np.array(words, object) if self.spells else None
+        sequences = replace(Sequences.of(rows), tags=np.concatenate(columns), words=spelled)
+        return Encoded(sequences, np.array(cuts, bool))
 
     def _id(self, token: _Token) -> int:
         """A type that training never saw masks nothing."""
@@ -79,7 +85,7 @@ class PairTokenizer(Tokenizer):
         if self.tags and not all(pair.pos and pair.ner for pair in pairs):
             raise LstmixError(
                 "This model learned from part-of-speech and entity tags, and some of these texts have none. "
-                "Give it TACRED JSON, or train again with --set text.tags=none."
+                f"Give it TACRED JSON, or train again with {setting('text.tags', 'none')}."
             )
         return pairs
 
@@ -101,7 +107,8 @@ class PairTokenizer(Tokenizer):
             if (entity := entities.get(piece)) is None:
                 yield from (_Token(word, word, piece, None) for word in words)
                 continue
-            span, kind = (pair.e1, pair.e2)[entity], pair.types[entity]
+            span = (pair.e1, pair.e2)[entity]
+            kind = pair.types[entity]
             if self.config.entity_markers and piece == span[0]:
                 yield _Token(_MARKERS[entity][0], _SHOWN[entity], piece, entity)
             for word in words[: self.max_tokens] or ["."]:

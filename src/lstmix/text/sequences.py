@@ -8,14 +8,15 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-Ints = NDArray[np.int64]
-Floats = NDArray[np.float32]
+from lstmix.core.arrays import Ints
 
-PAD_ID, UNKNOWN_ID = 0, 1
+PAD_ID = 0
+UNKNOWN_ID = 1
 
 
 # The columns of `Sequences.tags`: a token's distance from each entity, then the id of each of its tags.
-N_DISTANCES, MAX_DISTANCE = 2, 100
+N_DISTANCES = 2
+MAX_DISTANCE = 100
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,13 @@ class Sequences:
         """The text to which each token belongs."""
         return np.repeat(np.arange(len(self)), self.lengths)
 
+    @property
+    def distances(self) -> NDArray[np.int16]:
+        """[n_tokens, 2]: each token's distance from both entities."""
+        if self.tags is None:
+            raise ValueError("these texts mark no entities")
+        return self.tags[:, :N_DISTANCES]
+
     def __len__(self) -> int:
         return len(self.lengths)
 
@@ -74,7 +82,8 @@ class Sequences:
         end = 0
         for first in range(0, max(len(self), 1), n_texts):
             lengths = self.lengths[first : first + n_texts]
-            start, end = end, end + int(lengths.sum())
+            start = end
+            end = end + int(lengths.sum())
             yield self._select(slice(start, end), lengths)
 
     def sample(self, max_tokens: int, seed: int) -> Ints:
@@ -103,7 +112,8 @@ class Sequences:
     def batches(self, rows: Ints, max_tokens: int, max_texts: int | None = None) -> list[Ints]:
         """Groups `rows` by length, so that count x longest fits `max_tokens`. A longer text goes alone."""
         rows = rows[np.argsort(-self.lengths[rows], kind="stable")]
-        batches, start = [], 0
+        batches = []
+        start = 0
         while start < len(rows):
             count = min(max(1, max_tokens // int(self.lengths[rows[start]])), max_texts or len(rows))
             batches.append(rows[start : start + count])

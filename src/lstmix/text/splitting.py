@@ -48,7 +48,8 @@ def shortcut(backend: tokenizers.Tokenizer, config: TextConfig) -> Callable[[str
         getattr(backend, part).__getstate__() == getattr(today, part).__getstate__()
         for part in ("normalizer", "pre_tokenizer")
     )
-    find, clean = re.compile(_ASCII_TOKEN[config.split], re.ASCII).findall, re.compile(_ASCII_DEBRIS).sub
+    find = re.compile(_ASCII_TOKEN[config.split], re.ASCII).findall
+    clean = re.compile(_ASCII_DEBRIS).sub
 
     def split(text: str) -> list[str] | None:
         if not (is_same and text.isascii()) or "@" in text:

@@ -13,10 +13,12 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import numpy as np
 from gensim.models import Word2Vec
 
-from lstmix.text.sequences import UNKNOWN_ID, Floats, Sequences
+from lstmix.core.arrays import Floats
+from lstmix.text.sequences import UNKNOWN_ID, Sequences
 
 _CHUNK_TOKENS = 50_000
-_FIRST_RATE, _LAST_RATE = 0.04, 0.001
+_FIRST_RATE = 0.04
+_LAST_RATE = 0.001
 
 
 def train_word2vec(
@@ -38,7 +40,9 @@ def train_word2vec(
     if len(words) < 2:
         return vectors, np.zeros(n_words, bool)
     columns = [part for part in np.array_split(np.arange(width), len(windows)) if len(part)]
-    done, started, abandoned = [0.0] * len(columns), time.monotonic(), threading.Event()
+    done = [0.0] * len(columns)
+    started = time.monotonic()
+    abandoned = threading.Event()
 
     def train(index: int) -> None:
         model = Word2Vec(

@@ -16,8 +16,9 @@ from tokenizers.models import WordLevel
 from lstmix.config.schema import TextConfig
 from lstmix.text.sequences import UNKNOWN_ID, Sequences
 from lstmix.text.splitting import set_rules, shortcut
+from lstmix.text.tokenizer import Encoded, Words
 
-# No split leaves a space in a token, so no text can spell these.
+# A special token holds a space. No split leaves one in a word, so no text can spell these.
 _SPECIALS = ["[ pad ]", "[ unknown ]"]
 
 # Model folders get shared: e-mail addresses and long numbers stay out of the vocabulary.
@@ -28,7 +29,7 @@ MAX_CHARACTERS_PER_TOKEN = 32
 _TEXTS_PER_CALL = 1_000
 
 
-class Tokenizer:
+class WordTokenizer:
     """Keeps the first `max_tokens` tokens of each text, and gives a blank text one unknown token.
 
     `spells` adds the tokens' spellings to what `encode` returns.
@@ -40,7 +41,9 @@ class Tokenizer:
         self.backend = backend or set_rules(
             tokenizers.Tokenizer(WordLevel({}, _SPECIALS[UNKNOWN_ID])), config
         )
-        self.config, self.max_tokens, self.spells = config, config.max_tokens, spells
+        self.config = config
+        self.max_tokens = config.max_tokens
+        self.spells = spells
         self.tags: Mapping[str, Sequence[str]] = {}
         self._shortcut = shortcut(self.backend, config)
 
@@ -73,10 +76,16 @@ class Tokenizer:
     def ids(self) -> dict[str, int]:
         return dict(self.backend.get_vocab())
 
-    @property
-    def words(self) -> list[str]:
-        """The vocabulary, in the order of its ids."""
+    @cached_property
+    def vocabulary(self) -> list[str]:
         return sorted(self.ids, key=self.ids.__getitem__)
+
+    @cached_property
+    def n_special(self) -> int:
+        return sum(" " in token for token in self.ids)
+
+    def to_json(self) -> str:
+        return str(self.backend.to_str())
 
     def normalize(self, word: str) -> str:
         return str(self.backend.normalizer.normalize_str(word))
@@ -88,32 +97,38 @@ class Tokenizer:
             return words
         return [word for word, _ in self.backend.pre_tokenizer.pre_tokenize_str(self.normalize(text))]
 
+    def words(self, text: str) -> Words:
+        tokens = self.tokens(text)
+        return Words(tokens, np.arange(len(tokens)))
+
     def tokens(self, text: str) -> list[str]:
         """A word for each id that `encode` gives."""
         return self.split(text)[: self.max_tokens] or ["."]
 
-    def encode(self, texts: Sequence[str]) -> tuple[Sequences, int]:
-        """The texts' ids, and how many of the texts were cut."""
+    def encode(self, texts: Sequence[str]) -> Encoded:
         starts = range(0, max(len(texts), 1), _TEXTS_PER_CALL)
         parts, cuts = zip(*(self._encode(texts[s : s + _TEXTS_PER_CALL]) for s in starts), strict=True)
-        return Sequences.join(parts), sum(cuts)
+        return Encoded(Sequences.join(parts), np.concatenate(cuts))
 
-    def _encode(self, texts: Sequence[str]) -> tuple[Sequences, int]:
+    def _encode(self, texts: Sequence[str]) -> Encoded:
         read = [self._readable(text) for text in texts]
-        quick, find = map(self._shortcut, read), self.ids.get
-        found = [None if words is None else list(map(find, words, repeat(UNKNOWN_ID))) for words in quick]
+        found = [self._quick_ids(text) for text in read]
         others = [text for text, ids in zip(read, found, strict=True) if ids is None]
         encodings = iter(self.backend.encode_batch_fast(others) if others else ())
         rows = [next(encodings).ids if ids is None else ids for ids in found]
-        n_cut = sum(
+        is_cut = [
             len(ids) > self.max_tokens or len(head) < len(text)
             for ids, head, text in zip(rows, read, texts, strict=True)
-        )
+        ]
         sequences = Sequences.of([ids[: self.max_tokens] or [UNKNOWN_ID] for ids in rows])
         if self.spells:
             words = [sys.intern(word) for text in read for word in self.tokens(text)]
             sequences = replace(sequences, words=np.array(words, object))
-        return sequences, n_cut
+        return Encoded(sequences, np.array(is_cut, bool))
+
+    def _quick_ids(self, text: str) -> list[int] | None:
+        words = self._shortcut(text)
+        return None if words is None else list(map(self.ids.get, words, repeat(UNKNOWN_ID)))
 
     def _readable(self, text: str) -> str:
         text = text[: self.max_tokens * MAX_CHARACTERS_PER_TOKEN]

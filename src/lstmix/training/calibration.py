@@ -3,12 +3,13 @@
 import numpy as np
 from scipy.optimize import minimize_scalar
 
+from lstmix.core.arrays import Bools, Floats
 from lstmix.model.record import Calibration
-from lstmix.tasks.base import Bools, Task
-from lstmix.text.sequences import Floats
+from lstmix.tasks.base import Task
 
 # The network's share of the blend before any held-out row is seen, and how firmly that is held.
-_USUAL_SHARE, _SHARE_SPREAD = 0.6, 0.15
+_USUAL_SHARE = 0.6
+_SHARE_SPREAD = 0.15
 
 
 def fit_scale(task: Task, logits: np.ndarray, targets: Bools) -> float:

@@ -6,17 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from lstmix.config.schema import Config
+from lstmix.core.arrays import Bools
 from lstmix.core.errors import LstmixError
-from lstmix.core.messages import counted, listed, quoted
+from lstmix.core.messages import counted, listed, setting
 from lstmix.core.progress import Monitor
-from lstmix.data import Answer, Dataset, Label, check_dataset, entity_pair, labels_in, match_labels
+from lstmix.data import Answer, Dataset, check_dataset, labels_in, match_labels
+from lstmix.data.checks import duplicate_key
 from lstmix.pretrained.vector_files import first_words
-from lstmix.tasks.base import TASKS, Bools, Task
-from lstmix.tasks.relation_scores import usual_negative
+from lstmix.tasks import TASKS
+from lstmix.tasks.base import Task
 from lstmix.tasks.shares import strata
-from lstmix.text.entities import PairTokenizer
-from lstmix.text.sequences import Ints, Sequences
-from lstmix.text.words import Tokenizer
+from lstmix.text.sequences import Sequences
+from lstmix.text.texts import Labeled, Texts
+from lstmix.text.tokenizer import Tokenizer
 
 # More rows than this tell models apart little better, and are worth more as training data.
 _MAX_DEV_ROWS = 1_500
@@ -25,32 +27,12 @@ _SPARE_FACTOR = 3
 
 
 @dataclass(frozen=True)
-class Labeled:
-    """`targets` are [n_texts, n_labels]. `raw` is kept for an encoder, which has a tokenizer of its own."""
-
-    texts: Sequences
-    targets: Bools
-    raw: list[str]
-
-    def __len__(self) -> int:
-        return len(self.targets)
-
-    def __add__(self, other: "Labeled") -> "Labeled":
-        targets = np.concatenate([self.targets, other.targets])
-        return Labeled(Sequences.join([self.texts, other.texts]), targets, self.raw + other.raw)
-
-    def take(self, rows: Ints) -> "Labeled":
-        return Labeled(self.texts.take(rows), self.targets[rows], [self.raw[row] for row in rows])
-
-
-@dataclass(frozen=True)
 class Corpus:
     task: Task
     tokenizer: Tokenizer
     train: Labeled
     dev: Labeled
-    unlabeled: Sequences
-    raw_unlabeled: list[str]
+    unlabeled: Texts
     # Rows that we held out may be learned from at the very end. A user's own dev set never is.
     dev_is_ours: bool
 
@@ -59,64 +41,67 @@ class Corpus:
         return self.train + self.dev if self.dev_is_ours else self.train
 
     @property
-    def all_texts(self) -> Sequences:
-        return Sequences.join([self.all_labeled.texts, self.unlabeled])
+    def all_sequences(self) -> Sequences:
+        return Sequences.join([self.all_labeled.sequences, self.unlabeled.sequences])
 
 
-def build_corpus(data: Dataset, dev: Dataset | None, config: Config, monitor: Monitor) -> Corpus:
+def build_corpus(
+    data: Dataset, dev: Dataset | None, config: Config, monitor: Monitor, tokenizer: Tokenizer | None = None
+) -> Corpus:
+    """Without `dev`, some of `data` is held out. Without `tokenizer`, one is fitted to `data`."""
     task = _task(data, config)
-    for warning in check_dataset(data):
-        monitor.warn(warning)
-    kind = PairTokenizer if data.task == "relation" else Tokenizer
-    file, spells = config.vectors.file, bool(config.vectors.contextual)
-    spare = (
-        first_words(file, _SPARE_FACTOR * config.text.vocabulary_size)
-        if file and config.vectors.extend
-        else []
-    )
-    tokenizer = kind.fit([*data.texts, *data.unlabeled], config.text, spells=spells, spare=spare)
-    if all(" " in word for word in tokenizer.words):
-        raise LstmixError(
-            f"No word occurs {config.text.min_count} times or more, so there is nothing to learn from. "
-            "Check the text column, add rows, or pass --set text.min_count=1."
-        )
-    if data.task == "relation":
-        _warn_of_relations(data, task, tokenizer, monitor)
-    n_cut = 0
+    monitor.warn_all(check_dataset(data))
+    tokenizer = tokenizer or _fit_tokenizer(task, [*data.texts, *data.unlabeled], config)
+    monitor.warn_all(task.training_warnings(data.texts, config.text, tokenizer))
+    cut_counts = []
 
     def encode(texts: list[str]) -> Sequences:
-        nonlocal n_cut
-        sequences, n_more = tokenizer.encode(texts)
-        n_cut += n_more
+        sequences, is_cut = tokenizer.encode(texts)
+        cut_counts.append(int(is_cut.sum()))
         return sequences
 
-    def labeled(texts: list[str], given: list[Answer]) -> Labeled:
-        return Labeled(encode(texts), task.targets(given), texts)
-
-    train = labeled(data.texts, data.labels)
+    train = Labeled(data.texts, encode(data.texts), task.targets(data.labels))
     if dev is None:
-        held_out = split_dev(train, config.training.dev_share, config.training.seed)
-        train, held = train.take(np.flatnonzero(~held_out)), train.take(np.flatnonzero(held_out))
+        is_held_out = split_dev(train.raw, train.targets, config.training.dev_share, config.training.seed)
+        held_out = train.take(np.flatnonzero(is_held_out))
+        train = train.take(np.flatnonzero(~is_held_out))
     else:
-        held = labeled(*usable_dev(dev, task, monitor))
-        _warn_of_overlap(held.raw, data.texts, monitor)
-    unlabeled = encode(data.unlabeled)
-    if n_cut:
-        monitor.note(f"Cut {counted(n_cut, 'text')} to {tokenizer.max_tokens:,} tokens (text.max_tokens).")
-    return Corpus(task, tokenizer, train, held, unlabeled, data.unlabeled, dev is None)
+        texts, answers = usable_dev(dev, task, monitor)
+        held_out = Labeled(texts, encode(texts), task.targets(answers))
+        _warn_of_overlap(texts, data.texts, monitor)
+    unlabeled = Texts(data.unlabeled, encode(data.unlabeled))
+    if n_cut := sum(cut_counts):
+        monitor.note(f"Cut {counted(n_cut, 'text')} to {config.text.max_tokens:,} tokens (text.max_tokens).")
+    return Corpus(task, tokenizer, train, held_out, unlabeled, dev_is_ours=dev is None)
 
 
-def split_dev(rows: Labeled, share: float, seed: int) -> np.ndarray:
+def _fit_tokenizer(task: Task, texts: list[str], config: Config) -> Tokenizer:
+    spare = []
+    if config.vectors.file and config.vectors.extend:
+        spare = first_words(config.vectors.file, _SPARE_FACTOR * config.text.vocabulary_size)
+    tokenizer = task.tokenizer_class.fit(
+        texts, config.text, spells=bool(config.vectors.contextual), spare=spare
+    )
+    if len(tokenizer.vocabulary) == tokenizer.n_special:
+        raise LstmixError(
+            f"No word occurs {config.text.min_count} times or more, so there is nothing to learn from. "
+            f"Check the text column, add rows, or pass {setting('text.min_count', 1)}."
+        )
+    return tokenizer
+
+
+def split_dev(texts: list[str], targets: Bools, share: float, seed: int) -> Bools:
     """A mask of about `share` of each label's rows, never its last two. Copies of a text stay together."""
     copies: defaultdict[str, list[int]] = defaultdict(list)
-    for row, text in enumerate(rows.raw):
-        copies[gist(text)].append(row)
-    groups, random = list(copies.values()), np.random.default_rng(seed)
-    kinds = strata(rows.targets)
+    for row, text in enumerate(texts):
+        copies[duplicate_key(text)].append(row)
+    groups = list(copies.values())
+    random = np.random.default_rng(seed)
+    kinds = strata(targets)
     left = np.bincount(kinds)
     # Rounding at random gives rare labels their share on average.
-    wanted = np.floor(left * min(share, _MAX_DEV_ROWS / len(rows)) + random.random(len(left)))
-    held_out = np.zeros(len(rows), bool)
+    wanted = np.floor(left * min(share, _MAX_DEV_ROWS / len(texts)) + random.random(len(left)))
+    held_out = np.zeros(len(texts), bool)
     for index in random.permutation(len(groups)):
         labels, counts = np.unique(kinds[groups[index]], return_counts=True)
         if (counts <= wanted[labels]).all() and (counts < left[labels] - 1).all():
@@ -126,11 +111,6 @@ def split_dev(rows: Labeled, share: float, seed: int) -> np.ndarray:
             if not wanted.any():
                 break
     return held_out
-
-
-def gist(text: str) -> str:
-    """The same for copies of a text."""
-    return " ".join(text.casefold().split())
 
 
 def _task(data: Dataset, config: Config) -> Task:
@@ -145,34 +125,13 @@ def _task(data: Dataset, config: Config) -> Task:
             f"Every labelled row has the label {listed(answers.pop())}, and a classifier needs two or more. "
             "Check the label column, or add rows of another class."
         )
-    negative = _negative(labels, config.labels.negative) if data.task == "relation" else None
-    return TASKS[data.task](labels, None, bool(config.labels.at_least_one), negative)
-
-
-def _warn_of_relations(data: Dataset, task: Task, tokenizer: Tokenizer, monitor: Monitor) -> None:
-    if task.negative is None:
-        monitor.warn(
-            "No label looks like 'no relation', so the official F1 counts every label. "
-            "If one means that, pass --set labels.negative=LABEL."
-        )
-    is_unused = tokenizer.config.tags == "given" and not tokenizer.tags
-    if is_unused and any(entity_pair(text).pos for text in data.texts):
-        monitor.warn("Only some texts have part-of-speech and entity tags, so the model uses none.")
-
-
-def _negative(labels: list[Label], given: Label | None) -> Label | None:
-    if given is None:
-        return usual_negative(labels)
-    if (negative := next(labels_in(match_labels([given], labels)))) not in labels:
-        raise LstmixError(
-            f"labels.negative is {quoted(given)}, which no row has. The labels are {listed(labels)}."
-        )
-    return negative
+    return TASKS[data.task].create(labels, config.labels)
 
 
 def usable_dev(dev: Dataset, task: Task, monitor: Monitor) -> tuple[list[str], list[Answer]]:
     """The texts and answers of the rows that a model of `task` could get right."""
-    given, known = match_labels(dev.labels, task.labels), set(task.labels)
+    given = match_labels(dev.labels, task.labels)
+    known = set(task.labels)
     if known.isdisjoint(labels_in(given)):
         raise LstmixError(
             f"No dev row has one of the training labels ({listed(task.labels)}). Check its label column."
@@ -189,7 +148,7 @@ def usable_dev(dev: Dataset, task: Task, monitor: Monitor) -> tuple[list[str], l
 
 
 def _warn_of_overlap(dev_texts: list[str], texts: list[str], monitor: Monitor) -> None:
-    seen = set(map(gist, texts))
-    if n_seen := sum(gist(text) in seen for text in dev_texts):
+    seen = set(map(duplicate_key, texts))
+    if n_seen := sum(duplicate_key(text) in seen for text in dev_texts):
         n_rows = counted(n_seen, "dev row")
         monitor.warn(f"The training data also has the text of {n_rows}, which flatters the dev score.")

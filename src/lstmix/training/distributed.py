@@ -17,30 +17,36 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
+from lstmix.core.arrays import Floats, Ints
 from lstmix.core.errors import LstmixError
+from lstmix.core.messages import option
+from lstmix.nn.hardware import choose_device
 from lstmix.nn.network import Network
 from lstmix.nn.parallel import cores_for_workers
-from lstmix.objective.mixed import Side
+from lstmix.objective.mixed import Minibatch
 from lstmix.pretrained.contextual import open_features
-from lstmix.text.sequences import Floats, Ints
 from lstmix.training.corpus import Corpus
 from lstmix.training.pipeline import new_network
 from lstmix.training.plan import Plan
-from lstmix.training.schedule import Moment
+from lstmix.training.schedule import Schedule
 from lstmix.training.trainer import Trainer
 
 # The others wait while the leader trains word vectors or evaluates. A process that dies is noticed at once.
-_PATIENCE = timedelta(days=1)
+_TIMEOUT = timedelta(days=1)
 
 
 class _Member(Trainer):
-    def _side(self, rows: Ints, labeled: bool) -> Side:
+    def _minibatch(self, rows: Ints, labeled: bool) -> Minibatch:
         own = rows[dist.get_rank() :: dist.get_world_size()]
         # With fewer texts than processes, some go through the motions with no weight.
-        return replace(super()._side(own if len(own) else rows[:1], labeled), weight=len(own) / len(rows))
+        return replace(
+            super()._minibatch(own if len(own) else rows[:1], labeled), weight=len(own) / len(rows)
+        )
 
-    def _backward(self, sides: dict[str, Side], seed: list[int], now: Moment) -> dict[str, Tensor]:
-        losses = super()._backward(sides, [*seed, dist.get_rank()], now)
+    def _backward(
+        self, minibatches: dict[str, Minibatch], seed: list[int], schedule: Schedule
+    ) -> dict[str, Tensor]:
+        losses = super()._backward(minibatches, [*seed, dist.get_rank()], schedule)
         dense = list(losses.values())
         for weight in self.network.parameters():
             if weight.grad is not None and weight.grad.is_sparse:
@@ -58,62 +64,63 @@ class _Member(Trainer):
         """Gives every process the leader's weights and optimiser, which may have come from a checkpoint."""
         for tensor in (*self.network.state_dict().values(), *self.optimizer.state.values()):
             dist.broadcast(tensor, 0)
-        self.seek(_told(self.n_steps))
+        self.seek(_broadcast(self.n_steps))
 
 
 class Leader(_Member):
     """A trainer whose steps the other processes follow. Use it within `joined`."""
 
-    def __init__(self, network: Network, corpus: Corpus, guesses: Floats | None, plan: Plan) -> None:
-        super().__init__(network, corpus, guesses, plan)
+    def __init__(self, network: Network, corpus: Corpus, soft_labels: Floats | None, plan: Plan) -> None:
+        super().__init__(network, corpus, soft_labels, plan)
         self._has_started = False
 
     def step(self, progress: float, n_plateaus: int = 0) -> tuple[dict[str, float], int]:
         if not self._has_started:
-            _told((replace(self.corpus, raw_unlabeled=[]), self.guesses, self.plan, self.network.table.shape))
+            corpus = replace(self.corpus, unlabeled=replace(self.corpus.unlabeled, raw=[]))
+            _broadcast((corpus, self.soft_labels, self.plan, self.network.table.shape))
             self.share_state()
             self._has_started = True
-        _told((progress, n_plateaus))
+        _broadcast((progress, n_plateaus))
         return super().step(progress, n_plateaus)
 
 
 def follow(device: torch.device) -> None:
     """Takes the leader's steps until it leaves `joined`."""
-    if not (work := _told()):
+    if not (work := _broadcast()):
         return
-    corpus, guesses, plan, shape = work
+    corpus, soft_labels, plan, shape = work
     features = open_features(name, device) if (name := plan.config.vectors.contextual) else None
     network = new_network(plan.config, np.zeros(shape, np.float32), corpus, device, features)
-    member = _Member(network, corpus, guesses, plan)
+    member = _Member(network, corpus, soft_labels, plan)
     member.share_state()
     with cores_for_workers():
-        while moment := _told():
-            member.step(*moment)
+        while arguments := _broadcast():
+            member.step(*arguments)
 
 
 @contextmanager
 def joined(device: torch.device) -> Iterator[None]:
     """Joins the processes that `torchrun` started. A leader that ends or is interrupted frees the rest."""
     if device.type == "mps":
-        raise LstmixError("PyTorch cannot spread training over mps devices. Use --device cpu.")
+        raise LstmixError(f"PyTorch cannot spread training over mps devices. Use {option('device', 'cpu')}.")
     if device.type == "cuda":
         if int(os.environ["LOCAL_WORLD_SIZE"]) > (n_gpus := torch.cuda.device_count()):
             raise LstmixError(f"Each process needs a GPU of its own. Use --nproc-per-node {n_gpus}.")
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-    dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE)
+    dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo", timeout=_TIMEOUT)
     try:
         yield
     except KeyboardInterrupt:
-        _told(None)
+        _broadcast(None)
         raise
     else:
         if dist.get_rank() == 0:
-            _told(None)
+            _broadcast(None)
     finally:
         dist.destroy_process_group()
 
 
-def _told(message: Any = None) -> Any:
+def _broadcast(message: Any = None) -> Any:
     """The leader's message, in every process."""
     box = [message]
     dist.broadcast_object_list(box, 0)
@@ -131,3 +138,10 @@ def _sparse_sum(gradient: Tensor) -> Tensor:
     summed = values.new_zeros(len(rows), gradient.shape[1]).index_add_(0, places, values)
     dist.all_reduce(summed)
     return torch.sparse_coo_tensor(rows.unsqueeze(0), summed, gradient.shape, check_invariants=False)
+
+
+@contextmanager
+def leading(device: str) -> Iterator[type[Trainer]]:
+    """The kind of trainer for the first of several processes."""
+    with joined(choose_device(device)):
+        yield Leader

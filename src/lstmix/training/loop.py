@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import BaseModel
 from torch import Tensor
 
-from lstmix.core.progress import Monitor
+from lstmix.core.progress import Monitor, Stage
 from lstmix.nn.parallel import cores_for_workers
 from lstmix.training.selection import Selection, has_collapsed
 from lstmix.training.trainer import Trainer
@@ -43,7 +43,9 @@ class Loop:
     def __init__(
         self, trainer: Trainer, seconds: float | None, monitor: Monitor, workspace: Workspace | None
     ) -> None:
-        self.trainer, self.monitor, self.workspace = trainer, monitor, workspace
+        self.trainer = trainer
+        self.monitor = monitor
+        self.workspace = workspace
         self.state = State(allowed_seconds=seconds)
         self._kept: Mapping[str, Tensor] = {}
         features = trainer.network.extras.features  # Frozen and large, so the copy shares them.
@@ -53,7 +55,8 @@ class Loop:
 
     def run(self) -> str:
         """Returns what ended the run."""
-        state, plan = self.state, self.trainer.plan
+        state = self.state
+        plan = self.trainer.plan
         started = time.monotonic() - state.seconds
         saved_at = time.monotonic()
         with cores_for_workers(), _interrupts_deferred(bool(self.workspace)) as interrupted:
@@ -62,7 +65,7 @@ class Loop:
                 if state.step % plan.eval_every == 0:
                     self._evaluate()
                 state.seconds = time.monotonic() - started
-                self.monitor.progress("Training", self._progress)
+                self.monitor.progress(Stage.TRAINING, self._progress)
                 is_first_line = state.step == plan.eval_every
                 if interrupted.is_set() or is_first_line or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
                     self._checkpoint()
@@ -89,21 +92,27 @@ class Loop:
         return "patience" if patience and self.state.selection.n_since_best >= patience else None
 
     def _step(self) -> None:
-        state, started = self.state, time.perf_counter()
+        state = self.state
+        started = time.perf_counter()
         losses, n_tokens = self.trainer.step(self._progress, state.n_plateaus)
         state.step_seconds += time.perf_counter() - started
-        state.step, state.n_tokens = state.step + 1, state.n_tokens + n_tokens
+        state.step = state.step + 1
+        state.n_tokens = state.n_tokens + n_tokens
         for name, loss in losses.items():
             state.losses.setdefault(name, []).append(loss)
 
     def _evaluate(self) -> None:
-        state, corpus, config = self.state, self.trainer.corpus, self.trainer.plan.config.training
-        weights, dev = self.trainer.optimizer.averaged(), corpus.dev
+        state = self.state
+        corpus = self.trainer.corpus
+        config = self.trainer.plan.config.training
+        weights = self.trainer.optimizer.averaged()
+        dev = corpus.dev
         line: dict[str, Any] = {"step": state.step}
         line |= {name: float(np.mean(values)) for name, values in state.losses.items()}
         if len(dev):
             self._scored.load_state_dict(weights)
-            logits, task = self._scored.score(dev.texts), corpus.task
+            logits = self._scored.score(dev.sequences)
+            task = corpus.task
             chosen = task.chosen(task.probabilities(logits))
             line |= {f"dev_{name}": value for name, value in task.scores(chosen, dev.targets).items()}
             line["dev_loss"] = task.log_loss(logits, dev.targets) / len(dev)
@@ -115,10 +124,13 @@ class Loop:
             if state.selection.offer(state.step, 0.0 if line["collapsed"] else score, len(dev), config):
                 self._kept = weights
         else:
-            self._kept, state.selection.kept_step = weights, state.step
+            self._kept = weights
+            state.selection.kept_step = state.step
         line["tokens_per_second"] = round(state.n_tokens / state.step_seconds)
         state.history.append(line)
-        state.losses, state.n_tokens, state.step_seconds = {}, 0, 0.0
+        state.losses = {}
+        state.n_tokens = 0
+        state.step_seconds = 0.0
         self.monitor.evaluated(line, corpus.task.metric)
 
     def _checkpoint(self) -> None:
@@ -138,7 +150,8 @@ class Loop:
         for key, value in tensors.items():
             group, name = key.split("/", 1)
             groups[group][name] = value
-        self.state, self._kept = State.model_validate_json(state), groups["kept"]
+        self.state = State.model_validate_json(state)
+        self._kept = groups["kept"]
         self.trainer.network.load_state_dict(groups["network"])
         for name, value in self.trainer.optimizer.state.items():
             value.copy_(groups["optimizer"][name])

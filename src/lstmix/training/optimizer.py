@@ -64,7 +64,8 @@ class Optimizer:
 
     def _take_gradient(self, weight: Tensor) -> tuple[Tensor | None, Tensor]:
         """The rows that have a gradient, or None for all of them, and that gradient."""
-        gradient, weight.grad = weight.grad, None
+        gradient = weight.grad
+        weight.grad = None
         if gradient is None:
             return None, torch.zeros_like(weight)
         if not gradient.is_sparse or self.config.beta1:
@@ -102,11 +103,15 @@ class Optimizer:
                     tensor.index_copy_(0, rows, part[kind])
 
     def _adam(self, part: Mapping[str, Tensor], gradient: Tensor, scale: float, rate: float) -> None:
-        beta1, beta2, step, second = self.config.beta1, self.config.beta2, self.n_steps, part["second"]
+        beta1 = self.config.beta1
+        beta2 = self.config.beta2
+        step = self.n_steps
+        second = part["second"]
         second.mul_(_per_row(beta2 ** (step - part["updated_at"]), second))
         second.addcmul_(gradient, gradient, value=(1 - beta2) * scale**2)
         if beta1:
-            gradient, scale = part["first"].mul_(beta1).add_(gradient, alpha=(1 - beta1) * scale), 1.0
+            gradient = part["first"].mul_(beta1).add_(gradient, alpha=(1 - beta1) * scale)
+            scale = 1.0
         correction = math.sqrt(1 - beta2**step)
         size = rate * scale * correction / (1 - beta1**step)
         part["weight"].addcdiv_(gradient, second.sqrt().add_(_EPSILON * correction), value=-size)

@@ -1,38 +1,52 @@
-"""A whole run, stage by stage: vocabulary, plan, word vectors, teacher, network, calibration."""
+"""A whole run, as its stages: corpus, word vectors, teachers, network, loop, assessment."""
 
-import math
-import time
+from dataclasses import dataclass
 from importlib.metadata import version
-from pathlib import Path
-from typing import Any
 
 import torch
 
-from lstmix.config.loading import flatten, updated
+from lstmix.config.loading import updated
 from lstmix.config.schema import Config
-from lstmix.core.errors import LstmixError
-from lstmix.core.progress import Monitor
+from lstmix.core.arrays import Floats
+from lstmix.core.progress import Monitor, Stage
 from lstmix.data import Dataset
 from lstmix.model.classifier import Model
 from lstmix.model.record import Record, Summary
 from lstmix.nn.hardware import choose_device, choose_precision
 from lstmix.nn.network import Network
-from lstmix.objective.mixed import terms_of
-from lstmix.pretrained.contextual import Features, open_features
+from lstmix.pretrained.contextual import open_features
+from lstmix.pretrained.contextual.features import Features
 from lstmix.pretrained.encoder import Encoder
 from lstmix.tasks.shares import label_shares
-from lstmix.text.sequences import Floats
+from lstmix.text.tokenizer import Tokenizer
 from lstmix.training.assessment import assess, warn_of_collapse
+from lstmix.training.clock import Clock
 from lstmix.training.corpus import Corpus, build_corpus
 from lstmix.training.loop import Loop
 from lstmix.training.plan import Plan, make_plan
-from lstmix.training.teaching import prepare_lessons
+from lstmix.training.settings import left_open, resolve_settings
+from lstmix.training.teaching import teach
 from lstmix.training.trainer import Trainer
-from lstmix.training.vectors import first_vectors, vectors_from_file, vectors_name
+from lstmix.training.vectors import plan_and_table, vectors_name
 from lstmix.training.workspace import Workspace
 
 # Shares of the time that is left when each stage starts.
-_VECTORS_SHARE, _TEACHER_SHARE, _ENCODER_SHARE, _LOOP_SHARE = 0.3, 0.1, 0.4, 0.92
+_VECTORS_SHARE = 0.3
+_TEACHER_SHARE = 0.1
+_ENCODER_SHARE = 0.4
+_LOOP_SHARE = 0.92
+
+
+@dataclass(frozen=True)
+class Ready:
+    """What a run is handed, and so does not make. A `table` or a `network` needs its own `tokenizer`.
+
+    `table` [n_tokens, width] is the word vectors to start from. A `network` has its own, and trains on.
+    """
+
+    tokenizer: Tokenizer | None = None
+    table: Floats | None = None
+    network: Network | None = None
 
 
 def train(
@@ -42,6 +56,7 @@ def train(
     *,
     device: str = "auto",
     monitor: Monitor | None = None,
+    ready: Ready | None = None,
     workspace: Workspace | None = None,
     started: float | None = None,
     trainer: type[Trainer] = Trainer,
@@ -52,41 +67,55 @@ def train(
     Runs on the same text take their word2vec vectors from `shared_vectors`. The first makes them, off its
     clock, so that all have the same time for the rest.
     """
-    monitor, target, started = monitor or Monitor(), choose_device(device), started or time.monotonic()
-    deadline = started + (config.training.time_budget or math.inf)
+    monitor = monitor or Monitor()
+    ready = ready or Ready()
+    clock = Clock(config.training.time_budget, started)
+    target = choose_device(device)
+    asked = config
+    config = resolve_settings(asked, data, target)
+    encoder = Encoder(asked.teacher.encoder, target) if asked.teacher.encoder else None
+    features = open_features(asked.vectors.contextual, target) if asked.vectors.contextual else None
 
-    def time_for(share: float) -> float:
-        return share * max(deadline - time.monotonic(), 1e-3)
+    monitor.progress(Stage.VOCABULARY, None)
+    corpus = build_corpus(data, dev, config, monitor, ready.tokenizer)
 
-    _check(config, data)
-    encoder = Encoder(config.teacher.encoder, target) if config.teacher.encoder else None
-    features = open_features(config.vectors.contextual, target) if config.vectors.contextual else None
-    asked, config = config, _resolved(config, data, target)
-    monitor.progress("Vocabulary", None)
-    corpus = build_corpus(data, dev, config, monitor)
-    store, name = (shared_vectors, vectors_name(config, corpus)) if shared_vectors else (workspace, "vectors")
-    before = time.monotonic()
-    plan, vectors = _plan_and_vectors(config, corpus, time_for(_VECTORS_SHARE), monitor, store, name)
-    if shared_vectors:
-        started, deadline = (moment + time.monotonic() - before for moment in (started, deadline))
-    config, seconds = plan.config, time_for(_ENCODER_SHARE if encoder else _TEACHER_SHARE)
-    lessons = prepare_lessons(config, corpus, vectors, encoder, seconds, monitor)
+    table = ready.network.arrays()["table"].copy() if ready.network else ready.table
+    if table is not None:
+        plan = _plan_around(table, corpus, config, monitor)
+    elif shared_vectors:
+        seconds = clock.allow(_VECTORS_SHARE)
+        with clock.paused():
+            plan, table = plan_and_table(
+                corpus, config, seconds, monitor, shared_vectors, vectors_name(config, corpus)
+            )
+    else:
+        plan, table = plan_and_table(
+            corpus, config, clock.allow(_VECTORS_SHARE), monitor, workspace, "vectors"
+        )
+    config = plan.config
 
-    network = new_network(config, vectors, corpus, target, features)
-    allowed = time_for(_LOOP_SHARE) if config.training.time_budget else None
-    loop = Loop(trainer(network, corpus, lessons.guesses, plan), allowed, monitor, workspace)
+    teaching = teach(
+        corpus, config, table, encoder, clock.allow(_ENCODER_SHARE if encoder else _TEACHER_SHARE), monitor
+    )
+
+    network = (
+        ready.network.to(target) if ready.network else new_network(config, table, corpus, target, features)
+    )
+    loop_seconds = clock.allow(_LOOP_SHARE) if config.training.time_budget else None
+    loop = Loop(trainer(network, corpus, teaching.soft_labels, plan), loop_seconds, monitor, workspace)
     seconds_before_resuming = loop.state.seconds
     ended_by = loop.run()
 
-    monitor.progress("Calibrating", None)
-    task, calibration, comparison = assess(network, lessons, corpus, config)
+    monitor.progress(Stage.CALIBRATING, None)
+    task, calibration, comparison = assess(network, teaching, corpus, config)
     warn_of_collapse(loop, monitor)
+
     summary = Summary(
         n_labeled=len(data.texts),
         n_unlabeled=len(data.unlabeled),
         n_steps=loop.state.step,
         kept_step=loop.state.selection.kept_step,
-        seconds=round(time.monotonic() - started + seconds_before_resuming, 1),
+        seconds=round(clock.elapsed + seconds_before_resuming, 1),
         device=target.type,
         ended_by=ended_by,
         comparison=comparison,
@@ -102,16 +131,17 @@ def train(
         contextual=features.fingerprint if features else None,
         calibration=calibration,
         settings=config,
-        asked=_left_open(asked, config),
+        asked=left_open(asked, config),
         summary=summary,
     )
-    return Model(record, loop.state.history, corpus.tokenizer, network, lessons.final, vectors)
+    return Model(record, loop.state.history, corpus.tokenizer, network, teaching.saved, table)
 
 
 def new_network(
     config: Config, vectors: Floats, corpus: Corpus, device: torch.device, features: Features | None = None
 ) -> Network:
-    n_tags, task = [len(tags) for tags in corpus.tokenizer.tags.values()], corpus.task
+    n_tags = [len(tags) for tags in corpus.tokenizer.tags.values()]
+    task = corpus.task
     network = Network(config.network, len(vectors), vectors.shape[1], len(task.labels), n_tags, features)
     prior = task.prior_logits(label_shares(corpus.train.targets))
     network.initialize(vectors, config.training.seed, prior if config.network.prior_bias else 0.0)
@@ -121,54 +151,9 @@ def new_network(
     return network.to(device)
 
 
-def _check(config: Config, data: Dataset) -> None:
-    if not terms_of(config.objective):
-        raise LstmixError("Every loss has a weight of 0. Give objective.ml.weight a value above 0.")
-    if config.network.pooling == "attention" and data.task != "relation":
-        raise LstmixError(
-            "Position-aware attention needs texts that mark two entities with <e1> and <e2>. "
-            "Choose another preset, or pass --set network.pooling=max."
-        )
-
-
-def _resolved(config: Config, data: Dataset, device: torch.device) -> Config:
-    """The settings that follow from the machine, the file system and the labels."""
-    settings: dict[str, object] = {"training.precision": choose_precision(config.training.precision, device)}
-    if config.labels.at_least_one is None:
-        settings["labels.at_least_one"] = () not in data.labels
-    # Models get shared, so a path is kept only if prediction needs it.
-    if (name := config.teacher.encoder) and (folder := Path(name).expanduser()).is_dir():
-        settings["teacher.encoder"] = folder.resolve().name
-    if (name := config.vectors.contextual) and (folder := Path(name).expanduser()).is_dir():
-        settings["vectors.contextual"] = str(folder.resolve())
-    if config.vectors.contextual:  # Markers are how an encoder sees the entities.
-        settings["text.entity_markers"] = True
-    return updated(config, settings)
-
-
-def _left_open(asked: Config, resolved: Config) -> dict[str, Any]:
-    """What another run with these settings should decide anew, from its own data and machine."""
-    before, after = (dict(flatten(config.model_dump())) for config in (asked, resolved))
-    return {
-        key: value
-        for key, value in before.items()
-        if value != after[key] and (value in (None, "auto") or key.endswith(".on"))
-    }
-
-
-def _plan_and_vectors(
-    config: Config, corpus: Corpus, seconds: float, monitor: Monitor, store: Workspace | None, name: str
-) -> tuple[Plan, Floats]:
-    from_file = None
-    if path := config.vectors.file:
-        from_file = vectors_from_file(path, corpus, monitor)
-        config = updated(config, {"vectors.source": path.name, "vectors.width": from_file[0].shape[1]})
-    saved = store.load(name) if store else None
-    plan = make_plan(updated(config, {"vectors.epochs": saved[1]}) if saved and saved[1] else config, corpus)
+def _plan_around(table: Floats, corpus: Corpus, config: Config, monitor: Monitor) -> Plan:
+    if len(table) != len(corpus.tokenizer.vocabulary):
+        raise ValueError("a ready table needs a row for each of the tokenizer's ids")
+    plan = make_plan(updated(config, {"vectors.width": table.shape[1]}), corpus)
     monitor.note(str(plan))
-    if saved:
-        return plan, saved[0]["table"].numpy()
-    vectors = first_vectors(plan, corpus, from_file, seconds, monitor)
-    if store and config.vectors.source == "word2vec":
-        store.save(name, {"table": torch.from_numpy(vectors)}, str(plan.word2vec_epochs))
-    return plan, vectors
+    return plan

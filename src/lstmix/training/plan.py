@@ -6,29 +6,39 @@ token taken forwards and backwards through the default network.
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from lstmix.config.loading import updated
-from lstmix.config.schema import Config, NetworkConfig, VectorsConfig
+from lstmix.config.schema import Config, NetworkConfig, TrainingConfig, VectorsConfig
+from lstmix.core.messages import duration
 from lstmix.objective.mixed import terms_of
+from lstmix.text.sequences import Sequences
 from lstmix.training.corpus import Corpus
 from lstmix.training.stream import epoch
 
 _MAX_WORK = 40e6
-_LABELED_EPOCHS, _UNLABELED_EPOCHS = 20, 5
+_LABELED_EPOCHS = 20
+_UNLABELED_EPOCHS = 5
 _MIN_STEPS = 300
-_TEXTS_PER_BATCH, _MAX_BATCH_TOKENS = 32, 4_000
+_TEXTS_PER_BATCH = 32
+_MAX_BATCH_TOKENS = 4_000
+_MIN_BATCH_TOKENS = 32
+_N_EVALUATIONS = 20
 _MIN_RATE = 0.25
 # A generous time budget stretches a run by this much at most.
 _MAX_STRETCH = 4
 
-_WORD2VEC_EPOCHS, _WORD2VEC_TOKENS = 25, 20e6
+_WORD2VEC_EPOCHS = 25
+_WORD2VEC_TOKENS = 20e6
 # A large corpus still needs a few passes: with few labels, the vectors decide how good the teacher is.
-_LEAST_WORD2VEC_EPOCHS, _MAX_WORD2VEC_TOKENS = 3, 60e6
+_LEAST_WORD2VEC_EPOCHS = 3
+_MAX_WORD2VEC_TOKENS = 60e6
 
 # Measured on two cores. They inform the user and `tune`, and never size a run.
-_WORK_PER_SECOND, _WORD2VEC_TOKENS_PER_SECOND = 130_000, 200_000
+_WORK_PER_SECOND = 130_000
+_WORD2VEC_TOKENS_PER_SECOND = 200_000
 
 
 @dataclass(frozen=True)
@@ -46,7 +56,8 @@ class Plan:
 
     def __str__(self) -> str:
         terms = " + ".join(name.upper() for name in terms_of(self.config.objective))
-        budget, n_texts = self.config.training.time_budget, self.config.training.batch_texts
+        budget = self.config.training.time_budget
+        n_texts = self.config.training.batch_texts
         size = f"{n_texts:,} texts" if n_texts else f"{self.batch_tokens:,} tokens"
         if budget and budget < self.cpu_seconds:
             return f"Plan: {terms}, in batches of {size}, for {duration(budget)}."
@@ -56,56 +67,101 @@ class Plan:
         )
 
 
-def duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 6_000 else f"{seconds / 3600:.1f} h"
-
-
 def make_plan(config: Config, corpus: Corpus) -> Plan:
     config = _with_terms_placed(config, corpus)
-    training, texts = config.training, corpus.train.texts
-    n_tokens, n_more_tokens = len(texts.ids), len(corpus.unlabeled.ids)
-    usual_batch = min(_TEXTS_PER_BATCH * float(texts.lengths.mean()), _MAX_BATCH_TOKENS, n_tokens / 4)
-    limit = training.batch_tokens or max(round(usual_batch), 32)
-    batch_tokens = (
-        min(limit, math.ceil(training.batch_texts * texts.lengths.mean())) if training.batch_texts else limit
-    )
-    labeled_passes, unlabeled_passes = (
-        _passes(config, "labeled"),
-        _passes(config, "unlabeled") * bool(n_more_tokens),
-    )
+    training = config.training
+    texts = corpus.train.sequences
+    token_limit = training.batch_tokens or _usual_batch_tokens(texts)
+    pace = _pace(config, corpus, token_limit)
 
-    # Not every step has both batches: few labels are soon learned by heart, and many need most of the time.
-    labeled_steps = _LABELED_EPOCHS * n_tokens / batch_tokens
-    unlabeled_steps = _UNLABELED_EPOCHS * n_more_tokens / batch_tokens if unlabeled_passes else 0
-    ample = max(labeled_steps, unlabeled_steps, _MIN_STEPS)
-    reachable = min(ample, _MAX_WORK / (batch_tokens * (labeled_passes + unlabeled_passes)))
-    rate = (training.labeled_rate or _rate(labeled_steps / reachable)) if unlabeled_passes else 1.0
-    more_rate = training.unlabeled_rate or _rate(reachable / labeled_steps)
-    step_work = batch_tokens * (rate * labeled_passes + more_rate * unlabeled_passes) * _relative_cost(config)
+    batches_per_epoch = len(epoch(texts, token_limit, np.random.default_rng(0), training.batch_texts))
+    steps_per_epoch = batches_per_epoch / pace.labeled_rate
+    steps = _n_steps(training, pace, steps_per_epoch)
+    usual_interval = steps_per_epoch if training.epochs else min(steps, pace.usual_steps) / _N_EVALUATIONS
+    eval_every = training.eval_every or math.ceil(usual_interval)
 
-    usual = max(min(ample, _MAX_WORK / step_work), _MIN_STEPS)
-    epoch_steps = len(epoch(texts, limit, np.random.default_rng(0), training.batch_texts)) / rate
+    n_tokens = len(corpus.all_sequences.ids)
+    word2vec_epochs = config.vectors.epochs or _word2vec_epochs(n_tokens, steps / pace.usual_steps)
+    seconds = steps * pace.step_work / _WORK_PER_SECOND
+    if config.vectors.source == "word2vec":
+        seconds += word2vec_epochs * n_tokens / _WORD2VEC_TOKENS_PER_SECOND
+
+    sizes: dict[str, Any] = {
+        "steps": steps,
+        "batch_tokens": token_limit,
+        "labeled_rate": pace.labeled_rate,
+        "unlabeled_rate": pace.unlabeled_rate,
+        "eval_every": eval_every,
+    }
+    config = updated(config, {"training": sizes, "vectors.epochs": word2vec_epochs})
+    return Plan(config, **sizes, word2vec_epochs=word2vec_epochs, cpu_seconds=seconds)
+
+
+@dataclass(frozen=True)
+class _Pace:
+    """A rate is the share of the steps that have that kind of batch. `step_work` is a step's mean cost.
+
+    `ample_steps` are as many as the data could use, and `usual_steps` as many of those as a run can afford.
+    """
+
+    labeled_rate: float
+    unlabeled_rate: float
+    step_work: float
+    ample_steps: float
+    usual_steps: float
+
+
+def _usual_batch_tokens(texts: Sequences) -> int:
+    """A tiny set still makes four batches."""
+    wanted = min(_TEXTS_PER_BATCH * float(texts.lengths.mean()), _MAX_BATCH_TOKENS, len(texts.ids) / 4)
+    return max(round(wanted), _MIN_BATCH_TOKENS)
+
+
+def _pace(config: Config, corpus: Corpus, token_limit: int) -> _Pace:
+    training = config.training
+    labeled = corpus.train.sequences
+    batch_tokens = token_limit
+    if training.batch_texts:
+        batch_tokens = min(token_limit, math.ceil(training.batch_texts * labeled.lengths.mean()))
+    labeled_passes = _passes(config, "labeled")
+    unlabeled_passes = _passes(config, "unlabeled") if len(corpus.unlabeled) else 0
+
+    # The steps that each kind of text would like, and how many of those fit if every step has both batches.
+    labeled_steps = _LABELED_EPOCHS * len(labeled.ids) / batch_tokens
+    n_unlabeled_tokens = len(corpus.unlabeled.sequences.ids) if unlabeled_passes else 0
+    unlabeled_steps = _UNLABELED_EPOCHS * n_unlabeled_tokens / batch_tokens
+    ample_steps = max(labeled_steps, unlabeled_steps, _MIN_STEPS)
+    affordable_steps = min(ample_steps, _MAX_WORK / (batch_tokens * (labeled_passes + unlabeled_passes)))
+
+    # Few labels are soon learned by heart, so they skip steps. Many need most of the time, so the others do.
+    labeled_rate = 1.0
+    if unlabeled_passes:
+        labeled_rate = training.labeled_rate or _rate(labeled_steps / affordable_steps)
+    unlabeled_rate = training.unlabeled_rate or _rate(affordable_steps / labeled_steps)
+
+    mean_passes = labeled_rate * labeled_passes + unlabeled_rate * unlabeled_passes
+    step_work = batch_tokens * mean_passes * _relative_cost(config)
+    usual_steps = max(min(ample_steps, _MAX_WORK / step_work), _MIN_STEPS)
+    return _Pace(labeled_rate, unlabeled_rate, step_work, ample_steps, usual_steps)
+
+
+def _n_steps(training: TrainingConfig, pace: _Pace, steps_per_epoch: float) -> int:
     if training.steps:
         steps = training.steps
     elif training.epochs:
-        steps = math.ceil(training.epochs * epoch_steps)
+        steps = math.ceil(training.epochs * steps_per_epoch)
+    elif training.time_budget:
+        steps = round(_MAX_STRETCH * pace.ample_steps)  # The clock ends the run, if it comes first.
     else:
-        steps = round(_MAX_STRETCH * ample if training.time_budget else usual)
-    steps = min(steps, training.max_steps or steps)
+        steps = round(pace.usual_steps)
+    return min(steps, training.max_steps or steps)
 
-    n_all = len(corpus.all_texts.ids)
-    most = min(max(_LEAST_WORD2VEC_EPOCHS * n_all, _WORD2VEC_TOKENS), _MAX_WORD2VEC_TOKENS)
-    word2vec_tokens = min(_WORD2VEC_EPOCHS * n_all, most) * min(steps / usual, _MAX_STRETCH)
-    epochs = config.vectors.epochs or float(f"{min(word2vec_tokens / n_all, 2 * _WORD2VEC_EPOCHS):.3g}")
-    word2vec_seconds = epochs * n_all / _WORD2VEC_TOKENS_PER_SECOND * (config.vectors.source == "word2vec")
-    eval_every = training.eval_every or math.ceil(epoch_steps if training.epochs else min(steps, usual) / 20)
-    rates = {"labeled_rate": rate, "unlabeled_rate": more_rate}
-    filled = {"batch_tokens": limit, "steps": steps, "eval_every": eval_every, **rates}
-    config = updated(config, {"training": filled, "vectors.epochs": epochs})
-    seconds = steps * step_work / _WORK_PER_SECOND + word2vec_seconds
-    return Plan(config, steps, limit, rate, more_rate, eval_every, epochs, seconds)
+
+def _word2vec_epochs(n_tokens: int, stretch: float) -> float:
+    """`stretch` is the run's length as a multiple of the usual. The result has three digits."""
+    ceiling = min(max(_LEAST_WORD2VEC_EPOCHS * n_tokens, _WORD2VEC_TOKENS), _MAX_WORD2VEC_TOKENS)
+    n_read = min(_WORD2VEC_EPOCHS * n_tokens, ceiling) * min(stretch, _MAX_STRETCH)
+    return float(f"{min(n_read / n_tokens, 2 * _WORD2VEC_EPOCHS):.3g}")
 
 
 def _rate(wanted: float) -> float:
@@ -119,10 +175,10 @@ def _with_terms_placed(config: Config, corpus: Corpus) -> Config:
     return updated(config, {f"objective.{name}.on": "labeled" for name in terms_of(config.objective)})
 
 
-def _passes(config: Config, side: str) -> int:
+def _passes(config: Config, kind: str) -> int:
     """How many times a step takes one of its batches through the network."""
-    names = {name for name, term in terms_of(config.objective).items() if term.on in (side, "both")}
-    is_used = names or side == "labeled" or config.teacher.weight or config.teacher.final_weight
+    names = {name for name, term in terms_of(config.objective).items() if term.on in (kind, "both")}
+    is_used = names or kind == "labeled" or config.teacher.weight or config.teacher.final_weight
     return 1 + ("at" in names) + 2 * ("vat" in names) if is_used else 0
 
 

@@ -6,18 +6,22 @@ from lstmix.config.schema import Config
 
 
 @dataclass(frozen=True)
-class Moment:
+class Schedule:
+    """One step's values. `ramp` scales the losses that need no label."""
+
     learning_rate: float
     ramp: float
-    teaching: float
+    teacher_weight: float
 
 
-def moment(config: Config, step: int, progress: float, n_plateaus: int = 0) -> Moment:
+def schedule_at(config: Config, step: int, progress: float, n_plateaus: int = 0) -> Schedule:
     """The teacher's weight gives way as the losses that need no label ramp in."""
-    optimizer, objective, teacher = config.optimizer, config.objective, config.teacher
+    optimizer = config.optimizer
+    objective = config.objective
+    teacher = config.teacher
     annealed = min((1 - progress) / optimizer.anneal, 1.0) if optimizer.anneal else 1.0
     since = progress - objective.warmup
     ramp = min(max(since / objective.ramp, 0.0), 1.0) if objective.ramp else float(since >= 0)
-    teaching = (1 - ramp) * teacher.weight + ramp * teacher.final_weight
+    teacher_weight = (1 - ramp) * teacher.weight + ramp * teacher.final_weight
     decayed = optimizer.decay**step * optimizer.plateau_decay**n_plateaus
-    return Moment(optimizer.learning_rate * decayed * annealed, ramp, teaching)
+    return Schedule(optimizer.learning_rate * decayed * annealed, ramp, teacher_weight)

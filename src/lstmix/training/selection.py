@@ -7,11 +7,13 @@ from pydantic import BaseModel
 from scipy.stats import binomtest
 
 from lstmix.config.schema import TrainingConfig
+from lstmix.core.arrays import Bools
 from lstmix.model.record import Comparison
-from lstmix.tasks.base import Bools, Task
+from lstmix.tasks.base import Task
 from lstmix.tasks.shares import commonest
 
 _MIN_ROWS_TO_TELL = 100
+_WORSE = "The model is worse than"
 
 
 class Selection(BaseModel):
@@ -52,12 +54,14 @@ def compare(task: Task, model: Bools, linear: Bools | None, majority: Bools, tar
     constant = np.broadcast_to(majority, targets.shape)
     name, other = ("the commonest label", constant) if linear is None else ("the linear baseline", linear)
     saved = (other != targets).sum(1) - (model != targets).sum(1)
-    wins, losses, is_ahead = int((saved > 0).sum()), int((saved < 0).sum()), score(model) > score(other)
+    wins = int((saved > 0).sum())
+    losses = int((saved < 0).sum())
+    is_ahead = score(model) > score(other)
     is_clear = wins != losses and binomtest(wins, wins + losses).pvalue < 0.05  # McNemar's exact test.
     if score(model) <= score(constant):
         verdict = "The model is no better than always giving the commonest label."
     elif is_clear and is_ahead == (wins > losses):
-        verdict = f"The model is {'better' if is_ahead else 'worse'} than {name}."
+        verdict = f"The model is better than {name}." if is_ahead else f"{_WORSE} {name}."
     elif len(targets) < _MIN_ROWS_TO_TELL:
         verdict = f"These rows are too few to tell the model from {name}."
     elif is_ahead:
@@ -72,3 +76,8 @@ def compare(task: Task, model: Bools, linear: Bools | None, majority: Bools, tar
         linear=None if linear is None else score(linear),
         verdict=verdict,
     )
+
+
+def is_bad_news(comparison: Comparison) -> bool:
+    """Whether the model learned nothing, or clearly less than the linear baseline."""
+    return comparison.model <= comparison.majority or comparison.verdict.startswith(_WORSE)

@@ -6,7 +6,8 @@ from itertools import count
 
 import numpy as np
 
-from lstmix.text.sequences import Ints, Sequences
+from lstmix.core.arrays import Ints
+from lstmix.text.sequences import Sequences
 
 # Texts are sorted by length within pools this many batches large: little padding, yet new batch-mates.
 _BATCHES_PER_POOL = 100

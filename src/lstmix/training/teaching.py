@@ -1,16 +1,19 @@
-"""The teacher's stage of a run: labels for the unlabelled text, and the linear models."""
+"""The teachers' stage of a run: soft labels for the unlabelled text, and the linear models."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from lstmix.config.schema import Config
-from lstmix.core.progress import Monitor
-from lstmix.linear.fitting import choose_teacher
-from lstmix.linear.ngrams import LinearModel
+from lstmix.core.arrays import Floats
+from lstmix.core.messages import option
+from lstmix.core.progress import Monitor, Stage
+from lstmix.linear.fitting import LinearLearner, choose_learner
+from lstmix.linear.model import LinearModel
 from lstmix.pretrained.encoder import Encoder
-from lstmix.tasks.shares import label_shares
-from lstmix.teachers.encoder import tutor
-from lstmix.text.sequences import Floats
+from lstmix.teachers.base import SoftLabels, Teacher
+from lstmix.teachers.encoder import EncoderTeacher
+from lstmix.teachers.linear import LinearTeacher
+from lstmix.text.texts import Labeled
 from lstmix.training.corpus import Corpus
 
 # Of the stage's time, when an encoder needs the rest.
@@ -18,52 +21,71 @@ _SEARCH_SHARE = 0.25
 
 
 @dataclass(frozen=True)
-class Lessons:
-    """`baseline` has seen the training rows alone, and `linear` whatever an encoder labelled too.
+class Teaching:
+    """`soft_labels` [n_unlabeled, n_labels] are probabilities for the network to learn from.
 
-    `final` is `linear` with the held-out rows added: the one to save.
+    The linear model is fitted thrice. `baseline` has seen the training rows alone, `blended` also the texts
+    that other teachers labelled, and `saved` the held-out rows too.
     """
 
-    guesses: Floats | None = None
+    soft_labels: Floats | None = None
     baseline: LinearModel | None = None
-    linear: LinearModel | None = None
-    final: LinearModel | None = None
+    blended: LinearModel | None = None
+    saved: LinearModel | None = None
 
 
-def prepare_lessons(
-    config: Config, corpus: Corpus, vectors: Floats, encoder: Encoder | None, seconds: float, monitor: Monitor
-) -> Lessons:
-    settings, seed, deadline = config.teacher, config.training.seed, time.monotonic() + seconds
-    teaches = len(corpus.unlabeled) and (settings.weight or settings.final_weight)
-    if encoder and not teaches:
+def teach(
+    corpus: Corpus, config: Config, table: Floats, encoder: Encoder | None, seconds: float, monitor: Monitor
+) -> Teaching:
+    deadline = time.monotonic() + seconds
+    settings = config.teacher
+    is_wanted = len(corpus.unlabeled) and (settings.weight or settings.final_weight)
+    if encoder and not is_wanted:
         encoder = None
         monitor.warn(
-            "The encoder was not used: it teaches by labelling unlabelled text, which needs --unlabeled "
-            "and a teacher.weight above 0."
+            "The encoder was not used: it teaches by labelling unlabelled text, "
+            f"which needs {option('unlabeled')} and a teacher.weight above 0."
         )
-    if not (teaches or settings.blend):
-        return Lessons()
-    monitor.progress("Linear teacher", None)
-    informed = None if config.vectors.source == "random" else vectors
-    teacher = choose_teacher(corpus, informed, seed, seconds * (_SEARCH_SHARE if encoder else 1))
-    if config.training.class_weight:
-        # The same shift as the class weights give the network: all of the prior, or half for sigmoids.
-        prior = corpus.task.prior_logits(label_shares(corpus.train.targets)) / (
-            1 if corpus.task.is_exclusive else 2
-        )
-        offset = (teacher.link.offset - prior).astype("float32")
-        teacher = replace(teacher, link=teacher.link._replace(offset=offset))
-    baseline = linear = teacher.fit(corpus.train)
-    everything = corpus.all_labeled
-    tutored = encoder and tutor(encoder, teacher, corpus, seed, deadline - time.monotonic(), monitor)
-    if tutored:
-        linear, everything = teacher.fit(corpus.train + tutored.labeled), everything + tutored.labeled
-    guesses = None
-    if teaches:
-        logits = linear.logits(corpus.unlabeled)
-        if tutored:
-            logits[tutored.rows] = tutored.logits
-        guesses = corpus.task.probabilities(settings.sharpness * logits)
+    if not (is_wanted or settings.blend):
+        return Teaching()
+
+    monitor.progress(Stage.LINEAR_TEACHER, None)
+    learner = _learner(corpus, config, table, seconds * (_SEARCH_SHARE if encoder else 1))
+    baseline = learner.fit(corpus.train)
+
+    # Teachers that know more than the labelled rows go here. Where they give a label, it stands.
+    teachers: list[Teacher] = []
+    if encoder:
+        teachers.append(EncoderTeacher(encoder, learner, corpus.train, deadline - time.monotonic(), monitor))
+    given = [teacher.label(corpus.unlabeled) for teacher in teachers]
+
+    # The linear model carries what they knew to the other texts, and into the saved model.
+    guessed = [_with_likeliest_labels(corpus, labels) for labels in given]
+    linear = learner.fit(sum(guessed, corpus.train)) if guessed else baseline
+    soft_labels = None
+    if is_wanted:
+        logits = LinearTeacher(linear).label(corpus.unlabeled).logits
+        for labels in given:
+            logits[labels.rows] = labels.logits
+        soft_labels = corpus.task.probabilities(settings.sharpness * logits)
     if not settings.blend:
-        return Lessons(guesses, baseline)
-    return Lessons(guesses, baseline, linear, teacher.fit(everything))
+        return Teaching(soft_labels, baseline)
+    return Teaching(soft_labels, baseline, linear, learner.fit(sum(guessed, corpus.all_labeled)))
+
+
+def _learner(corpus: Corpus, config: Config, table: Floats, seconds: float) -> LinearLearner:
+    learner = choose_learner(
+        corpus.task,
+        corpus.tokenizer,
+        corpus.train,
+        corpus.all_sequences,
+        vectors=None if config.vectors.source == "random" else table,
+        seed=config.training.seed,
+        seconds=seconds,
+    )
+    return learner.balanced(corpus.train.targets) if config.training.class_weight else learner
+
+
+def _with_likeliest_labels(corpus: Corpus, labels: SoftLabels) -> Labeled:
+    texts = corpus.unlabeled.take(labels.rows)
+    return Labeled(texts.raw, texts.sequences, corpus.task.chosen(corpus.task.probabilities(labels.logits)))

@@ -5,30 +5,61 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import torch
 
+from lstmix.config.loading import updated
 from lstmix.config.schema import Config
+from lstmix.core.arrays import Floats
 from lstmix.core.errors import LstmixError
-from lstmix.core.progress import Monitor
+from lstmix.core.messages import option
+from lstmix.core.progress import Monitor, Stage
 from lstmix.pretrained.vector_files import read_vectors
-from lstmix.text.sequences import PAD_ID, UNKNOWN_ID, Floats
+from lstmix.text.sequences import PAD_ID, UNKNOWN_ID
 from lstmix.text.word2vec import train_word2vec
 from lstmix.training.corpus import Corpus
-from lstmix.training.plan import Plan
+from lstmix.training.plan import Plan, make_plan
+from lstmix.training.workspace import Workspace
 
 
-def vectors_from_file(path: Path, corpus: Corpus, monitor: Monitor) -> tuple[Floats, np.ndarray]:
-    monitor.progress("Reading word vectors", None)
+def plan_and_table(
+    corpus: Corpus, config: Config, seconds: float, monitor: Monitor, store: Workspace | None, name: str
+) -> tuple[Plan, Floats]:
+    """The two go together: a file's width sizes the plan, and the plan sizes word2vec.
+
+    word2vec's table is kept in `store` under `name`, with its epochs, and is taken from there if it can be.
+    """
+    from_file = None
+    if path := config.vectors.file:
+        from_file = _from_file(path, corpus, monitor)
+        config = updated(config, {"vectors.source": path.name, "vectors.width": from_file[0].shape[1]})
+    saved = store.load(name) if store else None
+    if saved and saved.state:
+        config = updated(config, {"vectors.epochs": saved.state})
+    plan = make_plan(config, corpus)
+    monitor.note(str(plan))
+    if saved:
+        return plan, saved.tensors["table"].numpy()
+    table = _first_table(plan, corpus, from_file, seconds, monitor)
+    if store and config.vectors.source == "word2vec":
+        store.save(name, {"table": torch.from_numpy(table)}, str(plan.word2vec_epochs))
+    return plan, table
+
+
+def _from_file(path: Path, corpus: Corpus, monitor: Monitor) -> tuple[Floats, np.ndarray]:
+    monitor.progress(Stage.READING_VECTORS, None)
     vectors, found = read_vectors(path, corpus.tokenizer)
-    counts = np.bincount(corpus.all_texts.ids, minlength=len(found))
+    counts = np.bincount(corpus.all_sequences.ids, minlength=len(found))
     counts[UNKNOWN_ID] = 0
     if not (n_found := counts[found].sum()):
         raise LstmixError(
-            f"{path} has none of the data's words. Check its language, or use --vectors word2vec."
+            f"{path} has none of the data's words. "
+            f"Check its language, or use {option('vectors', 'word2vec')}."
         )
-    words, tokens = found[counts > 0].mean(), n_found / counts.sum()
+    words = found[counts > 0].mean()
+    tokens = n_found / counts.sum()
     message = f"{path.name} has vectors for {words:.1%} of the vocabulary ({tokens:.1%} of its occurrences)."
     if tokens < 0.5:
-        monitor.warn(f"{message} --vectors word2vec may do better.")
+        monitor.warn(f"{message} {option('vectors', 'word2vec')} may do better.")
     else:
         monitor.note(message)
     return vectors, found
@@ -37,16 +68,18 @@ def vectors_from_file(path: Path, corpus: Corpus, monitor: Monitor) -> tuple[Flo
 def vectors_name(config: Config, corpus: Corpus) -> str:
     """The same for runs that can share word vectors, whichever of their texts have labels."""
     settings = config.vectors.model_dump(exclude={"frozen", "contextual"})
-    identity = ascii((settings, corpus.tokenizer.words, np.bincount(corpus.all_texts.ids).tolist()))
+    identity = ascii((settings, corpus.tokenizer.vocabulary, np.bincount(corpus.all_sequences.ids).tolist()))
     return f"{hashlib.sha256(identity.encode()).hexdigest()[:12]}-seed-{config.training.seed}"
 
 
-def first_vectors(
+def _first_table(
     plan: Plan, corpus: Corpus, from_file: tuple[Floats, np.ndarray] | None, seconds: float, monitor: Monitor
 ) -> Floats:
     """[n_words, width]. A word with no vector is drawn from U(-0.25, 0.25), as in Sachan et al.'s program."""
-    config, seed = plan.config.vectors, plan.config.training.seed
-    texts, n_words = corpus.all_texts, len(corpus.tokenizer.words)
+    config = plan.config.vectors
+    seed = plan.config.training.seed
+    texts = corpus.all_sequences
+    n_words = len(corpus.tokenizer.vocabulary)
     if from_file:
         vectors, found = from_file
     elif config.source == "word2vec":
@@ -58,10 +91,11 @@ def first_vectors(
             epochs=plan.word2vec_epochs,
             seed=seed,
             seconds=seconds,
-            report=partial(monitor.progress, "Word vectors"),
+            report=partial(monitor.progress, Stage.WORD2VEC),
         )
     else:
-        vectors, found = np.zeros((n_words, config.width), np.float32), np.zeros(n_words, bool)
+        vectors = np.zeros((n_words, config.width), np.float32)
+        found = np.zeros(n_words, bool)
     if config.standardize and found.any():
         # Counts are flattened, or the commonest few words would set the scale alone.
         weights = np.sqrt(np.bincount(texts.ids, minlength=n_words)[found] + 1)

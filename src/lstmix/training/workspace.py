@@ -3,12 +3,11 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import filelock
 import safetensors.torch
 from torch import Tensor
 
@@ -16,14 +15,23 @@ from lstmix.config.loading import flatten
 from lstmix.config.schema import Config
 from lstmix.core.errors import LstmixError
 from lstmix.core.files import explained, write_file
+from lstmix.core.locks import locked_folder
+from lstmix.core.messages import option
 from lstmix.data import Dataset
 from lstmix.model.destination import check_destination
 
 CHECKPOINT_VERSION = 1
 
-_LOCK, _RUN = "lock", "run.json"
+_LOCK = "lock"
+_RUN = "run.json"
 _SAVED = ("vectors.safetensors", "checkpoint.safetensors")
-_OURS = [*(name + suffix for name in (*_SAVED, _RUN) for suffix in ("", ".new")), _LOCK]
+# The first release wrote its drafts as NAME.new.
+_OURS = [name + suffix for name in (*_SAVED, _RUN) for suffix in ("", ".new")]
+
+
+class Saved(NamedTuple):
+    tensors: dict[str, Tensor]
+    state: str
 
 
 @dataclass
@@ -33,8 +41,12 @@ class Workspace:
     path: Path
     newcomer: dict[str, Any] | None = None
 
+    def clear(self) -> None:
+        for name in _OURS:
+            (self.path / name).unlink(missing_ok=True)
+
     def start(self, run: dict[str, Any]) -> None:
-        _remove(self.path, _OURS[:-1])
+        self.clear()
         write_file(self.path / _RUN, json.dumps(run, indent=2).encode())
         self.newcomer = None
 
@@ -46,15 +58,18 @@ class Workspace:
             self.start(self.newcomer)
         write_file(self.path / f"{name}.safetensors", content)
 
-    def load(self, name: str) -> tuple[dict[str, Tensor], str] | None:
+    def load(self, name: str) -> Saved | None:
         path = self.path / f"{name}.safetensors"
         if self.newcomer or not path.exists():
             return None
         try:
             with safetensors.safe_open(path, "pt") as file:
-                return {key: file.get_tensor(key).clone() for key in file.keys()}, file.metadata()["state"]  # noqa: SIM118
+                tensors = {key: file.get_tensor(key).clone() for key in file.keys()}  # noqa: SIM118
+                return Saved(tensors, file.metadata()["state"])
         except (safetensors.SafetensorError, OSError) as error:
-            raise LstmixError(f"{path} is damaged ({error}). Start again with --overwrite.") from error
+            raise LstmixError(
+                f"{path} is damaged ({error}). Start again with {option('overwrite', True)}."
+            ) from error
 
     @property
     def has_progress(self) -> bool:
@@ -82,58 +97,55 @@ def describe_run(data: Dataset, dev: Dataset | None, config: Config) -> dict[str
     }
 
 
+def workspace_of(out: Path) -> Workspace:
+    out = out.resolve()
+    return Workspace(out.with_name(f"{out.name}.partial"))
+
+
 @contextmanager
 def open_workspace(out: Path, run: dict[str, Any], *, resume: bool, overwrite: bool) -> Iterator[Workspace]:
     """Holds the lock on `out`. The folder goes when the run ends, unless it failed with work to resume."""
-    workspace = Workspace(out.resolve().with_name(f"{out.resolve().name}.partial"))
+    workspace = workspace_of(out)
     path = workspace.path
     check_destination(out, overwrite=overwrite or (resume and (path / _RUN).exists()))
-    made = [folder for folder in (path, *path.parents) if not folder.exists()]
     with explained(path):
-        path.mkdir(parents=True, exist_ok=True)
-        if any(entry.name not in _OURS for entry in path.iterdir() if not entry.name.startswith(".")):
+        if any(entry.name not in (*_OURS, _LOCK) for entry in path.glob("[!.]*")):
             raise LstmixError(
-                f"Training needs the folder {path}, which holds other files. Choose another --out."
+                f"Training needs the folder {path}, which holds other files. Choose another {option('out')}."
             )
-        lock = locked(path / _LOCK, out)
-    finished = False
-    try:
-        if workspace.has_progress and resume:
-            _check_same(path / _RUN, run)
-        elif workspace.has_progress and not overwrite:
+    with ExitStack() as stack:
+        stack.callback(_remove_if_empty, path)  # An earlier sitting may have made it.
+        stack.enter_context(locked_folder(path, _LOCK, out))
+        try:
+            _begin(workspace, run, resume=resume, overwrite=overwrite)
+            yield workspace
+            workspace.clear()
+        finally:
+            if not workspace.has_progress:
+                workspace.clear()
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def _begin(workspace: Workspace, run: dict[str, Any], *, resume: bool, overwrite: bool) -> None:
+    start_again = option("overwrite", True)
+    if not workspace.has_progress:
+        workspace.start(run)
+    elif resume:
+        if changes := changes_since(workspace.path / _RUN, run, f"Start again with {start_again}."):
             raise LstmixError(
-                f"{path} holds an unfinished run. Pass --resume to go on, or --overwrite to start again."
+                f"Cannot resume: {'; '.join(changes)}. Undo that, or start again with {start_again}."
             )
-        elif workspace.has_progress:
-            workspace.newcomer = run
-        else:
-            workspace.start(run)
-        yield workspace
-        finished = True
-    finally:
-        is_spent = finished or not workspace.has_progress
-        if is_spent:
-            _remove(path, _OURS[:-1])
-        lock.release()
-        if is_spent:
-            with suppress(OSError):
-                _remove(path, [_LOCK])
-                for folder in made or [path]:
-                    folder.rmdir()
-
-
-def locked(path: Path, out: Path) -> filelock.BaseFileLock:
-    lock = filelock.FileLock(path)
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise LstmixError(f"Another run is writing {out}. Wait for it, or choose another --out.") from None
-    return lock
-
-
-def _remove(folder: Path, names: list[str]) -> None:
-    for name in names:
-        (folder / name).unlink(missing_ok=True)
+    elif overwrite:
+        workspace.newcomer = run
+    else:
+        raise LstmixError(
+            f"{workspace.path} holds an unfinished run. "
+            f"Pass {option('resume', True)} to go on, or {start_again} to start again."
+        )
 
 
 def changes_since(path: Path, run: dict[str, Any], if_damaged: str) -> list[str]:
@@ -154,8 +166,3 @@ def changes_since(path: Path, run: dict[str, Any], if_damaged: str) -> list[str]
         raise
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise LstmixError(f"{path} is damaged ({error}). {if_damaged}") from error
-
-
-def _check_same(path: Path, run: dict[str, Any]) -> None:
-    if changes := changes_since(path, run, "Start again with --overwrite."):
-        raise LstmixError(f"Cannot resume: {'; '.join(changes)}. Undo that, or start again with --overwrite.")

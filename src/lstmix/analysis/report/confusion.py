@@ -7,10 +7,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from lstmix.analysis.metrics import Outcome
+from lstmix.core.arrays import Bools
 from lstmix.data import Label
-from lstmix.tasks.base import Bools
 
-_MAX_SHOWN, _N_PAIRS = 20, 10
+_MAX_SHOWN = 20
+_N_PAIRS = 10
 
 
 class Pair(NamedTuple):
@@ -41,7 +42,9 @@ def confusion(outcome: Outcome) -> Confusion:
 
     With one label to a row, that is the usual matrix.
     """
-    labels, chosen, targets = outcome.task.labels, outcome.chosen, outcome.targets
+    labels = outcome.task.labels
+    chosen = outcome.chosen
+    targets = outcome.targets
     errors = (_with_none(targets & ~chosen).T @ _with_none(chosen & ~targets)).toarray()
     errors[-1, -1] = 0
     whole = errors + np.diag([*(chosen & targets).sum(0), 0])
@@ -49,7 +52,8 @@ def confusion(outcome: Outcome) -> Confusion:
     sizes = targets.sum(0) + chosen.sum(0)
     seen = np.flatnonzero(sizes)
     shown = np.sort(seen[np.argsort(-sizes[seen], kind="stable")[:_MAX_SHOWN]])
-    others, has_none = np.setdiff1d(seen, shown), not outcome.task.is_exclusive
+    others = np.setdiff1d(seen, shown)
+    has_none = not outcome.task.is_exclusive
     groups = [[index] for index in shown] + [list(others)] * bool(len(others)) + [[-1]] * has_none
     counts = [[int(whole[np.ix_(down, across)].sum()) for across in groups] for down in groups]
 

@@ -9,23 +9,11 @@ from lstmix.analysis.report.confusion import confusion
 from lstmix.analysis.report.intervals import n_resamples, score_intervals
 from lstmix.analysis.report.mistakes import surest_mistakes
 from lstmix.analysis.report.plots import plots
+from lstmix.core.arrays import Floats
 from lstmix.core.messages import counted, printable
 from lstmix.data import Dataset
 from lstmix.model.classifier import Classifier
 from lstmix.tasks.base import METRIC_NAMES
-from lstmix.text.sequences import Floats
-
-_NAMES = METRIC_NAMES | {
-    "exact_match": "Exact match",
-    "official_precision": "Official precision",
-    "official_recall": "Official recall",
-}
-# Each task's scores, by its headline one.
-_SHOWN = {
-    "accuracy": ("accuracy", "macro_f1"),
-    "micro_f1": ("micro_f1", "macro_f1", "exact_match"),
-    "official_f1": ("official_f1", "official_precision", "official_recall", "accuracy"),
-}
 
 
 def render_report(
@@ -60,7 +48,7 @@ def render_report(
         is_exclusive=model.task.is_exclusive,
         unit=dataset.unit,
         scores=score(outcome),
-        shown={key: _NAMES[key] for key in _SHOWN[model.task.metric]},
+        shown={key: METRIC_NAMES[key] for key in model.task.shown_scores},
         intervals=score_intervals(outcome),
         n_resamples=n_resamples(outcome),
         n_wrong=int((~outcome.right).sum()),

@@ -5,9 +5,11 @@ from scipy.stats import binomtest
 
 from lstmix.analysis.metrics import Outcome
 
-_MIN_RESAMPLES, _MAX_RESAMPLES = 100, 1_000
+_MIN_RESAMPLES = 100
+_MAX_RESAMPLES = 1_000
 # Resamples times rows times labels, with a row's fixed cost counted in labels. It bounds a large file's wait.
-_MAX_CELLS, _ROW_COST = 300_000_000, 20
+_MAX_CELLS = 300_000_000
+_ROW_COST = 20
 
 
 def n_resamples(outcome: Outcome) -> int:
@@ -21,7 +23,8 @@ def score_intervals(outcome: Outcome) -> dict[str, tuple[float, float]]:
 
     The bootstrap would call ten right answers out of ten a certain 100%.
     """
-    rng, n_rows = np.random.default_rng(0), len(outcome.targets)
+    rng = np.random.default_rng(0)
+    n_rows = len(outcome.targets)
     samples = (rng.integers(n_rows, size=n_rows) for _ in range(n_resamples(outcome)))
     each = [outcome.task.scores(outcome.chosen[rows], outcome.targets[rows]) for rows in samples]
     bounds = {}

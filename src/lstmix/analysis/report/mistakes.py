@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lstmix.analysis.explanation import Explanation, explain
+from lstmix.analysis.explanation import WordWeights, weigh_words
 from lstmix.analysis.metrics import Outcome
+from lstmix.core.arrays import Floats
 from lstmix.core.messages import Place
 from lstmix.data import Dataset, Label
 from lstmix.model.classifier import Classifier
-from lstmix.text.sequences import Floats
 
-_N_MISTAKES, _EXCERPT_TOKENS = 20, 100
+_N_MISTAKES = 20
+_EXCERPT_TOKENS = 100
 
 
 @dataclass(frozen=True)
@@ -23,25 +24,28 @@ class Mistake:
     true: list[Label]
     given: list[Label]
     confidence: float
-    explanation: Explanation
+    explanation: WordWeights
     excerpt: range
 
 
 def surest_mistakes(
     model: Classifier, dataset: Dataset, probabilities: Floats, outcome: Outcome
 ) -> list[Mistake]:
-    wrong, labels = np.flatnonzero(~outcome.right), outcome.task.labels
+    wrong = np.flatnonzero(~outcome.right)
+    labels = outcome.task.labels
 
     def mistake(row: int) -> Mistake:
-        text, chosen, targets = dataset.texts[row], outcome.chosen[row], outcome.targets[row]
-        label = None
+        text = dataset.texts[row]
+        chosen = outcome.chosen[row]
+        targets = outcome.targets[row]
+        column = probabilities[row].argmax()
         # Of several labels, the one furthest from the truth. One that the model lacks has no words.
         gaps = (
             abs(probabilities[row] - targets[: len(model.labels)]) * (chosen != targets)[: len(model.labels)]
         )
         if not model.task.is_exclusive and gaps.any():
-            label = labels[gaps.argmax()]
-        explanation = explain(model, text, label)
+            column = gaps.argmax()
+        (explanation,) = weigh_words(model, text, probabilities[row], [column])
         return Mistake(
             dataset.places[row] if dataset.places else row + 1,
             text,

@@ -17,8 +17,11 @@ from lstmix.tasks.base import METRIC_NAMES
 
 History = Sequence[Mapping[str, Any]]
 
-_N_BINS, _N_POINTS, _MAX_MARKERS = 10, 200, 30
-_QUIET, _LINE = "#5b6776", "#dde2e8"
+_N_BINS = 10
+_N_POINTS = 200
+_MAX_MARKERS = 30
+_QUIET = "#5b6776"
+_LINE = "#dde2e8"
 _STYLE = {
     "axes.edgecolor": _LINE,
     "axes.grid": True,
@@ -109,7 +112,8 @@ def _losses(histories: Sequence[History]) -> Axes:
 
 def _curves(histories: Sequence[History], names: Mapping[str, str], title: str) -> Axes:
     """A colour for each key of `names`, and a line of that colour for each history."""
-    axes, legend = _axes("Step", title), {}
+    axes = _axes("Step", title)
+    legend = {}
     for number, (key, name) in enumerate(names.items()):
         for history in histories:
             if points := [(line["step"], line[key]) for line in history if key in line]:

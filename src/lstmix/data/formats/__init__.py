@@ -1,7 +1,7 @@
 """The formats that lstmix reads. A new one is a module with a `Format`, and a place in `FORMATS`."""
 
 from lstmix.core.errors import LstmixError
-from lstmix.core.messages import quoted
+from lstmix.core.messages import option, quoted
 from lstmix.data.formats import (
     context,
     delimited,
@@ -49,5 +49,7 @@ def read_table(source: Source) -> Table:
     if name is None:
         return next(format for format in FORMATS.values() if format.matches(source)).read(source)
     if name.lower() not in FORMATS:
-        raise LstmixError(f"There is no format {quoted(name)}. --format takes {', '.join(FORMATS)}.")
+        raise LstmixError(
+            f"There is no format {quoted(name)}. {option('format')} takes {', '.join(FORMATS)}."
+        )
     return FORMATS[name.lower()].read(source)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from statistics import mode
 
+from lstmix.core.messages import option
 from lstmix.data import limits
 from lstmix.data.columns import count_known_names
 from lstmix.data.grid import find_header, table_from_grid
@@ -113,7 +114,7 @@ def _grid(dialect: _Dialect, source: Source) -> Iterator[list[str]]:
             if dialect.separator == "\t" and any("\n" in cell and "\t" in cell for cell in cells):
                 source.notes.count(
                     "Quoted text in {} spans lines that look like rows. If they are, pass "
-                    "--format tsv-unquoted.",
+                    f"{option('format', 'tsv-unquoted')}.",
                     number,
                 )
             yield cells
@@ -122,7 +123,9 @@ def _grid(dialect: _Dialect, source: Source) -> Iterator[list[str]]:
         if "field limit" in str(error):
             problem = f"a cell is longer than the limit of {limits.MAX_TEXT_CHARACTERS:,} characters."
             raise source.error(f"{problem} Look for a quote that is never closed.", "row", number) from error
-        advice = " If the file quotes nothing, pass --format tsv-unquoted." * (dialect.separator == "\t")
+        advice = ""
+        if dialect.separator == "\t":
+            advice = f" If the file quotes nothing, pass {option('format', 'tsv-unquoted')}."
         raise source.error(
             "a cell opens with a double quote but does not end with one. Put the whole cell in quotes, "
             f'and write a quote inside it twice ("").{advice}',

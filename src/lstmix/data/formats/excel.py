@@ -109,7 +109,8 @@ def _read(source: Source) -> Table:
 
     if not source.opening():
         raise source.error("it is empty. Check that the export or download worked.")
-    is_zip, stream = source.starts_with(_ZIP_MAGIC), source.seekable()
+    is_zip = source.starts_with(_ZIP_MAGIC)
+    stream = source.seekable()
     try:
         if is_zip:
             _check_size(stream, source)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from lstmix.core.messages import quoted
+from lstmix.core.messages import option, quoted
 from lstmix.data import limits
 from lstmix.data.source import Source
 from lstmix.data.table import Format, Layout, Row, Table
@@ -38,7 +38,9 @@ def _parsed(text: str, source: Source, line: int | None = None) -> Any:
     except json.JSONDecodeError as error:
         near = text[max(error.pos - 20, 0) : error.pos + 20]
         problem = f"it is not valid JSON near {quoted(near)} ({error.msg.removesuffix(' at')})."
-        advice = "Put one whole record on each line." if line else "For a record a line, pass --format jsonl."
+        advice = f"For a record a line, pass {option('format', 'jsonl')}."
+        if line:
+            advice = "Put one whole record on each line."
         raise source.error(f"{problem} {advice}", "line", line or error.lineno) from error
     except (RecursionError, ValueError) as error:
         problem = "it nests too deeply or holds a number with thousands of digits."

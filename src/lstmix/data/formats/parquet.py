@@ -36,7 +36,8 @@ def _read(source: Source) -> Table:
     stream = source.seekable()
     with _explained(source):
         file = parquet.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
-        schema, metadata = file.schema_arrow, file.metadata
+        schema = file.schema_arrow
+        metadata = file.metadata
     return Table("Parquet", schema.names, _rows(file, source), n_rows=metadata.num_rows, arrow_schema=schema)
 
 

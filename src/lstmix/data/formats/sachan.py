@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from lstmix.core.messages import option
 from lstmix.data.source import Source
 from lstmix.data.table import Format, Layout, Row, Table
 
@@ -24,7 +25,9 @@ def _rows(source: Source) -> Iterator[Row]:
         label, tab, text = line.partition("\t")
         if not tab and line.strip():
             problem = "it has no tab. Each line needs a label, a tab and a text."
-            raise source.error(f"{problem} If the text is quoted, pass --format tsv.", "line", number)
+            raise source.error(
+                f"{problem} If the text is quoted, pass {option('format', 'tsv')}.", "line", number
+            )
         yield number, [label, text]
 
 

@@ -29,7 +29,8 @@ def _rows(source: Source) -> Iterator[Row]:
         if sentence := _SENTENCE.fullmatch(line):
             if cells:
                 yield place, cells
-            place, cells = number, [sentence[1], sentence[2], None]
+            place = number
+            cells = [sentence[1], sentence[2], None]
         elif not line.strip() or line.startswith("Comment"):
             continue
         elif cells and cells[2] is None and "\t" not in line.strip() and not MARKER.search(line):

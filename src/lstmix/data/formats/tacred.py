@@ -35,7 +35,8 @@ def _tags(record: Mapping[str, Any], key: str, tokens: list[str]) -> list[str] |
 
 
 def _span(record: Mapping[str, Any], role: str, tokens: list[str]) -> range:
-    start, end = record.get(f"{role}_start"), record.get(f"{role}_end")
+    start = record.get(f"{role}_start")
+    end = record.get(f"{role}_end")
     span = f"{role}_start {quoted(start)} to {role}_end {quoted(end)}"
     if type(start) is not int or type(end) is not int or not 0 <= start <= end < len(tokens):
         raise LstmixError(
@@ -53,11 +54,13 @@ def _type(record: Mapping[str, Any], role: str) -> str | None:
 
 def _text(record: Mapping[str, Any]) -> TaggedText:
     tokens = _strings(record, "token")
-    e1, e2 = _span(record, "subj", tokens), _span(record, "obj", tokens)
+    e1 = _span(record, "subj", tokens)
+    e2 = _span(record, "obj", tokens)
     if e1.start in e2 or e2.start in e1:
         raise LstmixError("the subject and the object overlap. Give two separate spans.")
     types = _type(record, "subj"), _type(record, "obj")
-    pos, ner = _tags(record, "stanford_pos", tokens), _tags(record, "stanford_ner", tokens)
+    pos = _tags(record, "stanford_pos", tokens)
+    ner = _tags(record, "stanford_ner", tokens)
     return TaggedText.of(EntityPair(tokens, e1, e2, types, pos, ner))
 
 

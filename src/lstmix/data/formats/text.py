@@ -2,6 +2,7 @@
 
 import re
 
+from lstmix.core.messages import option
 from lstmix.data.columns import count_known_names
 from lstmix.data.source import Source
 from lstmix.data.table import Format, Layout, Table
@@ -21,10 +22,10 @@ def _read(source: Source) -> Table:
     if source.options.format is None and _looks_like_table(source):
         source.notes.add(
             "Read each whole line as a text, though the lines look like a table. To read columns, pass "
-            "--format csv and --text-column."
+            f"{option('format', 'csv')} and {option('text_column')}."
         )
     if source.options.format is None and count_known_names(source.head[:1], source.options):
-        source.notes.add("Read the first line as a text. If it is a header, pass --format csv.")
+        source.notes.add(f"Read the first line as a text. If it is a header, pass {option('format', 'csv')}.")
     rows = ((number, [line]) for number, line in source.numbered_lines())
     return Table("plain text, one text a line", ["text"], rows, "line", Layout((0,)))
 

@@ -22,9 +22,12 @@ class Elmo:
     """
 
     def __init__(self, options: Options, weights: dict[str, Tensor], device: torch.device) -> None:
-        self.n_layers, self.width = options.lstm.n_layers + 1, 2 * options.lstm.projection_dim
+        self.n_layers = options.lstm.n_layers + 1
+        self.width = 2 * options.lstm.projection_dim
         self.fingerprint = fingerprint(weights.values(), options.model_dump_json())
-        self._cnn, self._lstm, self._device = options.char_cnn, options.lstm, device
+        self._cnn = options.char_cnn
+        self._lstm = options.lstm
+        self._device = device
         self._weights = {name: weight.to(device) for name, weight in weights.items()}
 
     def states(self, texts: Sequence[Words]) -> list[Tensor]:
@@ -34,7 +37,8 @@ class Elmo:
         characters = torch.tensor([self._framed(spelling) for spelling in spellings], device=self._device)
         table = torch.cat([self._word_vectors(part) for part in torch.split(characters, _BATCH_WORDS)])
         vectors = [table[[0, *(rows[word] for word in text), 1]] for text in texts]
-        forward, backward = self._stack(vectors, 0), self._stack([text.flip(0) for text in vectors], 1)
+        forward = self._stack(vectors, 0)
+        backward = self._stack([text.flip(0) for text in vectors], 1)
         return [torch.cat([f, b.flip(0)], 2)[1:-1] for f, b in zip(forward, backward, strict=True)]
 
     def _framed(self, spelling: Sequence[int]) -> list[int]:
@@ -43,7 +47,8 @@ class Elmo:
 
     def _word_vectors(self, characters: Tensor) -> Tensor:
         """[n_words, n_characters] -> [n_words, projection]."""
-        weights, pooled = self._weights, []
+        weights = self._weights
+        pooled = []
         embedded = weights["char_embed"][characters]
         for index, (width, _) in enumerate(self._cnn.filters):
             # A product, because cuDNN's convolutions round to TF32 by default.

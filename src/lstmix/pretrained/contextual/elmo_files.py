@@ -11,7 +11,8 @@ from torch import Tensor
 
 from lstmix.core.errors import LstmixError, extra_needed
 
-_OPTIONS, _WEIGHTS = "*options.json", "*.hdf5"
+_OPTIONS = "*options.json"
+_WEIGHTS = "*.hdf5"
 _N_CHARACTERS = 261
 # HDF5 lets a tiny file declare any size. The largest published ELMo has 94 million weights.
 _MAX_WEIGHTS = 1_000_000_000
@@ -60,7 +61,8 @@ def holds_elmo(folder: Path) -> bool:
 
 def read_elmo(folder: Path) -> tuple[Options, dict[str, Tensor]]:
     """The options, and the weights by their HDF5 names. Matrices are [input, output]."""
-    options_path, weights_path = _only_file(folder, _OPTIONS), _only_file(folder, _WEIGHTS)
+    options_path = _only_file(folder, _OPTIONS)
+    weights_path = _only_file(folder, _WEIGHTS)
     with extra_needed("elmo"):
         import h5py
     options = _read_options(options_path)
@@ -116,7 +118,9 @@ def _read_options(path: Path) -> Options:
 
 
 def _shapes(options: Options) -> dict[str, tuple[int, ...]]:
-    cnn, cell, projection = options.char_cnn, options.lstm.dim, options.lstm.projection_dim
+    cnn = options.char_cnn
+    cell = options.lstm.dim
+    projection = options.lstm.projection_dim
     n_filters = sum(count for _, count in cnn.filters)
     shapes: dict[str, tuple[int, ...]] = {
         "char_embed": (_N_CHARACTERS, cnn.embedding.dim),

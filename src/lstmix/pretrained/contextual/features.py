@@ -33,10 +33,14 @@ class Features:
     """
 
     def __init__(self, reader: Reader, device: torch.device, cache_bytes: int) -> None:
-        self.n_layers, self.width, self.fingerprint = reader.n_layers, reader.width, reader.fingerprint
-        self._reader, self._device = reader, device
+        self.n_layers = reader.n_layers
+        self.width = reader.width
+        self.fingerprint = reader.fingerprint
+        self._reader = reader
+        self._device = device
         self._cache: dict[Words, Tensor] = {}
-        self._free_bytes, self._rounds = cache_bytes, cache_bytes > 0
+        self._free_bytes = cache_bytes
+        self._rounds = cache_bytes > 0
 
     @torch.no_grad()
     def __call__(self, texts: Sequence[Sequence[str]]) -> Tensor:
@@ -66,7 +70,8 @@ class Features:
 
 def _groups(texts: list[Words]) -> Iterator[list[Words]]:
     """Texts of like length, few enough at a time to bound a reader's memory."""
-    texts, start = sorted(texts, key=len, reverse=True), 0
+    texts = sorted(texts, key=len, reverse=True)
+    start = 0
     while start < len(texts):
         count = max(1, _GROUP_WORDS // len(texts[start]))
         yield texts[start : start + count]

@@ -24,7 +24,8 @@ class Transformer:
     def __init__(self, name: str, device: torch.device) -> None:
         self._device = device
         with loading(name, device) as pretrained, torch.no_grad():
-            self._tokenizer, self._model = pretrained.tokenizer, pretrained.model
+            self._tokenizer = pretrained.tokenizer
+            self._model = pretrained.model
             # The pooler is not used, and many models are published without one.
             used = {key: weight for key, weight in self._model.named_parameters() if "pooler." not in key}
             if missing := pretrained.missing & used.keys():
@@ -32,14 +33,16 @@ class Transformer:
             self.fingerprint = fingerprint(used.values())
 
             trial = self._tokenizer("a trial", return_special_tokens_mask=True)
-            ids, inner = trial["input_ids"], np.flatnonzero(np.equal(trial["special_tokens_mask"], 0))
+            ids = trial["input_ids"]
+            inner = np.flatnonzero(np.equal(trial["special_tokens_mask"], 0))
             self._prefix, self._suffix = ids[: inner[0]], ids[inner[-1] + 1 :]
             self._window = pretrained.n_positions - len(self._prefix) - len(self._suffix)
             if self._window < 1:
                 raise ValueError("it has no positions to spare for words")
 
             layers = self._all_layers(Sequences.of([ids]))
-            self.n_layers, self.width = min(_MAX_LAYERS, len(layers)), int(layers[-1].shape[2])
+            self.n_layers = min(_MAX_LAYERS, len(layers))
+            self.width = int(layers[-1].shape[2])
             self._layers: list[int] = (
                 np.linspace(0, len(layers) - 1, self.n_layers).round().astype(int).tolist()
             )
@@ -70,7 +73,8 @@ class Transformer:
     def _read(self, windows: list[list[int]]) -> Tensor:
         """[n_pieces, n_layers, width] on the CPU: the windows end to end, without special tokens."""
         framed = Sequences.of([self._prefix + window + self._suffix for window in windows])
-        states, first = {}, len(self._prefix)
+        states = {}
+        first = len(self._prefix)
         for rows in framed.batches(np.arange(len(windows)), _BATCH_PIECES):
             layers = self._all_layers(framed.take(rows))
             kept = torch.stack([layers[layer] for layer in self._layers], 2).cpu()

@@ -6,7 +6,7 @@ import torch
 
 from lstmix import LstmixError, TextClassifier, load
 from lstmix.pretrained.encoder import Encoder
-from lstmix.teachers.encoder import spread_labels
+from lstmix.teachers.spreading import spread_labels
 from tests.toy import TINY, TOPICS, toy_rows
 
 # The labels show two words of each topic, and no text links them to the other eight.

@@ -6,7 +6,7 @@ from sklearn.svm import LinearSVC
 from lstmix.config.schema import Config
 from lstmix.core.progress import Monitor
 from lstmix.data import dataset_from
-from lstmix.linear.fitting import choose_teacher
+from lstmix.linear.fitting import choose_learner
 from lstmix.training.corpus import build_corpus
 from tests.toy import toy_rows
 
@@ -16,19 +16,23 @@ def test_the_folded_model_scores_as_an_svm_over_all_of_the_blocks(n_labels):
     texts, labels = toy_rows(90)
     labels = ["third" if n_labels == 3 and "today" in t else y for t, y in zip(texts, labels, strict=True)]
     corpus = build_corpus(dataset_from(texts, labels), None, Config(), Monitor())
-    vectors = np.random.default_rng(0).normal(size=(len(corpus.tokenizer.words), 5)).astype(np.float32)
-    teacher = choose_teacher(corpus, vectors, 0, np.inf)
-    assert teacher.projections
+    vectors = np.random.default_rng(0).normal(size=(len(corpus.tokenizer.vocabulary), 5)).astype(np.float32)
+    learner = choose_learner(
+        corpus.task, corpus.tokenizer, corpus.train, corpus.all_sequences, vectors=vectors, seed=0
+    )
+    assert learner.projections
 
     svm = LinearSVC(C=0.5, class_weight="balanced", tol=1e-6, max_iter=100_000)
-    train, dev = (teacher.features(rows.texts).toarray() for rows in (corpus.train, corpus.dev))
+    train, dev = (learner.features(rows.sequences).toarray() for rows in (corpus.train, corpus.dev))
     classes, scales = corpus.train.targets.argmax(1), np.ones(train.shape[1])
     if n_labels == 2:
-        ngrams = train[:, : teacher.svm.n_ngrams]
+        ngrams = train[:, : learner.svm.n_ngrams]
         bayes = MultinomialNB(alpha=3).fit(ngrams > 0, classes)
         ratios = abs(bayes.feature_log_prob_[0] - bayes.feature_log_prob_[1])
         scales[: len(ratios)] = ratios * np.linalg.norm(ngrams) / np.linalg.norm(ngrams * ratios)
     margins = svm.fit(train * scales, classes).decision_function(dev * scales)
     expected = np.stack([-margins, margins], 1) if n_labels == 2 else margins
-    folded = (teacher.fit(corpus.train).logits(corpus.dev.texts) - teacher.link.offset) / teacher.link.scale
+    folded = (
+        learner.fit(corpus.train).logits(corpus.dev.sequences) - learner.link.offset
+    ) / learner.link.scale
     np.testing.assert_allclose(folded, expected, atol=0.03)

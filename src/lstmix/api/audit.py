@@ -1,0 +1,74 @@
+"""Lists the rows whose label is probably wrong."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from lstmix.analysis.audit import find_doubts
+from lstmix.core.messages import Place, check_range, counted
+from lstmix.core.progress import Monitor
+from lstmix.core.results import Result, html_table
+from lstmix.data import Answer, Dataset, dataset_from
+from lstmix.data.predictions import SCORE_DECIMALS, Prediction
+from lstmix.tasks.base import Task
+
+
+class DoubtfulRow(NamedTuple):
+    """`doubt` runs from 0 to 1, and is above one half where `prediction` is not `label`."""
+
+    row: Place
+    label: Answer
+    text: str
+    doubt: float
+    prediction: Prediction
+
+    def to_dict(self) -> dict[str, Any]:
+        predicted = {f"predicted_{key}": value for key, value in self.prediction.to_dict().items()}
+        given = {"labels": list(self.label)} if isinstance(self.label, tuple) else {"label": self.label}
+        return predicted | {"row": self.row, **given, "text": self.text, "doubt": self.doubt}
+
+
+@dataclass(frozen=True)
+class Audit(Result):
+    """`rows` are the most doubtful first. Of the `checked` rows, a model would label `disputed` otherwise."""
+
+    rows: list[DoubtfulRow]
+    checked: int
+    disputed: int
+    task: Task = field(repr=False)
+
+    def __str__(self) -> str:
+        return f"Models that did not see them dispute {self.disputed:,} of {counted(self.checked, 'row')}."
+
+    def _html(self) -> str:
+        rows = [
+            (row, label, likely.answer[0], f"{doubt:.2f}", text)
+            for row, label, text, doubt, likely in self.rows
+        ]
+        return f"<p>{self}</p>" + html_table(["Row", "Given", "Likely", "Doubt", "Text"], rows)
+
+
+def audit(X: Any, y: Any, *, count: int | None = None, seed: int = 0) -> Audit:
+    """The rows of texts `X` whose label in `y` is disputed, or else the `count` most doubtful.
+
+    Each is judged by a linear model that did not see it. `seed` chooses the folds. Rows count from 0.
+    """
+    data = dataset_from(X, y)
+    monitor = Monitor()
+    monitor.warn_all(data.warnings)
+    return audit_dataset(data, count=count, seed=seed, monitor=monitor)
+
+
+def audit_dataset(data: Dataset, *, count: int | None, seed: int, monitor: Monitor) -> Audit:
+    if count is not None:
+        check_range("count", count, 1)
+    check_range("seed", seed, 0, 2**32 - 1)
+    found = find_doubts(data, seed, monitor)
+    n_disputed = int((found.doubts > 0.5).sum())
+    picked = found.ranking[: count or n_disputed]
+    doubts = found.doubts[picked].astype(float).round(SCORE_DECIMALS).tolist()
+    predictions = found.task.predictions(found.probabilities[picked])
+    rows = [
+        DoubtfulRow(data.places[index], data.labels[index], data.texts[index], doubt, prediction)
+        for index, doubt, prediction in zip(picked, doubts, predictions, strict=True)
+    ]
+    return Audit(rows, len(data.texts), n_disputed, found.task, warnings=list(monitor.warnings))

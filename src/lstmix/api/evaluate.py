@@ -1,0 +1,139 @@
+"""Scores a model on labelled texts."""
+
+import os
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from pathlib import Path
+
+from lstmix.analysis.metrics import Outcome, score
+from lstmix.api.classify import probabilities_of
+from lstmix.core.arrays import Floats
+from lstmix.core.errors import LstmixError, extra_needed
+from lstmix.core.files import check_writable, write_file
+from lstmix.core.messages import counted, either, listed
+from lstmix.core.results import Result, html_table, html_text
+from lstmix.data import Dataset, Label, labels_in, match_labels
+from lstmix.model.classifier import Classifier
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Evaluation(Result):
+    """Scores run from 0 to 1. One that the model's task lacks is `None`.
+
+    `per_label` has each label's `precision`, `recall`, `f1` and `support`. `coverage` has, for several values
+    of `min_confidence`, the share of rows answered (`coverage`) and the `accuracy` on those.
+    """
+
+    rows: int
+    accuracy: float
+    micro_f1: float
+    macro_f1: float
+    exact_match: float | None = None
+    official_f1: float | None = None
+    official_precision: float | None = None
+    official_recall: float | None = None
+    calibration_error: float
+    per_label: dict[str, dict[str, float]]
+    coverage: list[dict[str, float]]
+
+    _model: Classifier = field(repr=False, compare=False)
+    _data: Dataset = field(repr=False, compare=False)
+    _probabilities: Floats = field(repr=False, compare=False)
+    _data_name: str = field(repr=False, compare=False)
+
+    def save_report(self, path: str | os.PathLike[str]) -> None:
+        """Writes a web page with plots, confusions and the surest mistakes. It needs the `report` extra."""
+        check_report(Path(path))
+        from lstmix.analysis.report import render_report
+
+        folder = self._model.folder
+        page = render_report(
+            self._model,
+            self._data,
+            self._probabilities,
+            model_name=folder.resolve().name if folder else "model",
+            data_name=self._data_name,
+            warnings=self.warnings,
+        )
+        write_file(Path(path), page)
+
+    def __str__(self) -> str:
+        headline = self._model.task.headline.format(**self.to_dict())
+        return f"{headline} on {counted(self.rows, 'row')}. Calibration error {self.calibration_error:.3f}."
+
+    def __repr__(self) -> str:
+        return f"<Evaluation: {self}>"
+
+    def _html(self) -> str:
+        rows = [
+            [label, *(f"{row[key]:.1%}" for key in ("precision", "recall", "f1")), f"{row['support']:,}"]
+            for label, row in self.per_label.items()
+        ]
+        return f"<p>{html_text(self)}</p>" + html_table(["Label", "Precision", "Recall", "F1", "Rows"], rows)
+
+
+def evaluate(model: Classifier, data: Dataset, path: Path | None = None) -> Evaluation:
+    """`path` is where `data` was read from, if from a file."""
+    data = _by_position(data, model)
+    warnings = _check(data, model.labels, path)
+    probabilities, is_cut = model.score(data.texts)
+    return Evaluation(
+        **score(Outcome.of(model.task, probabilities, data.labels)),
+        warnings=warnings + model.cut_warnings(int(is_cut.sum())),
+        _model=model,
+        _data=data,
+        _probabilities=probabilities,
+        _data_name=path.resolve().name if path else "test data",
+    )
+
+
+def headline_score(model: Classifier, data: Dataset) -> tuple[float, list[str]]:
+    """The score, and any warnings. Labels that the model lacks are all missed, as a fold's may be."""
+    if not data.texts:
+        raise LstmixError("No row has a label, so there is nothing to score.")
+    probabilities, warnings = probabilities_of(model, data.texts)
+    outcome = Outcome.of(model.task, probabilities, _by_position(data, model).labels)
+    return outcome.task.scores(outcome.chosen, outcome.targets)[model.task.metric], warnings
+
+
+def check_report(path: Path) -> None:
+    """Finds, before any work, what would keep a report from being written."""
+    # The suffix keeps a slip of the hand from replacing data.
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise LstmixError(
+            f"The report is a web page, but {path} is not named as one. End its name with .html."
+        )
+    check_writable(path, either(command="--report", python="the report"))
+    with extra_needed("report"):
+        import_module("lstmix.analysis.report")
+
+
+def _by_position(data: Dataset, model: Classifier) -> Dataset:
+    """The columns of a 0/1 matrix with no names stand for the model's labels, in order."""
+    if not (data.from_indicators and data.declared == list(range(len(model.labels)))):
+        return data
+    labels = [tuple(model.labels[int(column)] for column in labels_in([row])) for row in data.labels]
+    return replace(data, labels=list(labels))
+
+
+def _check(data: Dataset, labels: list[Label], path: Path | None) -> list[str]:
+    """Refuses data that cannot be scored, and returns the warnings about any other."""
+    source = path or "the data"
+    if not data.texts:
+        instead = either(command="`lstmix predict`", python="`classify`")
+        raise LstmixError(f"No row of {source} has a label. Check the label column, or use {instead}.")
+    known = set(labels)
+    given = list(labels_in(match_labels(data.labels, labels)))
+    unknown = [label for label in given if label not in known]
+    lacking = listed(dict.fromkeys(unknown))
+    if unknown and len(unknown) == len(given):
+        raise LstmixError(
+            f"The labels of {source} ({lacking}) are not the model's ({listed(labels)}). "
+            "Check the label column."
+        )
+    warnings = list(data.warnings)
+    if unknown:
+        warnings.append(f"Counted {counted(len(unknown), 'label')} as missed: the model lacks {lacking}.")
+    if data.unlabeled:
+        warnings.append(f"Left out {counted(len(data.unlabeled), 'row')} with no label.")
+    return warnings

@@ -1,0 +1,89 @@
+"""The data of the jobs that train, from files or memory, with as much unlabelled text as they can use."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lstmix.config.schema import Config, TaskName
+from lstmix.core.errors import LstmixError
+from lstmix.core.progress import Monitor
+from lstmix.data import Dataset, ReadOptions, dataset_from, read_dataset, read_unlabeled
+from lstmix.data.memory import as_unlabeled
+from lstmix.data.reading import sample_unlabeled
+
+# About 30 million tokens, which is more than a default run reads even once.
+_MAX_UNLABELED_CHARACTERS = 150_000_000
+_UNLABELED_CHARACTERS_PER_SECOND = 170_000
+
+
+class TrainingData(NamedTuple):
+    """Without `dev`, training holds out some of `data`."""
+
+    data: Dataset
+    dev: Dataset | None
+
+
+def read_labeled(
+    path: Path, options: ReadOptions, role: str, monitor: Monitor, task: TaskName | None = None
+) -> Dataset:
+    """Tells `monitor` what was read, as the job's `role`: "Data", "Dev" or "Test"."""
+    return _announced(read_dataset(path, options, task), role, monitor)
+
+
+def read_training_data(
+    path: Path,
+    unlabeled: Sequence[Path],
+    dev: Path | None,
+    options: ReadOptions,
+    config: Config,
+    monitor: Monitor,
+) -> TrainingData:
+    data = read_labeled(path, options, "Data", monitor)
+    if unlabeled:
+        # The format describes the labelled file; the unlabelled ones are often plain text.
+        is_alike = path.suffix in (".csv", ".tsv") and all(other.suffix == path.suffix for other in unlabeled)
+        more = read_unlabeled(
+            unlabeled,
+            options if is_alike else replace(options, format=None),
+            max_characters=_max_unlabeled_characters(config),
+            seed=config.training.seed,
+            task=data.task,
+        )
+        _announced(more, "Unlabelled", monitor)
+        data = replace(data, unlabeled=data.unlabeled + more.unlabeled)
+    return TrainingData(data, read_labeled(dev, options, "Dev", monitor, data.task) if dev else None)
+
+
+def training_data_from(
+    data: Dataset, unlabeled: Any, dev: tuple[Any, Any] | None, config: Config, monitor: Monitor
+) -> TrainingData:
+    """`unlabeled` is a column of texts, and `dev` a pair of columns."""
+    monitor.warn_all(data.warnings)
+    if unlabeled is not None:
+        texts = as_unlabeled(unlabeled, data.task)
+        limit = _max_unlabeled_characters(config)
+        texts, warnings = sample_unlabeled(texts, max_characters=limit, seed=config.training.seed)
+        monitor.warn_all(warnings)
+        data = replace(data, unlabeled=data.unlabeled + texts)
+    if dev is None:
+        return TrainingData(data, None)
+    if not (isinstance(dev, tuple | list) and len(dev) == 2):
+        raise LstmixError("dev must be a pair: pass dev=(texts, labels).")
+    held_out = dataset_from(*dev, task=data.task)
+    monitor.warn_all(held_out.warnings)
+    return TrainingData(data, held_out)
+
+
+def _max_unlabeled_characters(config: Config) -> int:
+    budget = config.training.time_budget
+    usual = round(budget * _UNLABELED_CHARACTERS_PER_SECOND) if budget else _MAX_UNLABELED_CHARACTERS
+    return config.text.unlabeled_characters or usual
+
+
+def _announced(dataset: Dataset, role: str, monitor: Monitor) -> Dataset:
+    counts = {"labelled": len(dataset.texts), "unlabelled": len(dataset.unlabeled)}
+    rows = " and ".join(f"{count:,} {kind}" for kind, count in counts.items() if count) or "no"
+    monitor.note(f"{role}: {rows} texts ({dataset.description}).")
+    monitor.warn_all(dataset.warnings)
+    return dataset

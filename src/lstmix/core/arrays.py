@@ -1,0 +1,15 @@
+"""The types of the arrays that pass between layers, and their rounding to int8."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bools = NDArray[np.bool_]
+Floats = NDArray[np.float32]
+Ints = NDArray[np.int64]
+Arrays = dict[str, np.ndarray]
+
+
+def quantized(values: Floats, axis: int, largest: int = 127) -> tuple[np.ndarray, Floats]:
+    """int8 values, and the scales that undo them: one for each line along `axis`."""
+    scales = np.maximum(abs(values).max(axis, keepdims=True), 1e-12) / largest
+    return (values / scales).round().astype(np.int8), scales.astype(np.float32)

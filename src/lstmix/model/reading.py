@@ -1,0 +1,147 @@
+"""A model from its files, whether they are in a folder or in a pickle."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+import tokenizers
+from pydantic import ValidationError
+
+from lstmix.core.arrays import Arrays, Floats
+from lstmix.core.errors import LstmixError, extra_needed
+from lstmix.linear.model import LinearModel
+from lstmix.linear.storage import linear_from
+from lstmix.model.classifier import Classifier, Ensemble, Model
+from lstmix.model.destination import GRAPH, HISTORY, INITIAL_VECTORS, MEMBER, RECORD, TOKENIZER, WEIGHTS
+from lstmix.model.record import FORMAT_VERSION, Record
+from lstmix.runtime.onnx_scorer import OnnxScorer
+from lstmix.runtime.scorer import Scorer
+from lstmix.tasks import TASKS
+from lstmix.text.tokenizer import Tokenizer
+
+# Gives a file's contents by its name, or `None` if there is no such file.
+Read = Callable[[str], bytes | None]
+
+
+def model_from(read: Read, device: str, origin: str) -> Classifier:
+    """`origin` is what errors call the model."""
+    files = _Files(read, origin)
+    record = files.record()
+    if not record.members:
+        return files.model(record, device)
+    members = [files.member(number, record, device) for number in range(1, len(record.members) + 1)]
+    return Ensemble(record, files.history(), members)
+
+
+@dataclass(frozen=True)
+class _Files:
+    read: Read
+    origin: str
+
+    def record(self) -> Record:
+        with self._blaming(RECORD):
+            return _record(self._required(RECORD), self.origin)
+
+    def history(self) -> list[dict[str, Any]]:
+        with self._blaming(HISTORY):
+            return [json.loads(line) for line in (self.read(HISTORY) or b"").splitlines()]
+
+    def member(self, number: int, ensemble: Record, device: str) -> Model:
+        folder = MEMBER.format(number)
+        files = _Files(lambda name: self.read(f"{folder}/{name}"), f"{self.origin}/{folder}")
+        model = files.model(files.record(), device)
+        with self._blaming(RECORD):
+            if model.labels != ensemble.labels:
+                raise ValueError(f"{folder} has other labels")
+        return model
+
+    def model(self, record: Record, device: str) -> Model:
+        history = self.history()
+        tokenizer = self._tokenizer(record)
+        arrays = self._arrays()
+        linear = self._linear(record, arrays) if record.calibration.linear else None
+        scorer = self._scorer(record, tokenizer, arrays, device)
+        return Model(record, history, tokenizer, scorer, linear, self._initial_vectors())
+
+    def _tokenizer(self, record: Record) -> Tokenizer:
+        with self._blaming(TOKENIZER):
+            backend = tokenizers.Tokenizer.from_buffer(self._required(TOKENIZER))
+            kind = TASKS[record.task].tokenizer_class
+            tokenizer = kind(backend, record.settings.text, spells=bool(record.contextual))
+        tokenizer.tags = {str(name): tags for name, tags in record.tags.items()}
+        return tokenizer
+
+    def _arrays(self) -> Arrays:
+        with self._blaming(WEIGHTS):
+            arrays = safetensors.numpy.load(self._required(WEIGHTS))
+            if not all(np.isfinite(array).all() for array in arrays.values()):
+                raise ValueError("it holds numbers that are not finite")
+        return arrays
+
+    def _linear(self, record: Record, arrays: Arrays) -> LinearModel:
+        with self._blaming(WEIGHTS):
+            return linear_from(_section(arrays, "linear."), record.make_task(), small=record.export == "int8")
+
+    def _scorer(self, record: Record, tokenizer: Tokenizer, arrays: Arrays, device: str) -> Scorer:
+        if record.export:
+            with self._blaming(GRAPH):
+                return OnnxScorer(self._required(GRAPH))
+        with extra_needed():
+            from lstmix.runtime.torch_scorer import load_features, load_network
+
+        with self._blaming(WEIGHTS):
+            features = load_features(record.settings, record.contextual, device, self.origin)
+            weights = _section(arrays, "network.")
+            return load_network(record.settings, tokenizer, len(record.labels), weights, device, features)
+
+    def _initial_vectors(self) -> Floats | None:
+        with self._blaming(INITIAL_VECTORS):
+            content = self.read(INITIAL_VECTORS)
+            return safetensors.numpy.load(content)["table"] if content else None
+
+    def _required(self, name: str) -> bytes:
+        if (content := self.read(name)) is None:
+            raise ValueError("it is missing")
+        return content
+
+    @contextmanager
+    def _blaming(self, name: str) -> Iterator[None]:
+        """Puts a failure down to the file `name`."""
+        try:
+            yield
+        except LstmixError:
+            raise
+        except Exception as error:  # tokenizers and safetensors raise nothing narrower.
+            raise LstmixError(
+                f"The model {self.origin} is damaged or incomplete: {name}: {_cause(error)}. "
+                "Copy or train it again."
+            ) from error
+
+
+def _record(content: bytes, origin: str) -> Record:
+    fields = json.loads(content)
+    if not isinstance(fields, dict) or "lstmix_version" not in fields:
+        raise LstmixError(
+            f"{origin} is not an lstmix model: its {RECORD} is another program's. Check the path."
+        )
+    if fields["format_version"] > FORMAT_VERSION:
+        raise LstmixError(
+            f"The model {origin} has format {fields['format_version']}, and this lstmix reads formats up to "
+            f"{FORMAT_VERSION}. Upgrade lstmix."
+        )
+    return Record.model_validate(fields)
+
+
+def _section(arrays: Arrays, prefix: str) -> Arrays:
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        problem = error.errors()[0]
+        return f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+    return f"it lacks {error}" if isinstance(error, KeyError) else str(error)

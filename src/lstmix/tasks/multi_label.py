@@ -1,0 +1,61 @@
+"""Any number of labels for each text, each under a sigmoid."""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from scipy.special import expit, logit
+
+from lstmix.core.arrays import Bools, Floats
+from lstmix.tasks.base import Task, likeliest
+from lstmix.tasks.thresholds import tune_thresholds
+
+
+class MultiLabel(Task):
+    name = "multi-label"
+    is_exclusive = False
+    metric = "micro_f1"
+    shown_scores = ("micro_f1", "macro_f1", "exact_match")
+    headline = "Micro F1 {micro_f1:.2%}, macro F1 {macro_f1:.2%} and exact match {exact_match:.2%}"
+
+    def probabilities(self, logits: np.ndarray) -> Floats:
+        return np.asarray(expit(logits), np.float32)
+
+    def prior_logits(self, shares: np.ndarray) -> np.ndarray:
+        return np.asarray(logit(shares))
+
+    def balancing_shift(self, shares: np.ndarray) -> np.ndarray:
+        return self.prior_logits(shares) / 2  # `Sigmoids.balanced` weighs by the root of the odds.
+
+    def log_loss(self, logits: np.ndarray, targets: Bools) -> float:
+        return float(np.logaddexp(0, np.where(targets, -logits, logits)).sum(dtype=np.float64))
+
+    def chosen(self, probabilities: Floats) -> Bools:
+        chosen: Bools = probabilities >= np.asarray(self.thresholds or 0.5)
+        if self.at_least_one:
+            chosen |= likeliest(probabilities) & ~chosen.any(1, keepdims=True)
+        return chosen
+
+    def tuned(self, probabilities: Floats, targets: Bools) -> Self:
+        def choose(thresholds: list[float]) -> Bools:
+            return replace(self, thresholds=thresholds).chosen(probabilities)
+
+        return replace(self, thresholds=tune_thresholds(choose, probabilities, targets))
+
+    def scores(self, chosen: Bools, targets: Bools) -> dict[str, float]:
+        scores = super().scores(chosen, targets)
+        return scores | {"exact_match": scores["accuracy"]}
+
+    def likelihoods(self, probabilities: Floats, choices: Bools) -> Floats:
+        return np.where(choices, probabilities, 1 - probabilities)
+
+    def margins(self, probabilities: Floats) -> Floats:
+        return np.asarray(abs(probabilities - np.asarray(self.thresholds or 0.5)).min(1))
+
+    def doubts(self, probabilities: Floats, targets: Bools) -> Floats:
+        wrong = abs(probabilities - targets)
+        # Where every row has a label, the likeliest one is in no doubt for being unlikely.
+        return np.asarray(np.where(self.chosen(probabilities) & targets, wrong.clip(max=0.5), wrong).max(1))
+
+    def log_odds_weights(self, contributions: Floats, probabilities: Floats, column: int) -> np.ndarray:
+        return contributions[:, column]

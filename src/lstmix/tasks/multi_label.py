@@ -25,7 +25,8 @@ class MultiLabel(Task):
         return np.asarray(logit(shares))
 
     def balancing_shift(self, shares: np.ndarray) -> np.ndarray:
-        return self.prior_logits(shares) / 2  # `Sigmoids.balanced` weighs by the root of the odds.
+        # Half, as `Sigmoids.balanced` weighs by the root of the odds.
+        return np.asarray(self.prior_logits(shares) / 2)
 
     def log_loss(self, logits: np.ndarray, targets: Bools) -> float:
         return float(np.logaddexp(0, np.where(targets, -logits, logits)).sum(dtype=np.float64))

@@ -1,6 +1,7 @@
 import logging
 import pickle
 import random
+import time
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from lstmix import LstmixError, TextClassifier, load
-from tests.toy import TINY, toy_rows
+from lstmix.training.trainer import Trainer
+from tests.toy import NETWORK_ALONE, TINY, toy_rows
 
 TEXTS, LABELS = toy_rows(80)
 NEW_TEXTS, NEW_LABELS = toy_rows(60, seed=9)
@@ -71,11 +73,11 @@ def test_a_row_with_no_label_is_unlabelled_text():
 
 
 def test_scikit_learns_tools():
-    pipeline = make_pipeline(FunctionTransformer(np.char.upper), quick())
+    model = TextClassifier(settings=NETWORK_ALONE, objective="ml", device="cpu")
+    pipeline = make_pipeline(FunctionTransformer(np.char.upper), model)
     assert cross_val_score(pipeline, TEXTS, LABELS, cv=2).min() > 0.8
-    search = GridSearchCV(quick(), {"objective": ["ml", "at"]}, cv=2, scoring="neg_log_loss").fit(
-        TEXTS, LABELS
-    )
+    search = GridSearchCV(model, {"max_steps": [1, 40]}, cv=2, scoring="neg_log_loss").fit(TEXTS, LABELS)
+    assert search.best_estimator_.summary_["n_steps"] == 40
     assert search.best_estimator_.score(NEW_TEXTS, NEW_LABELS) > 0.8
 
 
@@ -103,8 +105,21 @@ def test_two_rows_are_enough():
     assert model.predict_proba([]).shape == (0, 2)
 
 
-def test_a_time_budget_ends_the_run_with_a_usable_model():
-    model = TextClassifier(settings=TINY | {"training.steps": 10**7}, time_budget="2s").fit(TEXTS, LABELS)
+def test_a_time_budget_ends_the_run_with_a_usable_network(monkeypatch):
+    # Each step takes an hour, beside which the machine's own speed is nothing.
+    steps = []
+    take_step = Trainer.step
+    real_time = time.monotonic
+
+    def counted_step(trainer, *args):
+        steps.append(trainer.n_steps)
+        return take_step(trainer, *args)
+
+    monkeypatch.setattr(Trainer, "step", counted_step)
+    monkeypatch.setattr(time, "monotonic", lambda: real_time() + 3_600 * len(steps))
+    settings = NETWORK_ALONE | {"training.steps": 500}
+    model = TextClassifier(settings=settings, objective="ml", time_budget="60h").fit(TEXTS, LABELS)
+    assert 45 <= len(steps) <= 60
     assert model.summary_["ended_by"] == "time budget"
     assert model.score(NEW_TEXTS, NEW_LABELS) > 0.8
 
@@ -115,7 +130,7 @@ def test_one_string_is_not_taken_for_a_list_of_letters(classifier):
 
 
 def test_a_loaded_model_is_sized_anew_when_it_is_fitted_again(tmp_path):
-    settings = {"network.hidden_width": 4, "vectors.width": 4}
+    settings = TINY | {"training.steps": None}
     TextClassifier(settings=settings, max_steps=3).fit(*toy_rows(20)).save(tmp_path / "small")
     data = {"X": toy_rows(200)[0], "y": toy_rows(200)[1], "unlabeled": toy_rows(50, seed=1)[0]}
     again, fresh = load(tmp_path / "small"), TextClassifier(settings=settings, max_steps=3)

@@ -1,5 +1,6 @@
 import json
 import os
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.metrics import f1_score
 from lstmix import LstmixError, RelationClassifier, TextClassifier, load
 from lstmix.config.schema import TextConfig
 from lstmix.text.entities import EntityTokenizer
-from tests.toy import TINY, TINY_FLAGS, relation_rows, toy_rows
+from tests.toy import NETWORK_ALONE, TINY, TINY_FLAGS, TOPICS, relation_rows, toy_rows
 
 TEXTS, LABELS = relation_rows(60, seed=2)
 
@@ -102,11 +103,33 @@ def test_spacy_gives_the_tags_and_the_model_records_it(tmp_path):
     np.testing.assert_allclose(load(tmp_path / "model").predict_proba(TEXTS), model.predict_proba(TEXTS))
 
 
-def test_both_kinds_of_encoder_work_on_relations(encoder_folder):
-    settings = TINY | {"vectors.contextual": str(encoder_folder), "text.entity_markers": False}
-    model = RelationClassifier(encoder=encoder_folder, settings=settings)
-    assert model.fit(*relation_rows(200), unlabeled=relation_rows(50, 1)[0]).score(TEXTS, LABELS) > 0.9
+def topic_pairs(words):
+    """Every pair of a topic's `words` as two entities, with the topic as their relation."""
+    rows = [
+        (f"<e1>{first}</e1> with <e2>{second}</e2>", topic)
+        for topic in TOPICS
+        for first, second in product(TOPICS[topic][words], repeat=2)
+    ]
+    return [text for text, _ in rows], [topic for _, topic in rows]
+
+
+# Only the encoder knows the topic of a word that no labelled row has.
+SEEN_PAIRS = topic_pairs(slice(5))
+UNSEEN_PAIRS = topic_pairs(slice(5, None))
+
+
+def test_an_encoders_features_reach_the_relation_network(encoder_folder):
+    settings = NETWORK_ALONE | {"vectors.contextual": str(encoder_folder), "text.entity_markers": False}
+    model = RelationClassifier(settings=settings, vectors="random", objective="ml")
+    assert model.fit(*SEEN_PAIRS).score(*UNSEEN_PAIRS) > 0.9
     assert model._model.record.settings.text.entity_markers
+
+
+def test_an_encoder_teaches_the_relation_network(encoder_folder):
+    model = RelationClassifier(
+        encoder=encoder_folder, settings=NETWORK_ALONE, vectors="random", objective="ml"
+    )
+    assert model.fit(*SEEN_PAIRS, unlabeled=UNSEEN_PAIRS[0]).score(*UNSEEN_PAIRS) > 0.9
 
 
 def write_tacred(path):

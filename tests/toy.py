@@ -10,7 +10,15 @@ TOPICS = {
 FILLER = ["the", "a", "was", "very", "we", "it", "today", "really", "and", "of", "with", "good"]
 
 TINY = {"network.hidden_width": 8, "vectors.width": 8, "training.steps": 60, "optimizer.learning_rate": 0.02}
-TINY_FLAGS = [word for key, value in TINY.items() for word in ("--set", f"{key}={value}")]
+# With no linear model in the blend, a score is the network's own.
+NETWORK_ALONE = TINY | {"teacher.blend": False}
+
+
+def as_flags(settings):
+    return [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
+
+
+TINY_FLAGS = as_flags(TINY)
 
 
 def toy_rows(n_rows, seed=0):

@@ -2,40 +2,93 @@
 
 import numpy as np
 import pytest
+import torch
 
 from lstmix.config.loading import build_config
 from lstmix.data import dataset_from
+from lstmix.nn.batch import Batch
+from lstmix.nn.network import Network
+from lstmix.text.sequences import UNKNOWN_ID
 from lstmix.training.pipeline import train
-from tests.toy import toy_rows
+from tests.toy import TINY, toy_rows
 
-SMALL = {"network.hidden_width": 6, "vectors.width": 6, "training.max_steps": 3, "training.eval_every": 1}
+SMALL = TINY | {"training.max_steps": 3, "training.eval_every": 1}
+TEXTS, LABELS = toy_rows(60)
 
 
-def run(settings, unlabeled=None, objective=None):
+def run(settings, unlabeled=None, objective=None, texts=TEXTS):
     config = build_config("sachan-acl-imdb", None, SMALL | settings, objective)
-    return train(dataset_from(*toy_rows(60), unlabeled), None, config, device="cpu")
+    return train(dataset_from(texts, LABELS, unlabeled), None, config, device="cpu")
 
 
-def scores(model):
-    return model.probabilities(["Goal, team!", "the soup was good"])
+@pytest.fixture(scope="module")
+def base():
+    return run({}, objective="ml")
+
+
+def n_layers_that_matter(model):
+    """How many layers have weights on which a score depends."""
+    batch = Batch.of(model.tokenizer.encode(TEXTS).sequences, np.arange(4), torch.device("cpu"))
+    weights = [layer.weight_ih for layer in model.network.lstm.forwards]
+    gradients = torch.autograd.grad(model.network(batch)[:, 0].sum(), weights, materialize_grads=True)
+    return sum(bool(gradient.any()) for gradient in gradients)
+
+
+def hidden_width(model):
+    return model.network.output_weight.shape[1] // 2
+
+
+def n_words(model):
+    return len(model.network.table) - model.tokenizer.n_special
+
+
+def has_trained_the_unknown_word(model):
+    """Every word of these texts is known, so only word dropout can bring it up."""
+    return not np.allclose(model.network.table[UNKNOWN_ID].detach(), model.initial_vectors[UNKNOWN_ID])
+
+
+def words_read(model):
+    return model.tokenizer.words("Goal, team").words
 
 
 @pytest.mark.parametrize(
-    "change",
+    ("change", "observe", "before", "after"),
     [
-        {"network.n_layers": 2},
-        {"vectors.source": "random"},
-        {"vectors.frozen": True},
-        {"network.unknown_word_prob": 0},
-        {"training.batch_tokens": 100},
-        {"network.hidden_width": 12},
-        {"text.vocabulary_size": 10},
-        {"text.lowercase": False, "text.split": "whitespace"},
+        ({"network.n_layers": 2}, n_layers_that_matter, 1, 2),
+        ({"network.hidden_width": 12}, hidden_width, TINY["network.hidden_width"], 12),
+        ({"text.vocabulary_size": 10}, n_words, 32, 10),
+        ({"network.unknown_word_prob": 0}, has_trained_the_unknown_word, True, False),
+        ({"text.lowercase": False}, words_read, ["goal", ",", "team"], ["Goal", ",", "team"]),
+        ({"text.split": "whitespace"}, words_read, ["goal", ",", "team"], ["goal,", "team"]),
     ],
-    ids=str,
+    ids=["layers", "width", "vocabulary", "word dropout", "case", "split"],
 )
-def test_each_row_of_table_5_changes_the_model(change):
-    assert not np.allclose(scores(run(change, objective="ml")), scores(run({}, objective="ml")), atol=1e-6)
+def test_a_row_of_table_5_changes_what_it_names(base, change, observe, before, after):
+    assert observe(base) == before
+    assert observe(run(change, objective="ml")) == after
+
+
+@pytest.mark.parametrize("source", ["word2vec", "random"])
+def test_only_random_vectors_owe_nothing_to_the_order_of_the_words(source):
+    backwards = [" ".join(reversed(text.split())) for text in TEXTS]
+    first = run({"vectors.source": source})
+    second = run({"vectors.source": source}, texts=backwards)
+    assert np.array_equal(first.initial_vectors, second.initial_vectors) == (source == "random")
+
+
+@pytest.mark.parametrize("limit", [100, 200])
+def test_batches_fill_their_number_of_tokens(limit, monkeypatch):
+    sizes = []
+    embed = Network.embed
+
+    def measuring(network, batch, noise=None):
+        if noise:
+            sizes.append(batch.ids.numel())
+        return embed(network, batch, noise)
+
+    monkeypatch.setattr(Network, "embed", measuring)
+    run({"training.batch_tokens": limit})
+    assert 0.85 * limit < max(sizes) <= limit
 
 
 @pytest.mark.parametrize(

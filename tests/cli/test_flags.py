@@ -1,0 +1,34 @@
+"""The flags of the first release. Scripts rely on them, so none may go."""
+
+import pytest
+import typer
+
+from lstmix.cli import app
+
+READING = "--encoding --format --label-column --label-separator --text-column"
+TRAINING = (
+    "--config --dev --device --max-steps --out --preset --seed --set --time-budget --unlabeled --vectors"
+)
+RELEASED = {
+    "train": f"{READING} {TRAINING} --encoder --objective --overwrite --resume",
+    "predict": f"{READING} --device --min-confidence --output --text --top-k -o",
+    "evaluate": f"{READING} --device --json --report",
+    "inspect": f"{READING} --json",
+    "explain": f"{READING} --device --json --label --text",
+    "neighbors": "--count --json",
+    "audit": f"{READING} --count --output --seed -o",
+    "suggest": f"{READING} --count --device --output -o",
+    "export": f"{READING} --check --int8 --out --overwrite",
+    "tune": f"{READING} {TRAINING} --encoder --objective --trials",
+    "ensemble": f"{READING} --dev --device --out --overwrite",
+    "study": f"{READING} {TRAINING} --dry-run --only --seeds --test --values",
+    "presets": "",
+    "serve": "--device --host --port",
+}
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_a_command_keeps_its_released_flags(name):
+    command = typer.main.get_command(app).commands[name]
+    flags = {flag for parameter in command.params for flag in parameter.opts}
+    assert set(RELEASED[name].split()) <= flags

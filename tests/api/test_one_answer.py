@@ -1,6 +1,7 @@
 """For each job, Python and the command give one answer."""
 
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -109,7 +110,7 @@ def test_report(case, command, tmp_path):
     def page(name):
         """Less what must differ: the data's name, and a row's place, which Python counts from 0."""
         html = (tmp_path / name).read_text(encoding="utf-8").replace("rows.jsonl", "test data")
-        return html
+        return re.sub(r"\b(line|item) \d+", "row", html)
 
     assert page("python.html") == page("command.html")
 
@@ -125,7 +126,7 @@ def test_explain(case, is_label_given, printed):
 
 
 def test_neighbors(case, printed):
-    neighbors = case.model.neighbors("soup", 3)
+    neighbors = lstmix.load(case.folder, device="cpu").neighbors("soup", 3)
     assert [neighbors.to_dict()] == printed("neighbors", case.folder, "soup", "--count", 3, "--json")
     assert len(neighbors.before) == len(neighbors.after) == 3
 

@@ -242,6 +242,7 @@ def test_several_labels_are_read_back_with_no_option(predict_several, tmp_path, 
 
 def test_several_labels_are_lists_in_tables(predict_several, fixed_model, tmp_path):
     fixed_model.labels = [1, "é", 0]
+    fixed_model.task = MultiLabel(fixed_model.labels, fixed_model.task.thresholds)
     predict_several("--text=a", "-o", "out.csv", "--top-k=1")
     assert csv_rows(tmp_path / "out.csv") == [
         ["text", "predicted_labels", "predicted_scores", "predicted_label_1", "predicted_score_1"],

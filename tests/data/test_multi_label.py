@@ -10,6 +10,7 @@ import pytest
 from scipy import sparse
 
 from lstmix import LstmixError
+from lstmix.core.messages import command_terms
 from lstmix.data import ReadOptions, check_dataset, dataset_from, match_labels, read_dataset, read_unlabeled
 
 TEXTS = ["one", "two", "three"]
@@ -127,7 +128,8 @@ def test_the_order_of_labels_makes_no_conflict():
     ],
 )
 def test_labels_that_look_like_lists_name_the_option(labels, separator):
-    warnings = "".join(check_dataset(dataset_from(labels, labels)))
+    with command_terms():
+        warnings = "".join(check_dataset(dataset_from(labels, labels)))
     assert (f"--label-separator {separator!r}" in warnings) if separator else "separator" not in warnings
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 from lstmix import LstmixError
+from lstmix.core.messages import command_terms
 from lstmix.data import ReadOptions, check_dataset, limits, read_dataset
 from lstmix.data.formats import excel
 
@@ -130,7 +131,7 @@ MISTAKES = {
 @pytest.mark.parametrize("name", MISTAKES)
 def test_a_mistake_names_the_file_and_the_cause(read, name):
     content, message = MISTAKES[name]
-    with pytest.raises(LstmixError, match=f"{name}.*{message}"):
+    with command_terms(), pytest.raises(LstmixError, match=f"{name}.*{message}"):
         read(name, content)
 
 

@@ -60,4 +60,4 @@ def test_a_first_line_that_may_be_a_header_is_reported(write):
     path = write("rows.txt", "review\na late goal\n")
     dataset = read(path)
     assert dataset.unlabeled == ["review", "a late goal"]
-    assert "--format csv" in dataset.warnings[0]
+    assert 'format="csv"' in dataset.warnings[0]

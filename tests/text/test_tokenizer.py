@@ -38,7 +38,7 @@ def test_splitting_and_case_are_settings():
 @pytest.mark.parametrize("split", ["words", "sachan", "hedwig", "whitespace"])
 def test_addresses_and_long_numbers_stay_out_of_the_vocabulary(split):
     text = "write to first.last@example.com or 4111111111111111 in 2024"
-    words = WordTokenizer.fit([text], TextConfig(min_count=1, split=split)).words
+    words = WordTokenizer.fit([text], TextConfig(min_count=1, split=split)).vocabulary
     assert {"write", "2024"} <= set(words)
     assert not any(part in word for word in words for part in ("first", "last", "example", "4111"))
 
@@ -57,8 +57,10 @@ def test_any_text_gets_a_bounded_row_of_its_own(texts):
 
 
 def test_blank_text_is_one_unknown_token_and_cuts_are_counted():
-    texts, n_cut = TOKENIZER.encode([" ", "a " * 5, "a " * 6, "a " * 2_000_000])
-    assert (texts.ids[0], texts.lengths.tolist(), n_cut) == (UNKNOWN_ID, [1, 5, 5, 5], 2)
+    texts, is_cut = TOKENIZER.encode([" ", "a " * 5, "a " * 6, "a " * 2_000_000])
+    assert texts.ids[0] == UNKNOWN_ID
+    assert texts.lengths.tolist() == [1, 5, 5, 5]
+    assert is_cut.tolist() == [False, False, True, True]
 
 
 @pytest.mark.parametrize("split", ["words", "sachan", "hedwig", "whitespace"])

@@ -18,7 +18,7 @@ IN_FILE = {"Goal": [9, 9, 9], "goal": [1, 2, 3], "Soup": [0.5, -1, 0], "zebra": 
 
 def found_in(path):
     vectors, found = read_vectors(path, TOKENIZER)
-    return {TOKENIZER.words[index]: vectors[index].tolist() for index in np.flatnonzero(found)}
+    return {TOKENIZER.vocabulary[index]: vectors[index].tolist() for index in np.flatnonzero(found)}
 
 
 @pytest.mark.parametrize(

@@ -8,13 +8,14 @@ from lstmix.model.record import Record
 def model_card(record: Record) -> str:
     summary = record.summary
     network = record.settings.network
+    kind = "BiLSTM" if network.bidirectional else "LSTM"
     blend = ", blended with a linear model of words and word pairs" if record.calibration.linear else ""
     lines = [
         "# Text classifier",
         "",
-        f"A {record.task} LSTM with {network.hidden_width} units in each direction{blend}, trained by lstmix "
-        f"{record.lstmix_version} on {summary.n_labeled:,} labelled and {summary.n_unlabeled:,} unlabelled "
-        f"texts. It reads up to {record.settings.text.max_tokens:,} tokens of a text. "
+        f"A {record.task} {kind} with {network.hidden_width} units in each direction{blend}, trained by "
+        f"lstmix {record.lstmix_version} on {summary.n_labeled:,} labelled and {summary.n_unlabeled:,} "
+        f"unlabelled texts. It reads up to {record.settings.text.max_tokens:,} tokens of a text. "
         "`config.json` has every setting, and `history.jsonl` the learning curve.",
         "",
         "```",

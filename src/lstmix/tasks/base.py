@@ -1,5 +1,6 @@
-"""A task owns what its logits mean: their probabilities, their loss, the labels chosen, and the score.
+"""A task owns what its logits mean: their probabilities, their likelihood, the labels chosen, and the score.
 
+The losses that the network descends need torch, and are in `objective/distributions.py`.
 Logits, probabilities, targets and choices are all [n_texts, n_labels]. The last two are boolean.
 """
 

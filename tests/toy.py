@@ -9,7 +9,9 @@ TOPICS = {
 }
 FILLER = ["the", "a", "was", "very", "we", "it", "today", "really", "and", "of", "with", "good"]
 
-TINY = {"network.hidden_width": 8, "vectors.width": 8, "training.steps": 60, "optimizer.learning_rate": 0.02}
+SMALL = {"network.hidden_width": 8, "vectors.width": 8, "training.steps": 60, "optimizer.learning_rate": 0.02}
+# Whole words, no encoder, and one set of held-out rows: the quickest kind of run.
+TINY = SMALL | {"vectors.source": "word2vec", "training.dev_share": 0.1}
 # With no linear model in the blend, a score is the network's own.
 NETWORK_ALONE = TINY | {"teacher.blend": False}
 

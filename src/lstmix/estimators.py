@@ -43,7 +43,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     preset : "default", or a name that `lstmix presets` lists
     objective : "ml", "at", "em", "vat" or "mixed"
     vectors : "word2vec", "random", or the path of a word2vec, GloVe or fastText file
-    encoder : a Hugging Face sentence encoder, by name or folder, that helps to label the unlabelled text
+    encoder : the sentence encoder to learn from: "auto" (the default, which downloads one), "none", a Hugging
+        Face name or a folder
     time_budget : seconds, or a duration such as "10m"
     max_steps : the most training steps to take
     class_weight : "balanced" makes every label count equally, however rare

@@ -48,7 +48,7 @@ def find_doubts(data: Dataset, seed: int, monitor: Monitor) -> Doubts:
     monitor.progress(Stage.CROSS_VALIDATING, None)
     targets = corpus.train.targets
     learner = choose_learner(
-        corpus.task, corpus.tokenizer, corpus.train, corpus.all_sequences, vectors=None, seed=seed
+        corpus.task, corpus.tokenizer, corpus.train, corpus.all_sequences, vectors={}, seed=seed
     )
     rows, margins = learner.svm.margins(
         learner.features(corpus.train.sequences), targets, min(N_FOLDS, len(targets))

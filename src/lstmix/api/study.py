@@ -55,9 +55,12 @@ def plan_study(
     values: Sequence[float] = (),
 ) -> StudyPlan:
     """`only` names rows or curves, and `values` are the points of the curves."""
+    from lstmix.training.choices import PLAIN_CHOICES, filled
     from lstmix.training.corpus import build_corpus
     from lstmix.training.plan import make_plan
 
+    # The papers' experiments are about whole words. An encoder takes part only if it is named, as a teacher.
+    recipe = filled(recipe, PLAIN_CHOICES)
     corpus = cache(lambda: build_corpus(*inputs, recipe, Monitor()))
 
     def sized(settings: Mapping[str, Any]) -> TrainingConfig:

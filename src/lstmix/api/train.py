@@ -11,8 +11,10 @@ from lstmix.config.schema import Config
 from lstmix.core.progress import Monitor
 from lstmix.core.results import Result
 from lstmix.model.classifier import Model
+from lstmix.model.destination import check_destination
 from lstmix.model.folder import save_model
 from lstmix.training import pipeline
+from lstmix.training.choices import filled, settled
 from lstmix.training.distributed import leading
 from lstmix.training.selection import is_bad_news
 from lstmix.training.trainer import Trainer
@@ -43,6 +45,12 @@ def train_to_folder(
     started: float | None = None,
 ) -> Training:
     """Keeps checkpoints beside `out`, and under `torchrun` leads the other processes."""
+    asked = config
+    if resume:  # A run goes on as it began, whatever would be chosen now.
+        config = filled(config, workspace_of(out).settings)
+    else:  # Before anything is downloaded.
+        check_destination(out, overwrite=overwrite)
+    config = settled(config, *inputs, monitor)
     with open_workspace(out, describe_run(*inputs, config), resume=resume, overwrite=overwrite) as workspace:
         with leading(device) if is_one_of_several() else nullcontext(Trainer) as trainer:
             model = pipeline.train(
@@ -53,6 +61,7 @@ def train_to_folder(
                 workspace=workspace,
                 started=started,
                 trainer=trainer,
+                asked=asked,
             )
         save_model(model, out, overwrite=True)
     return _result(model, monitor)

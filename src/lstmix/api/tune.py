@@ -16,7 +16,7 @@ from lstmix.core.errors import LstmixError
 from lstmix.core.messages import option
 from lstmix.core.progress import Monitor
 from lstmix.core.results import Result
-from lstmix.experiments.folder import JOURNAL, open_folder
+from lstmix.experiments.folder import JOURNAL, open_folder, settings_in
 from lstmix.experiments.monitor import QuietMonitor
 from lstmix.experiments.space import own_values, search_space, tidied
 from lstmix.experiments.tables import write_csv
@@ -32,8 +32,11 @@ from lstmix.experiments.trials import (
     trials_in,
 )
 from lstmix.model.destination import check_destination
-from lstmix.training.corpus import build_corpus
+from lstmix.nn.hardware import choose_device
+from lstmix.training.choices import filled, settled
+from lstmix.training.corpus import DEV_SHARE
 from lstmix.training.plan import make_plan
+from lstmix.training.preparation import open_reader, prepare_corpus
 from lstmix.training.workspace import describe_run
 
 # A trial that is expected to need more than this share of the budget is squeezed into it.
@@ -74,7 +77,11 @@ def tune(
     """Searches until `seconds` after `started`. The settings named in `fixed` are left as they are."""
     data, dev = inputs
     quiet = QuietMonitor(monitor)
-    corpus = build_corpus(data, dev, recipe, quiet)
+    # Trials are compared on one set of held-out rows, so none is refitted.
+    recipe = filled(filled(recipe, settings_in(out)), {"training.dev_share": DEV_SHARE})
+    recipe = settled(recipe, data, dev, monitor)
+    reader = open_reader(recipe, choose_device(device), monitor)
+    corpus, _ = prepare_corpus(data, dev, recipe, reader, quiet)
     if not len(corpus.dev):
         raise LstmixError(
             "No rows are held out, so trials cannot be compared. "
@@ -85,12 +92,12 @@ def tune(
     metric = "macro_f1" if recipe.training.class_weight else corpus.task.metric
     # With the sizes fixed, a trial's time limit can shorten its run but never stretch it.
     base = updated(recipe, {"training.steps": plan.steps, "vectors.epochs": plan.word2vec_epochs})
-    space = search_space(base, bool(data.unlabeled), set(dict(flatten(fixed))))
+    space = search_space(base, bool(len(corpus.practice)), set(dict(flatten(fixed))))
     limit = recipe.training.time_budget or _TRIAL_SHARE * seconds
     with open_folder(out, "tune", describe_run(data, dev, recipe), BEST) as vectors:
         check_destination(out / MODEL, overwrite=True)
         study = open_search(out / JOURNAL, recipe.training.seed, monitor)
-        trials = Trials(study, data, dev, out, vectors, metric, device, monitor)
+        trials = Trials(study, data, dev, out, vectors, reader, metric, device, monitor)
         n_failures = 0
         while n_failures < _MAX_FAILURES and len(trials_in(study, *ENDED)) < (max_trials or math.inf):
             left = started + seconds - time.monotonic()

@@ -33,7 +33,11 @@ Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or mp
 Objective = Annotated[str | None, recipe_option("NAME", "ml, at, em, vat or mixed (the default).")]
 Encoder = Annotated[
     str | None,
-    recipe_option("NAME", "A Hugging Face sentence encoder, by name or folder, to join the teacher."),
+    recipe_option(
+        "NAME",
+        "The sentence encoder to learn from: auto (the default, which downloads one), none, "
+        "a Hugging Face name or a folder.",
+    ),
 ]
 TimeBudget = Annotated[str | None, recipe_option("DURATION", "Fit each training run into, say, 90s or 10m.")]
 

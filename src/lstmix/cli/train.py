@@ -87,7 +87,7 @@ def _print_summary(record: "Record", out: Path) -> None:
     if scores := summary.comparison:
         lines.append(f"{scores.title}:")
         lines += [f"  {name:<16} {value:6.1%}" for name, value in scores.scores.items()]
-        lines.append(scores.verdict)
+        lines += [scores.uncertainty, scores.verdict]
     else:
         lines.append("No rows were held out, so the model is neither scored nor calibrated.")
     lines += [

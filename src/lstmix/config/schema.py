@@ -43,6 +43,7 @@ class Section(BaseModel):
 class TextConfig(Section):
     lowercase: bool = True
     split: Literal["words", "sachan", "hedwig", "whitespace"] = "words"
+    pieces: bool | None = None
     max_tokens: Annotated[int, Field(ge=1, le=100_000)] = 1_000
     vocabulary_size: Annotated[int, Field(ge=1, le=MAX_VOCABULARY)] = 40_000
     min_count: Count = 2
@@ -58,8 +59,8 @@ class LabelsConfig(Section):
 
 
 class VectorsConfig(Section):
-    source: Name = "word2vec"
-    width: Width = 128
+    source: Name = "auto"
+    width: Width | None = None
     extend: bool = True
     frozen: bool = False
     standardize: bool = True
@@ -69,7 +70,21 @@ class VectorsConfig(Section):
 
     @property
     def file(self) -> Path | None:
-        return None if self.source in ("word2vec", "random") else Path(self.source)
+        is_named = self.source in ("auto", "random") or self.has_encoder or self.has_word2vec
+        return None if is_named else Path(self.source)
+
+    @property
+    def has_encoder(self) -> bool:
+        return self.source in ("encoder", "encoder+word2vec")
+
+    @property
+    def has_word2vec(self) -> bool:
+        return self.source in ("word2vec", "encoder+word2vec")
+
+    @property
+    def n_columns(self) -> int:
+        """`width`, or what it is when left open."""
+        return self.width or (192 if self.has_encoder else 128)
 
 
 class NetworkConfig(Section):
@@ -97,10 +112,11 @@ class NetworkConfig(Section):
 
 class TeacherConfig(Section):
     weight: Weight = 1.0
-    final_weight: Weight = 0.0
+    final_weight: Weight | None = None
     sharpness: Positive = 2.0
     blend: bool = True
-    encoder: Name | None = None
+    encoder: Name | None = "auto"
+    made_up_tokens: Annotated[int, Field(ge=0, le=10_000_000)] | None = None
 
 
 class Term(Section):
@@ -147,7 +163,8 @@ class TrainingConfig(Section):
     epochs: Positive | None = None
     max_steps: Count | None = None
     time_budget: Seconds | None = None
-    dev_share: Share = 0.1
+    dev_share: Share | None = None
+    refit: bool | None = None
     eval_every: Count | None = None
     patience: Count | None = None
     tolerance: Weight = 1.0
@@ -156,7 +173,7 @@ class TrainingConfig(Section):
 
 
 class Config(Section):
-    """A whole recipe. `training.plan` fills in the sizes that are left as `None`."""
+    """A whole recipe. `training/choices.py` and `training/plan.py` fill in what is "auto" or `None`."""
 
     text: TextConfig = TextConfig()
     labels: LabelsConfig = LabelsConfig()

@@ -8,13 +8,17 @@ from typing import Any
 class Stage(StrEnum):
     """What a job is busy with. A value is what a person is shown."""
 
+    DOWNLOADING = "Downloading the encoder"
     VOCABULARY = "Vocabulary"
+    ENCODING_VOCABULARY = "Encoding the vocabulary"
     READING_VECTORS = "Reading word vectors"
     WORD2VEC = "Word vectors"
     LINEAR_TEACHER = "Linear teacher"
     ENCODING_LABELED = "Encoding labelled text"
     ENCODING_UNLABELED = "Encoding unlabelled text"
+    ENCODING_MADE_UP = "Encoding made-up text"
     TRAINING = "Training"
+    REFITTING = "Training on every label"
     CALIBRATING = "Calibrating"
     CROSS_VALIDATING = "Cross-validating"
     SCORING = "Scoring"

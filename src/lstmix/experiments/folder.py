@@ -10,7 +10,7 @@ from typing import Any
 from lstmix.core.errors import LstmixError, WriteError
 from lstmix.core.files import explained, write_file
 from lstmix.core.locks import locked_folder
-from lstmix.training.workspace import Workspace, changes_since
+from lstmix.training.workspace import Workspace, changes_since, earlier_settings
 
 JOURNAL = "journal.jsonl"
 RUNS = "runs"
@@ -47,6 +47,11 @@ def open_folder(out: Path, command: str, run: dict[str, Any], result: str) -> It
             if is_new and not any(out.glob(result)) and not isinstance(error, WriteError):
                 _take_back(out)
             raise
+
+
+def settings_in(out: Path) -> dict[str, Any]:
+    """Those with which the experiment in `out` began, if there is one."""
+    return earlier_settings(out / _MANIFEST)
 
 
 def _take_back(out: Path) -> None:

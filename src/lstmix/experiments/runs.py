@@ -88,5 +88,5 @@ def _held_out(model: Model, data: Dataset) -> tuple[list[str], list[Answer]]:
     """The rows that training held out, which depend only on the data and the seed."""
     settings = model.record.settings.training
     targets = model.task.targets(data.labels)
-    rows = np.flatnonzero(split_dev(data.texts, targets, settings.dev_share, settings.seed))
+    rows = np.flatnonzero(split_dev(data.texts, targets, settings.dev_share or 0.0, settings.seed))
     return [data.texts[row] for row in rows], [data.labels[row] for row in rows]

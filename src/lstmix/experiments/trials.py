@@ -22,7 +22,8 @@ from lstmix.experiments.monitor import QuietMonitor
 from lstmix.experiments.space import own_values, tidied
 from lstmix.model.classifier import Model
 from lstmix.model.folder import save_model
-from lstmix.training.pipeline import train
+from lstmix.teachers.reader import Reader
+from lstmix.training.pipeline import Ready, train
 from lstmix.training.workspace import Workspace
 
 MODEL = "model"
@@ -84,6 +85,7 @@ class Trials:
     dev: Dataset | None
     out: Path
     vectors: Workspace
+    reader: Reader | None
     metric: str
     device: str
     monitor: Monitor
@@ -103,6 +105,7 @@ class Trials:
                 updated(config, limits),
                 device=self.device,
                 monitor=_Pruning(self.monitor, trial, self.metric),
+                ready=Ready(reader=self.reader),
                 shared_vectors=self.vectors,
             )
         except optuna.TrialPruned:

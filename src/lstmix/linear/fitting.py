@@ -24,10 +24,22 @@ from lstmix.text.tokenizer import Tokenizer
 Emphasis = Mapping[str, float]
 
 # A first guess, then the other values to try, in this order.
-_GUESS = {"words": 1.0, "lead": 0.5, "pairs": 0.7, "vectors": 0.7, "characters": 0.0}
-_TRIALS = [("vectors", 1.4), ("vectors", 0.2), ("characters", 0.8), ("lead", 0.0), ("pairs", 1.2)]
-_ENTITY_GUESS = _GUESS | {"words": 0.3, "e1": 0.4, "e2": 0.4, "between": 0.7, "reversed": 0.7, "vectors": 0.5}
-_ENTITY_TRIALS = [("vectors", 0.2), ("pairs", 1.2)]
+_GUESS = {"words": 1.0, "lead": 0.5, "pairs": 0.7, "vectors": 0.7, "meanings": 0.7, "characters": 0.0}
+_TRIALS = [
+    ("meanings", 1.4),
+    ("vectors", 1.4),
+    ("vectors", 0.2),
+    ("characters", 0.8),
+    ("lead", 0.0),
+    ("pairs", 1.2),
+    ("meanings", 0.2),
+]
+# Pieces with no encoder mean a corpus too small for word2vec, where spelling says the most.
+_SPELLING_GUESS = _GUESS | {"words": 0.7, "lead": 0.0, "pairs": 0.5, "vectors": 0.0, "characters": 1.2}
+_SPELLING_TRIALS = [("vectors", 0.7), ("characters", 2.0), ("lead", 0.5), ("pairs", 1.0)]
+_ENTITY_ZONES = {"e1": 0.4, "e2": 0.4, "between": 0.7, "reversed": 0.7}
+_ENTITY_GUESS = _GUESS | _ENTITY_ZONES | {"words": 0.3, "vectors": 0.5, "meanings": 0.5}
+_ENTITY_TRIALS = [("meanings", 0.9), ("vectors", 0.2), ("pairs", 1.2)]
 
 _MAX_WEIGHTS = 6_000_000
 _IDF_TOKENS = 3_000_000
@@ -82,11 +94,15 @@ def choose_learner(
     rows: Labeled,
     corpus: Sequences,
     *,
-    vectors: Floats | None,
+    vectors: Mapping[str, Floats],
+    has_pieces: bool = False,
     seed: int,
     seconds: float = math.inf,
 ) -> LinearLearner:
-    """`corpus` is all of the text, by which words are weighed. No new trial starts after `seconds`."""
+    """`corpus` is all of the text, by which words are weighed. No new trial starts after `seconds`.
+
+    `vectors` may have the corpus's own "vectors", and an encoder's "meanings".
+    """
     deadline = time.monotonic() + seconds
     sample = corpus.take(corpus.sample(_IDF_TOKENS, seed))
     max_features = _MAX_WEIGHTS // len(task.labels)
@@ -101,20 +117,31 @@ def choose_learner(
         projections[block] = projections[block] / length
         blocks[block] = blocks[block] / length
 
-    emphasis, link = _search(task, blocks, rows.targets, seed, deadline)
+    guess, trials = _GUESS, _TRIALS
+    if task.has_entities:
+        guess, trials = _ENTITY_GUESS, _ENTITY_TRIALS
+    elif has_pieces and "meanings" not in vectors:
+        guess, trials = _SPELLING_GUESS, _SPELLING_TRIALS
+    emphasis, link = _search(task, blocks, rows.targets, guess, trials, seed, deadline)
     used = {block: matrix for block, matrix in projections.items() if emphasis[block.kind]}
     return LinearLearner(_svm(task, blocks, emphasis, seed), ngrams, used, emphasis, link)
 
 
 def _search(
-    task: Task, blocks: Matrices, targets: Bools, seed: int, deadline: float
+    task: Task,
+    blocks: Matrices,
+    targets: Bools,
+    guess: Emphasis,
+    trials: list[tuple[str, float]],
+    seed: int,
+    deadline: float,
 ) -> tuple[Emphasis, Link]:
     """Changes one emphasis at a time, and keeps each change that lowers the cross-validated loss."""
-    best = _ENTITY_GUESS if task.has_entities else _GUESS
+    best = dict(guess)
     best_link = _svm(task, blocks, best, seed).cross_validate(_side_by_side(blocks, best), targets)
     kinds = {block.kind for block in blocks}
     work = 0
-    for kind, value in _ENTITY_TRIALS if task.has_entities else _TRIALS:
+    for kind, value in trials:
         if work > _MAX_SEARCH_WORK or time.monotonic() > deadline:
             break
         if kind not in kinds:

@@ -3,6 +3,7 @@
 Their weights can be folded into the words' own, so they cost nothing at prediction.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from lstmix.core.arrays import Floats
 from lstmix.linear.ngrams import Ngrams
+from lstmix.text.pieces import bare
 from lstmix.text.sequences import Sequences
 from lstmix.text.tokenizer import Tokenizer
 
@@ -31,14 +33,14 @@ class Block(NamedTuple):
 Matrices = dict[Block, sparse.csr_matrix]
 
 
-def make_projections(ngrams: Ngrams, tokenizer: Tokenizer, vectors: Floats | None, n_tokens: int) -> Matrices:
+def make_projections(
+    ngrams: Ngrams, tokenizer: Tokenizer, vectors: Mapping[str, Floats], n_tokens: int
+) -> Matrices:
     """[n_words, width] for each projected block. `n_tokens` is the size of the labelled rows."""
     n_words = len(ngrams.word_idf)
-    by_kind = {}
-    if vectors is not None:
-        by_kind["vectors"] = sparse.csr_matrix(vectors[:n_words])
+    by_kind = {kind: sparse.csr_matrix(table[:n_words]) for kind, table in vectors.items()}
     if not ngrams.has_entities and n_tokens <= _MAX_TOKENS_FOR_CHARACTERS:
-        spellings = [""] * tokenizer.n_special + tokenizer.vocabulary[tokenizer.n_special :]
+        spellings = [""] * tokenizer.n_special + list(map(bare, tokenizer.vocabulary[tokenizer.n_special :]))
         vectorizer = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5))
         by_kind["characters"] = vectorizer.fit_transform(spellings[:n_words])
     # A document is projected whole, and a relation by its parts.

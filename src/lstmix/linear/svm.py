@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from lstmix.core.arrays import Bools, Floats
+from lstmix.core.arrays import Bools, Floats, Ints
 from lstmix.tasks.base import Task
 from lstmix.tasks.shares import label_shares, strata
 
@@ -64,16 +64,18 @@ class Svm:
             bias[label] = svm.intercept_[0]
         return weights, bias
 
+    def folds(self, targets: Bools, n_scored: int) -> list[tuple[Ints, Ints]]:
+        """The kept rows and the held-out rows of each of the first `n_scored` stratified folds."""
+        order = np.lexsort((np.random.default_rng(self.seed).random(len(targets)), strata(targets)))
+        return [(np.delete(order, np.s_[fold::N_FOLDS]), order[fold::N_FOLDS]) for fold in range(n_scored)]
+
     def margins(
         self, features: sparse.csr_matrix, targets: Bools, n_scored: int
     ) -> tuple[np.ndarray, Floats]:
         """The rows of the first `n_scored` folds, and their margins under SVMs that did not see them."""
-        order = np.lexsort((np.random.default_rng(self.seed).random(len(targets)), strata(targets)))
         rows = []
         margins = []
-        for fold in range(n_scored):
-            held = order[fold::N_FOLDS]
-            kept = np.delete(order, np.s_[fold::N_FOLDS])
+        for kept, held in self.folds(targets, n_scored):
             weights, bias = self.fit(features[kept], targets[kept])
             rows.append(held)
             margins.append(features[held] @ weights + bias)

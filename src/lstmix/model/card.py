@@ -44,7 +44,8 @@ def model_card(record: Record) -> str:
         lines += [f"| {name} | {value:.1%} |" for name, value in scores.scores.items()]
         lines += [
             "",
-            f"{scores.verdict} These rows also guided training, so expect a little less on new text.",
+            f"{scores.verdict} These rows also guided training, so expect a little less on new text. "
+            f"{scores.uncertainty}".strip(),
             "",
         ]
     lines += ["## Labels", "", *(f"- {literal(str(label))}" for label in record.labels), ""]

@@ -24,6 +24,7 @@ from lstmix.model.destination import (
     WEIGHTS,
     check_destination,
 )
+from lstmix.model.packing import packed
 from lstmix.model.reading import model_from
 from lstmix.runtime.onnx_scorer import OnnxScorer
 
@@ -66,9 +67,12 @@ def model_files(model: Classifier) -> Iterator[tuple[str, bytes]]:
     if model.linear:
         parts = linear_arrays(model.linear, small=model.record.export == "int8")
         arrays |= {f"linear.{name}": array for name, array in parts.items()}
-    yield WEIGHTS, safetensors.numpy.save(arrays)
+    yield WEIGHTS, safetensors.numpy.save(packed(arrays))
     yield TOKENIZER, model.tokenizer.to_json().encode()
     if isinstance(model.network, OnnxScorer):
         yield GRAPH, model.network.graph
     if model.initial_vectors is not None:
-        yield INITIAL_VECTORS, safetensors.numpy.save({"table": model.initial_vectors.astype(np.float16)})
+        first = packed({"table": model.initial_vectors})
+        if first["table"].dtype == np.float32:
+            first["table"] = first["table"].astype(np.float16)
+        yield INITIAL_VECTORS, safetensors.numpy.save(first)

@@ -17,6 +17,7 @@ from lstmix.linear.model import LinearModel
 from lstmix.linear.storage import linear_from
 from lstmix.model.classifier import Classifier, Ensemble, Model
 from lstmix.model.destination import GRAPH, HISTORY, INITIAL_VECTORS, MEMBER, RECORD, TOKENIZER, WEIGHTS
+from lstmix.model.packing import unpacked
 from lstmix.model.record import FORMAT_VERSION, Record
 from lstmix.runtime.onnx_scorer import OnnxScorer
 from lstmix.runtime.scorer import Scorer
@@ -77,7 +78,7 @@ class _Files:
 
     def _arrays(self) -> Arrays:
         with self._blaming(WEIGHTS):
-            arrays = safetensors.numpy.load(self._required(WEIGHTS))
+            arrays = unpacked(safetensors.numpy.load(self._required(WEIGHTS)))
             if not all(np.isfinite(array).all() for array in arrays.values()):
                 raise ValueError("it holds numbers that are not finite")
         return arrays
@@ -101,7 +102,7 @@ class _Files:
     def _initial_vectors(self) -> Floats | None:
         with self._blaming(INITIAL_VECTORS):
             content = self.read(INITIAL_VECTORS)
-            return safetensors.numpy.load(content)["table"] if content else None
+            return unpacked(safetensors.numpy.load(content))["table"] if content else None
 
     def _required(self, name: str) -> bytes:
         if (content := self.read(name)) is None:
@@ -133,7 +134,16 @@ def _record(content: bytes, origin: str) -> Record:
             f"The model {origin} has format {fields['format_version']}, and this lstmix reads formats up to "
             f"{FORMAT_VERSION}. Upgrade lstmix."
         )
-    return Record.model_validate(fields)
+    return Record.model_validate(_from_format_1(fields) if fields["format_version"] == 1 else fields)
+
+
+def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had whole words alone, made up no texts, and never refitted. Its arrays read as they are."""
+    settings = fields["settings"]
+    settings["text"]["pieces"] = False
+    settings["teacher"]["made_up_tokens"] = 0
+    settings["training"]["refit"] = False
+    return fields | {"format_version": 2}
 
 
 def _section(arrays: Arrays, prefix: str) -> Arrays:

@@ -9,7 +9,7 @@ from lstmix.data import Label
 from lstmix.tasks import TASKS
 from lstmix.tasks.base import METRIC_NAMES, Metric, Task
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_MEMBERS = 32
 
 _Label = StrictBool | StrictInt | StrictFloat | StrictStr
@@ -23,7 +23,10 @@ class Calibration(Section):
 
 
 class Comparison(Section):
-    """The headline score on the held-out rows. `verdict` says in a sentence what the figures show."""
+    """The headline score on the held-out rows. `verdict` says in a sentence what the figures show.
+
+    `interval` is the 95% confidence interval of `model`.
+    """
 
     rows: int
     metric: Metric
@@ -31,10 +34,19 @@ class Comparison(Section):
     majority: float
     linear: float | None
     verdict: str
+    interval: tuple[float, float] | None = None
 
     @property
     def title(self) -> str:
         return f"{METRIC_NAMES[self.metric]} on {self.rows:,} held-out rows"
+
+    @property
+    def uncertainty(self) -> str:
+        """A sentence, or nothing for a model of format 1."""
+        if not self.interval:
+            return ""
+        low, high = self.interval
+        return f"The model's 95% interval is {low:.1%} to {high:.1%}."
 
     @property
     def scores(self) -> dict[str, float]:

@@ -1,104 +1,107 @@
-"""A pretrained Hugging Face encoder, frozen: how one is loaded, and one vector for each text."""
+"""A pretrained sentence encoder, frozen: a vector for a text, and for a run of its word pieces."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from functools import cached_property
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 
 from lstmix.core.arrays import Floats
-from lstmix.core.errors import LstmixError, extra_needed
+from lstmix.core.progress import Monitor
+from lstmix.pretrained.hub import has_weights, local_copy
+from lstmix.pretrained.loading import loading
+from lstmix.pretrained.usage import Usage
+from lstmix.text.pieces import CONTINUATION
 from lstmix.text.sequences import Sequences
 
-MAX_TOKENS = 256
-_MAX_CHARACTERS = 32 * MAX_TOKENS
-_BATCH_TOKENS = 4_096
-
-
-class Pretrained(NamedTuple):
-    """`missing` names the parameters that the model's files lack, which are therefore random."""
-
-    tokenizer: Any
-    model: Any
-    missing: set[str]
-
-    @property
-    def n_positions(self) -> int:
-        """The most word pieces that the model reads at once, special tokens included."""
-        declared = getattr(self.model.config, "max_position_embeddings", 0)
-        # RoBERTa and its kin number their positions from after the padding id.
-        n_unused = getattr(getattr(self.model, "embeddings", None), "padding_idx", -1) + 1
-        return int(min(self.tokenizer.model_max_length, declared - n_unused if declared > 0 else MAX_TOKENS))
-
-
-@contextmanager
-def loading(name: str, device: torch.device) -> Iterator[Pretrained]:
-    """Loads a model from the Hugging Face Hub, or a folder. No code that comes with a model is run.
-
-    Try the model inside the block, where any failure becomes an `LstmixError`.
-    """
-    with extra_needed("encoder"):
-        from transformers import AutoModel, AutoTokenizer
-    source = _expanded(name)
-    try:
-        with _quiet(), torch.random.fork_rng(devices=[]):
-            tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-            model, report = AutoModel.from_pretrained(
-                source, trust_remote_code=False, output_loading_info=True
-            )
-        yield Pretrained(tokenizer, model.float().to(device), set(report["missing_keys"]))
-    except Exception as error:  # What transformers raises depends on the model.
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise LstmixError(
-            f"Cannot use the encoder {name!r}: {cause}. Check the name and the network connection, or "
-            "try sentence-transformers/all-MiniLM-L6-v2."
-        ) from error
+_MAX_TOKENS = 256
+_MAX_CHARACTERS = 32 * _MAX_TOKENS
+_BATCH_TOKENS = 2_048
+# How SentencePiece and byte-level vocabularies mark the start of a word.
+_WORD_STARTS = ("\u2581", "\u0120")
 
 
 class Encoder:
     """`name` is a model on the Hugging Face Hub, or a folder."""
 
-    def __init__(self, name: str, device: torch.device) -> None:
+    def __init__(
+        self, name: str, device: torch.device, monitor: Monitor | None = None, *, bf16: bool = False
+    ) -> None:
         self._device = device
-        with loading(name, device) as pretrained:
+        self._bf16 = bf16
+        folder = local_copy(name, monitor or Monitor())
+        # Weights in several shards are left to transformers to find.
+        with loading(name, device, folder if has_weights(folder) else None) as pretrained:
             self._tokenizer = pretrained.tokenizer
             self._model = pretrained.model
-            self._limit = min(MAX_TOKENS, pretrained.n_positions)
-            self.vectors(["A trial,", "so that a model that is no encoder fails before training starts."])
+            self._usage = Usage.read(name, folder)
+            self.max_tokens = min(_MAX_TOKENS, pretrained.n_positions, self._usage.max_tokens or _MAX_TOKENS)
+            trial = self.vectors(["A trial,", "so that a model that is no encoder fails before training."])
+            if not np.isfinite(trial).all():
+                raise ValueError("it gives numbers that are not finite")
+
+    def vectors(self, texts: Sequence[str]) -> Floats:
+        """[n_texts, width], at unit length."""
+        prompt = self._usage.prompt
+        heads = [text[:_MAX_CHARACTERS].encode(errors="replace").decode().strip() or "." for text in texts]
+        encoded = self._tokenizer(
+            [prompt + head for head in heads], truncation=True, max_length=self.max_tokens
+        )
+        n_skipped = 0
+        if prompt and not self._usage.pools_prompt:
+            n_skipped = len(self._frame[0]) + len(self._tokenizer.tokenize(prompt.strip()))
+        return F.normalize(self._pooled(Sequences.of(encoded["input_ids"]), n_skipped)).numpy()
+
+    @cached_property
+    def pieces(self) -> dict[str, int]:
+        """The id of each word piece, commonest first, spelled as WordPiece does: "play", "##ing"."""
+        special = set(self._tokenizer.all_special_tokens)
+        ids = {token: index for token, index in self._tokenizer.get_vocab().items() if token not in special}
+        tokens = sorted(ids, key=ids.__getitem__)
+        n_starts = sum(token.startswith(_WORD_STARTS) for token in tokens)
+        if n_starts <= sum(token.startswith(CONTINUATION) for token in tokens):
+            return {token: ids[token] for token in tokens}
+        spell = self._tokenizer.convert_tokens_to_string
+        return {
+            CONTINUATION * (not token.startswith(_WORD_STARTS)) + spell([token]).strip(): ids[token]
+            for token in tokens
+        }
 
     @torch.no_grad()
-    def vectors(self, texts: Sequence[str]) -> Floats:
-        """[n_texts, width]: the mean of each text's last states, at unit length."""
-        heads = [text[:_MAX_CHARACTERS].encode(errors="replace").decode().strip() or "." for text in texts]
-        pieces = Sequences.of(self._tokenizer(heads, truncation=True, max_length=self._limit)["input_ids"])
-        vectors = torch.empty(len(texts), self._model.config.hidden_size)
-        for rows in pieces.batches(torch.arange(len(texts)).numpy(), _BATCH_TOKENS):
+    def meanings(self, runs: Sequences, report: Callable[[float], None]) -> list[Floats]:
+        """Tables [n_runs, width] for runs of piece ids: the encoder's inputs, and its outputs."""
+        table = self._model.get_input_embeddings().weight
+        ids = torch.from_numpy(runs.ids).long().to(table.device)
+        starts = torch.from_numpy(runs.starts).to(table.device)
+        given = F.embedding_bag(ids, table, starts, mode="mean").cpu().numpy()
+        if self._usage.is_e5:  # Its outputs for lone words add nothing.
+            return [given]
+        before, after = self._frame
+        room = self.max_tokens - len(before) - len(after)
+        framed = Sequences.of([[*before, *run[:room], *after] for run in runs])
+        return [given, self._pooled(framed, report=report).numpy()]
+
+    @cached_property
+    def _frame(self) -> tuple[list[int], list[int]]:
+        """The special ids before and after a text."""
+        whole = self._tokenizer("a")["input_ids"]
+        inner = self._tokenizer("a", add_special_tokens=False)["input_ids"]
+        start = whole.index(inner[0])
+        return whole[:start], whole[start + len(inner) :]
+
+    @torch.no_grad()
+    def _pooled(
+        self, pieces: Sequences, n_skipped: int = 0, report: Callable[[float], None] = lambda _: None
+    ) -> torch.Tensor:
+        batches = pieces.batches(np.arange(len(pieces)), _BATCH_TOKENS)
+        parts = []
+        for number, rows in enumerate(batches):
+            report(number / len(batches))
             ids = torch.from_numpy(pieces.padded(rows).T).to(self._device)
-            mask = (torch.arange(ids.shape[1]) < torch.from_numpy(pieces.lengths[rows, None])).to(
-                self._device
-            )
-            states = self._model(input_ids=ids, attention_mask=mask.long()).last_hidden_state
-            vectors[rows] = F.normalize((states * mask.unsqueeze(2)).sum(1)).cpu()
-        return vectors.numpy()
-
-
-def _expanded(name: str) -> str:
-    return str(Path(name).expanduser()) if name.startswith("~") else name
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    from transformers.utils import logging
-
-    level = logging.get_verbosity()
-    has_bars = logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(level)
-        if has_bars:
-            logging.enable_progress_bar()
+            places = torch.arange(ids.shape[1], device=self._device)
+            mask = places < torch.from_numpy(pieces.lengths[rows, None]).to(self._device)
+            with torch.autocast(self._device.type, torch.bfloat16, enabled=self._bf16):
+                states = self._model(input_ids=ids, attention_mask=mask.long()).last_hidden_state
+            parts.append(self._usage.pooled(states.float(), mask & (places >= n_skipped)).cpu())
+        return torch.cat(parts)[np.argsort(np.concatenate(batches))]

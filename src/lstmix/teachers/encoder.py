@@ -1,76 +1,105 @@
-"""A teacher that joins a pretrained encoder's vectors to the linear model's features."""
+"""A teacher that adds an encoder's opinion to the linear model's, as far as cross-validation trusts each."""
 
-import time
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy.optimize import minimize
 
-from lstmix.core.arrays import Floats, Ints
-from lstmix.core.progress import Monitor, Stage
+from lstmix.core.arrays import Floats
 from lstmix.linear.fitting import LinearLearner
-from lstmix.pretrained.encoder import MAX_TOKENS, Encoder
+from lstmix.linear.model import LinearModel
+from lstmix.linear.svm import n_folds
+from lstmix.tasks.base import Task
+from lstmix.tasks.shares import label_shares
 from lstmix.teachers.base import SoftLabels
+from lstmix.teachers.head import Head
+from lstmix.teachers.reader import Reader
 from lstmix.teachers.spreading import spread_labels
 from lstmix.text.texts import Labeled, Texts
 
-# An encoder is slow, so it reads a sample of this size of the labelled rows, and again of the others.
-_MAX_SAMPLE_TOKENS = 1_500_000
-_TEXTS_PER_CALL = 256
-_EMPHASES = (0.5, 1.0, 2.0, 4.0)
+# What a handful of rows cannot overturn.
+_USUAL_WEIGHTS = np.array([0.7, 0.3, 0.0])
+_FIRMNESS = 4.0
+_MIN_ROWS = 10
 
 
-class EncoderTeacher:
-    """Learns from `rows` as it is made. That and `label` each read for up to half of `seconds`."""
+class Trust(NamedTuple):
+    """The weights of the encoder's logits, of the linear model's, and of the labels' prior.
 
-    def __init__(
-        self, encoder: Encoder, learner: LinearLearner, rows: Labeled, seconds: float, monitor: Monitor
-    ) -> None:
-        self._encoder = encoder
-        self._learner = learner
-        self._seconds = seconds / 2
-        self._monitor = monitor
-        read, vectors = self._read(rows, Stage.ENCODING_LABELED)
-        rows = rows.take(read)
-        # Some encoders put every text near one point. It is the differences that tell.
-        self._centre = vectors.mean(0)
-        self._spread = max(float(np.linalg.norm(vectors - self._centre, axis=1).mean()), 1e-6)
+    `gain` is the share of the linear model's loss that the mixture saves, out of fold.
+    """
 
-        ngrams = learner.features(rows.sequences)
-        links = {
-            emphasis: learner.svm.cross_validate(self._joined(ngrams, vectors, emphasis), rows.targets)
-            for emphasis in _EMPHASES
-        }
-        self._emphasis = min(links, key=lambda emphasis: links[emphasis].loss)
-        self._link = links[self._emphasis]
-        self._weights, self._bias = learner.svm.fit(
-            self._joined(ngrams, vectors, self._emphasis), rows.targets
+    encoder: float
+    linear: float
+    prior: float
+    gain: float
+
+
+def measure_trust(reader: Reader, learner: LinearLearner, rows: Labeled) -> Trust:
+    task = learner.svm.task
+    read, vectors = reader.known(rows)
+    if len(read) < _MIN_ROWS:
+        return Trust(*_USUAL_WEIGHTS, gain=1.0)
+    n_scored = n_folds(len(read))
+    scored, margins = learner.svm.margins(learner.features(rows.sequences), rows.targets, n_scored)
+    linear = np.zeros(rows.targets.shape)
+    linear[scored] = learner.link.scale * margins + learner.link.offset
+    encoder = np.zeros(rows.targets.shape)
+    for _, held in learner.svm.folds(rows.targets, n_scored):
+        is_held = np.isin(read, held)
+        if is_held.any() and not is_held.all():
+            head = Head.fit(task, vectors[~is_held], rows.targets[read[~is_held]])
+            encoder[read[is_held]] = head.logits(vectors[is_held])
+
+    both = np.intersect1d(read, scored)
+    truth = rows.targets[both]
+    prior = np.broadcast_to(task.prior_logits(label_shares(rows.targets)), truth.shape)
+    opinions = np.stack([encoder[both], linear[both], prior], 2)
+
+    def cost(weights: np.ndarray) -> float:
+        return task.log_loss(opinions @ weights, truth) + _FIRMNESS * float(
+            ((weights - _USUAL_WEIGHTS) ** 2).sum()
         )
 
+    weights = minimize(cost, _USUAL_WEIGHTS, bounds=[(0, 5), (0, 5), (-2, 2)], tol=1e-5).x
+    gain = 1 - task.log_loss(opinions @ weights, truth) / max(task.log_loss(linear[both], truth), 1e-9)
+    return Trust(*map(float, weights), gain=gain)
+
+
+@dataclass(frozen=True)
+class EncoderTeacher:
+    """Labels the texts that `reader` has read."""
+
+    task: Task
+    reader: Reader
+    trust: Trust
+    head: Head
+    linear: LinearModel
+    prior: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, task: Task, reader: Reader, trust: Trust, linear: LinearModel, rows: Labeled
+    ) -> "EncoderTeacher":
+        read, vectors = reader.known(rows)
+        head = Head.fit(task, vectors, rows.targets[read])
+        return cls(task, reader, trust, head, linear, task.prior_logits(label_shares(rows.targets)))
+
     def label(self, texts: Texts) -> SoftLabels:
-        rows, vectors = self._read(texts, Stage.ENCODING_UNLABELED)
-        features = self._joined(self._learner.features(texts.sequences.take(rows)), vectors, self._emphasis)
-        logits = self._link.scale * (features @ self._weights + self._bias) + self._link.offset
-        task = self._learner.svm.task
-        if task.is_exclusive and not task.has_entities:  # Sentences on one topic need not state one relation.
-            logits = spread_labels(logits, vectors - vectors.mean(0))
+        rows, vectors = self.reader.known(texts)
+        if not len(rows):
+            return SoftLabels(rows, np.zeros((0, len(self.prior)), np.float32))
+        logits: Floats = self.trust.encoder * self.head.logits(vectors)
+        logits += self.trust.linear * self.linear.logits(texts.sequences.take(rows))
+        logits += self.trust.prior * self.prior
         return SoftLabels(rows, logits)
 
-    def _joined(self, ngrams: sparse.csr_matrix, vectors: Floats, emphasis: float) -> sparse.csr_matrix:
-        scaled = emphasis * (vectors - self._centre) / self._spread
-        return sparse.hstack([ngrams, sparse.csr_matrix(scaled)], "csr")
-
-    def _read(self, texts: Texts, stage: Stage) -> tuple[Ints, Floats]:
-        """The rows of a random sample, and their vectors."""
-        deadline = time.monotonic() + self._seconds
-        rows = np.random.default_rng(self._learner.svm.seed).permutation(len(texts))
-        rows = rows[np.cumsum(np.minimum(texts.sequences.lengths[rows], MAX_TOKENS)) <= _MAX_SAMPLE_TOKENS]
-        parts = []
-        for start in range(0, len(rows), _TEXTS_PER_CALL):
-            self._monitor.progress(stage, start / len(rows))
-            parts.append(
-                self._encoder.vectors([texts.raw[row] for row in rows[start : start + _TEXTS_PER_CALL]])
-            )
-            if time.monotonic() > deadline:
-                break
-        vectors = np.concatenate(parts)
-        return rows[: len(vectors)], vectors
+    def label_together(self, texts: Texts) -> SoftLabels:
+        """For real texts, whose neighbours say something about them."""
+        rows, logits = self.label(texts)
+        # Sentences on one topic need not state one relation.
+        if len(rows) and self.task.is_exclusive and not self.task.has_entities:
+            vectors = self.reader.known(texts)[1]
+            logits = spread_labels(logits, vectors - vectors.mean(0))
+        return SoftLabels(rows, logits)

@@ -8,7 +8,7 @@ from sklearn.preprocessing import normalize
 from lstmix.core.arrays import Floats
 
 _GROUP_TEXTS = 20_000
-_TEXTS_PER_NEIGHBOUR = 100
+_TEXTS_PER_NEIGHBOUR = 8
 _MAX_NEIGHBOURS = 30
 _SHARPNESS = 2.0
 _N_ROUNDS = 4

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from lstmix.core.messages import setting
 from lstmix.data import EntityPair, entity_pair
 from lstmix.text.sequences import MAX_DISTANCE, N_DISTANCES, UNKNOWN_ID, Sequences
 from lstmix.text.tagger import tagged
-from lstmix.text.tokenizer import Encoded
+from lstmix.text.tokenizer import Encoded, Words
 from lstmix.text.words import MAX_CHARACTERS_PER_TOKEN, WordTokenizer
 
 # The markers' entries in the vocabulary, and how a pretrained encoder is shown them.
@@ -24,12 +24,16 @@ _MAX_TAGS = 500
 
 
 class _Token(NamedTuple):
-    """`entry` is looked up in the vocabulary. `entity` is 0 or 1, or None outside both."""
+    """`entry` is looked up in the vocabulary. `entity` is 0 or 1, or None outside both.
+
+    `piece` is a place in `EntityPair.pieces`. A token that `continues` is a later part of `word`.
+    """
 
     entry: str
     word: str
     piece: int
     entity: int | None
+    continues: bool = False
 
 
 class EntityTokenizer(WordTokenizer):
@@ -50,10 +54,13 @@ class EntityTokenizer(WordTokenizer):
         tokenizer._learn(map(_unmasked, pairs), specials, spare)
         return tokenizer
 
-    def tokens(self, text: str) -> list[str]:
+    def words(self, text: str) -> Words:
         """The words that `encode` keeps, with the markers as they are written."""
         tokens = self._kept(self._with_tags([entity_pair(text)])[0])[0]
-        return [f"<{t.entry[2:-2]}>" if t.entry in chain(*_MARKERS) else t.word for t in tokens]
+        is_first = [place == 0 or not token.continues for place, token in enumerate(tokens)]
+        firsts = compress(tokens, is_first)
+        words = [f"<{t.entry[2:-2]}>" if t.entry in chain(*_MARKERS) else t.word for t in firsts]
+        return Words(words, np.cumsum(is_first) - 1)
 
     def _encode(self, texts: Sequence[str]) -> Encoded:
         pairs = self._with_tags([entity_pair(text) for text in texts])
@@ -105,16 +112,24 @@ class EntityTokenizer(WordTokenizer):
         for piece, text in enumerate(pair.pieces):
             words = self.split(text) + (self.split(text[reach:][-reach:]) if len(text) > reach else [])
             if (entity := entities.get(piece)) is None:
-                yield from (_Token(word, word, piece, None) for word in words)
+                yield from (token for word in words for token in self._spelled(word, piece, None))
                 continue
             span = (pair.e1, pair.e2)[entity]
             kind = pair.types[entity]
             if self.config.entity_markers and piece == span[0]:
                 yield _Token(_MARKERS[entity][0], _SHOWN[entity], piece, entity)
             for word in words[: self.max_tokens] or ["."]:
-                yield _Token(_mask(entity, kind) if kind else word, word, piece, entity)
+                yield from (
+                    [_Token(_mask(entity, kind), word, piece, entity)]
+                    if kind
+                    else self._spelled(word, piece, entity)
+                )
             if self.config.entity_markers and piece == span[-1]:
                 yield _Token(_MARKERS[entity][1], _SHOWN[entity], piece, entity)
+
+    def _spelled(self, word: str, piece: int, entity: int | None) -> list[_Token]:
+        entries = [self.vocabulary[index] for index in self.pieces(word)]
+        return [_Token(entry, word, piece, entity, place > 0) for place, entry in enumerate(entries)]
 
 
 def _mask(entity: int, kind: str) -> str:

@@ -18,6 +18,9 @@ class Texts:
     def __len__(self) -> int:
         return len(self.sequences)
 
+    def followed_by(self, other: "Texts") -> "Texts":
+        return Texts(self.raw + other.raw, Sequences.join([self.sequences, other.sequences]))
+
     def take(self, rows: Ints) -> "Texts":
         return Texts([self.raw[row] for row in rows], self.sequences.take(rows))
 

@@ -1,4 +1,4 @@
-"""Numbers the words of a text. The rules live in `tokenizer.json`, and so travel with a model."""
+"""Numbers a text's words, or their pieces. The rules travel with a model, in `tokenizer.json`."""
 
 import re
 import sys
@@ -11,9 +11,10 @@ from typing import Self
 
 import numpy as np
 import tokenizers
-from tokenizers.models import WordLevel
+from tokenizers.models import WordLevel, WordPiece
 
 from lstmix.config.schema import TextConfig
+from lstmix.text.pieces import borrowed_pieces, own_pieces
 from lstmix.text.sequences import UNKNOWN_ID, Sequences
 from lstmix.text.splitting import set_rules, shortcut
 from lstmix.text.tokenizer import Encoded, Words
@@ -27,6 +28,8 @@ _PRIVATE = re.compile(r"\S@\S|\d(?:[-_./]?\d){4}")
 # Text beyond `max_tokens` times this is never looked at, which bounds the cost of one huge text.
 MAX_CHARACTERS_PER_TOKEN = 32
 _TEXTS_PER_CALL = 1_000
+# Whole words leave this share of the vocabulary to pieces.
+_LEAST_PIECES_SHARE = 0.25
 
 
 class WordTokenizer:
@@ -55,22 +58,37 @@ class WordTokenizer:
     def fit(
         cls, texts: Sequence[str], config: TextConfig, *, spells: bool = False, spare: Sequence[str] = ()
     ) -> Self:
-        """A vocabulary of the commonest words of `texts`, most frequent first. `spare` fills what is left."""
+        """A vocabulary of the commonest words of `texts`, most frequent first. `spare` fills what is left.
+
+        With `config.pieces`, `spare` is an encoder's pieces. Without any, pieces are taken from `texts`.
+        """
         tokenizer = cls(None, config, spells=spells)
         tokenizer._learn(texts, [], spare)
         return tokenizer
 
     def _learn(self, texts: Iterable[str], specials: Sequence[str], spare: Sequence[str]) -> None:
         counts = Counter(chain.from_iterable(map(self.split, texts)))
-        common = sorted(
-            (word for word, n in counts.items() if n >= self.config.min_count),
-            key=lambda word: (-counts[word], word),
-        )
+        counts = Counter({word: n for word, n in counts.items() if not _PRIVATE.search(word)})
+        entries = self._words_and_pieces(counts, spare) if self.config.pieces else self._words(counts, spare)
+        entries = [entry for entry in dict.fromkeys(entries) if not _PRIVATE.search(entry)]
+        tokens = [*_SPECIALS, *specials, *entries[: self.config.vocabulary_size]]
+        vocabulary = {token: index for index, token in enumerate(tokens)}
+        unknown = _SPECIALS[UNKNOWN_ID]
+        if self.config.pieces:
+            self.backend.model = WordPiece(vocabulary, unk_token=unknown)
+        else:
+            self.backend.model = WordLevel(vocabulary, unknown)
+
+    def _words(self, counts: Counter[str], spare: Sequence[str]) -> list[str]:
         whole = [word for word in map(self.normalize, spare) if self.split(word) == [word]]
-        offered = dict.fromkeys([*common, *sorted(whole, key=lambda word: -counts[word])])
-        words = [word for word in offered if not _PRIVATE.search(word)][: self.config.vocabulary_size]
-        vocabulary = {word: index for index, word in enumerate([*_SPECIALS, *specials, *words])}
-        self.backend.model = WordLevel(vocabulary, _SPECIALS[UNKNOWN_ID])
+        return [*_commonest(counts, self.config.min_count), *sorted(whole, key=lambda word: -counts[word])]
+
+    def _words_and_pieces(self, counts: Counter[str], spare: Sequence[str]) -> list[str]:
+        # With no encoder to say what its pieces mean, a word that was seen once is best kept whole.
+        words = _commonest(counts, self.config.min_count if spare else 1)
+        words = words[: round((1 - _LEAST_PIECES_SHARE) * self.config.vocabulary_size)]
+        pieces = borrowed_pieces(spare, counts) if spare else own_pieces(counts)
+        return [*words, *sorted(pieces, key=lambda piece: -counts[piece])]
 
     @cached_property
     def ids(self) -> dict[str, int]:
@@ -97,13 +115,22 @@ class WordTokenizer:
             return words
         return [word for word, _ in self.backend.pre_tokenizer.pre_tokenize_str(self.normalize(text))]
 
+    def pieces(self, word: str) -> list[int]:
+        """The ids of one word: its own, those of its pieces, or the unknown token's."""
+        if (whole := self.ids.get(word)) is not None:
+            return [whole]
+        return [token.id for token in self.backend.model.tokenize(word)]
+
     def words(self, text: str) -> Words:
-        tokens = self.tokens(text)
-        return Words(tokens, np.arange(len(tokens)))
+        words = self.split(text)[: self.max_tokens] or ["."]
+        n_pieces = [len(self.pieces(word)) for word in words]
+        owners = np.repeat(np.arange(len(words)), n_pieces)[: self.max_tokens]
+        return Words(words[: owners[-1] + 1], owners)
 
     def tokens(self, text: str) -> list[str]:
         """A word for each id that `encode` gives."""
-        return self.split(text)[: self.max_tokens] or ["."]
+        words, owners = self.words(text)
+        return [words[owner] for owner in owners]
 
     def encode(self, texts: Sequence[str]) -> Encoded:
         starts = range(0, max(len(texts), 1), _TEXTS_PER_CALL)
@@ -128,9 +155,22 @@ class WordTokenizer:
 
     def _quick_ids(self, text: str) -> list[int] | None:
         words = self._shortcut(text)
-        return None if words is None else list(map(self.ids.get, words, repeat(UNKNOWN_ID)))
+        if words is None:
+            return None
+        ids = list(map(self.ids.get, words, repeat(UNKNOWN_ID)))
+        if not self.config.pieces:
+            return ids
+        # From the end, so that the earlier words keep their places.
+        for place in reversed([place for place, index in enumerate(ids) if index == UNKNOWN_ID]):
+            ids[place : place + 1] = self.pieces(words[place])
+        return ids
 
     def _readable(self, text: str) -> str:
         text = text[: self.max_tokens * MAX_CHARACTERS_PER_TOKEN]
         # JSON can carry half of a surrogate pair, which the backend refuses.
         return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _commonest(counts: Counter[str], min_count: int) -> list[str]:
+    words = [word for word, n in counts.items() if n >= min_count]
+    return sorted(words, key=lambda word: (-counts[word], word))

@@ -1,5 +1,10 @@
 """What the held-out rows say of a trained network: its blend, its thresholds, and how good it is."""
 
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
 from lstmix.config.schema import Config
 from lstmix.core.arrays import Bools, Floats
 from lstmix.core.messages import option
@@ -8,6 +13,7 @@ from lstmix.model.record import Calibration, Comparison
 from lstmix.nn.network import Network
 from lstmix.tasks.base import Task
 from lstmix.tasks.shares import commonest
+from lstmix.text.texts import Labeled
 from lstmix.training.calibration import calibrate
 from lstmix.training.corpus import Corpus
 from lstmix.training.loop import Loop
@@ -17,26 +23,45 @@ from lstmix.training.teaching import Teaching
 _SAMPLE_TOKENS = 20_000
 
 
-def assess(
-    network: Network, teaching: Teaching, corpus: Corpus, config: Config
-) -> tuple[Task, Calibration, Comparison | None]:
+class HeldOut(NamedTuple):
+    """Rows' targets, and the logits that they got from models that had not learned from them."""
+
+    targets: Bools
+    network: Floats
+    linear: Floats | None
+    baseline: Floats | None
+
+    @classmethod
+    def of(cls, network: Network, teaching: Teaching, rows: Labeled) -> Self:
+        linear, baseline = (
+            model.logits(rows.sequences) if model else None for model in (teaching.blended, teaching.baseline)
+        )
+        return cls(rows.targets, network.score(rows.sequences), linear, baseline)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        columns: list[Any] = [
+            None if part[0] is None else np.concatenate(part) for part in zip(*parts, strict=True)
+        ]
+        return cls(*columns)
+
+
+def assess(held_out: HeldOut, corpus: Corpus, config: Config) -> tuple[Task, Calibration, Comparison | None]:
     task = corpus.task
-    dev = corpus.dev
+    targets, own, linear, baseline = held_out
 
     def tuned(logits: Floats) -> tuple[Task, Bools]:
         probabilities = task.probabilities(logits)
-        result = task.tuned(probabilities, dev.targets) if config.labels.tune_thresholds else task
+        result = task.tuned(probabilities, targets) if config.labels.tune_thresholds else task
         return result, result.chosen(probabilities)
 
-    own = network.score(dev.sequences)
-    linear = teaching.blended.logits(dev.sequences) if teaching.blended else None
-    calibration = calibrate(task, own, linear, dev.targets)
-    if not len(dev):
+    calibration = calibrate(task, own, linear, targets)
+    if not len(targets):
         return task, calibration, None
     blend = calibration.network * own + (0 if linear is None else calibration.linear * linear)
     final, chosen = tuned(blend)
-    rival = tuned(teaching.baseline.logits(dev.sequences))[1] if teaching.baseline else None
-    return final, calibration, compare(task, chosen, rival, commonest(corpus.train.targets), dev.targets)
+    rival = None if baseline is None else tuned(baseline)[1]
+    return final, calibration, compare(task, chosen, rival, commonest(corpus.train.targets), targets)
 
 
 def warn_of_collapse(loop: Loop, monitor: Monitor) -> None:

@@ -1,7 +1,10 @@
 """A run's data as token ids: the rows to train on, the rows held out, and the unlabelled text."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -16,10 +19,12 @@ from lstmix.pretrained.vector_files import first_words
 from lstmix.tasks import TASKS
 from lstmix.tasks.base import Task
 from lstmix.tasks.shares import strata
+from lstmix.text.made_up import MadeUp
 from lstmix.text.sequences import Sequences
 from lstmix.text.texts import Labeled, Texts
 from lstmix.text.tokenizer import Tokenizer
 
+DEV_SHARE = 0.1
 # More rows than this tell models apart little better, and are worth more as training data.
 _MAX_DEV_ROWS = 1_500
 # Many words in a file of vectors are other spellings of an earlier one, or are not one token.
@@ -35,6 +40,21 @@ class Corpus:
     unlabeled: Texts
     # Rows that we held out may be learned from at the very end. A user's own dev set never is.
     dev_is_ours: bool
+    made_up: MadeUp | None = None
+
+    @cached_property
+    def practice(self) -> Texts:
+        """What the network sees with no true label: the unlabelled texts, then the made-up ones."""
+        if self.made_up is None:
+            return self.unlabeled
+        return self.unlabeled.followed_by(self.made_up.apart_from(self.dev.raw))
+
+    def holding_out(self, is_held_out: Bools) -> Self:
+        """With another split of `all_labeled`."""
+        rows = self.all_labeled
+        return replace(
+            self, train=rows.take(np.flatnonzero(~is_held_out)), dev=rows.take(np.flatnonzero(is_held_out))
+        )
 
     @property
     def all_labeled(self) -> Labeled:
@@ -46,12 +66,17 @@ class Corpus:
 
 
 def build_corpus(
-    data: Dataset, dev: Dataset | None, config: Config, monitor: Monitor, tokenizer: Tokenizer | None = None
+    data: Dataset,
+    dev: Dataset | None,
+    config: Config,
+    monitor: Monitor,
+    tokenizer: Tokenizer | None = None,
+    pieces: Sequence[str] = (),
 ) -> Corpus:
-    """Without `dev`, some of `data` is held out. Without `tokenizer`, one is fitted to `data`."""
+    """Without `dev`, some of `data` is held out. Without `tokenizer`, one is fitted, with `pieces`."""
     task = _task(data, config)
     monitor.warn_all(check_dataset(data))
-    tokenizer = tokenizer or _fit_tokenizer(task, [*data.texts, *data.unlabeled], config)
+    tokenizer = tokenizer or _fit_tokenizer(task, [*data.texts, *data.unlabeled], config, pieces)
     monitor.warn_all(task.training_warnings(data.texts, config.text, tokenizer))
     cut_counts = []
 
@@ -62,7 +87,8 @@ def build_corpus(
 
     train = Labeled(data.texts, encode(data.texts), task.targets(data.labels))
     if dev is None:
-        is_held_out = split_dev(train.raw, train.targets, config.training.dev_share, config.training.seed)
+        share = DEV_SHARE if config.training.dev_share is None else config.training.dev_share
+        is_held_out = split_dev(train.raw, train.targets, share, config.training.seed)
         held_out = train.take(np.flatnonzero(is_held_out))
         train = train.take(np.flatnonzero(~is_held_out))
     else:
@@ -75,8 +101,8 @@ def build_corpus(
     return Corpus(task, tokenizer, train, held_out, unlabeled, dev_is_ours=dev is None)
 
 
-def _fit_tokenizer(task: Task, texts: list[str], config: Config) -> Tokenizer:
-    spare = []
+def _fit_tokenizer(task: Task, texts: list[str], config: Config, pieces: Sequence[str]) -> Tokenizer:
+    spare = pieces
     if config.vectors.file and config.vectors.extend:
         spare = first_words(config.vectors.file, _SPARE_FACTOR * config.text.vocabulary_size)
     tokenizer = task.tokenizer_class.fit(

@@ -76,7 +76,7 @@ class Leader(_Member):
 
     def step(self, progress: float, n_plateaus: int = 0) -> tuple[dict[str, float], int]:
         if not self._has_started:
-            corpus = replace(self.corpus, unlabeled=replace(self.corpus.unlabeled, raw=[]))
+            corpus = replace(self.corpus, unlabeled=replace(self.corpus.practice, raw=[]), made_up=None)
             _broadcast((corpus, self.soft_labels, self.plan, self.network.table.shape))
             self.share_state()
             self._has_started = True

@@ -1,6 +1,8 @@
-"""A whole run, as its stages: corpus, word vectors, teachers, network, loop, assessment."""
+"""A whole run, as its stages: corpus, word vectors, teachers, network, loop, refit, assessment."""
 
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import version
 
 import torch
@@ -11,21 +13,25 @@ from lstmix.core.arrays import Floats
 from lstmix.core.progress import Monitor, Stage
 from lstmix.data import Dataset
 from lstmix.model.classifier import Model
+from lstmix.model.packing import rounded
 from lstmix.model.record import Record, Summary
 from lstmix.nn.hardware import choose_device, choose_precision
 from lstmix.nn.network import Network
 from lstmix.pretrained.contextual import open_features
 from lstmix.pretrained.contextual.features import Features
-from lstmix.pretrained.encoder import Encoder
 from lstmix.tasks.shares import label_shares
+from lstmix.teachers.reader import Reader
 from lstmix.text.tokenizer import Tokenizer
-from lstmix.training.assessment import assess, warn_of_collapse
+from lstmix.training.assessment import HeldOut, assess, warn_of_collapse
+from lstmix.training.choices import settled
 from lstmix.training.clock import Clock
-from lstmix.training.corpus import Corpus, build_corpus
+from lstmix.training.corpus import Corpus
 from lstmix.training.loop import Loop
 from lstmix.training.plan import Plan, make_plan
+from lstmix.training.preparation import open_reader, prepare_corpus
+from lstmix.training.refit import Refit
 from lstmix.training.settings import left_open, resolve_settings
-from lstmix.training.teaching import teach
+from lstmix.training.teaching import Teachers
 from lstmix.training.trainer import Trainer
 from lstmix.training.vectors import plan_and_table, vectors_name
 from lstmix.training.workspace import Workspace
@@ -35,6 +41,7 @@ _VECTORS_SHARE = 0.3
 _TEACHER_SHARE = 0.1
 _ENCODER_SHARE = 0.4
 _LOOP_SHARE = 0.92
+_LOOP_SHARE_BEFORE_REFIT = 0.55
 
 
 @dataclass(frozen=True)
@@ -42,11 +49,13 @@ class Ready:
     """What a run is handed, and so does not make. A `table` or a `network` needs its own `tokenizer`.
 
     `table` [n_tokens, width] is the word vectors to start from. A `network` has its own, and trains on.
+    Runs that share a `reader` have its encoder read each text once.
     """
 
     tokenizer: Tokenizer | None = None
     table: Floats | None = None
     network: Network | None = None
+    reader: Reader | None = None
 
 
 def train(
@@ -61,53 +70,55 @@ def train(
     started: float | None = None,
     trainer: type[Trainer] = Trainer,
     shared_vectors: Workspace | None = None,
+    asked: Config | None = None,
 ) -> Model:
     """The time budget counts from `started`, a reading of `time.monotonic`, or else from now.
 
     Runs on the same text take their word2vec vectors from `shared_vectors`. The first makes them, off its
-    clock, so that all have the same time for the rest.
+    clock, so that all have the same time for the rest. `asked` is `config` before the caller settled it.
     """
     monitor = monitor or Monitor()
     ready = ready or Ready()
     clock = Clock(config.training.time_budget, started)
     target = choose_device(device)
-    asked = config
-    config = resolve_settings(asked, data, target)
-    encoder = Encoder(asked.teacher.encoder, target) if asked.teacher.encoder else None
-    features = open_features(asked.vectors.contextual, target) if asked.vectors.contextual else None
+    chosen = settled(config, data, dev, monitor)
+    asked = asked or config
+    config = resolve_settings(chosen, data, target)
+    reader = ready.reader or open_reader(chosen, target, monitor)
+    features = open_features(chosen.vectors.contextual, target) if chosen.vectors.contextual else None
 
-    monitor.progress(Stage.VOCABULARY, None)
-    corpus = build_corpus(data, dev, config, monitor, ready.tokenizer)
-
+    corpus, meanings = prepare_corpus(data, dev, config, reader, monitor, ready.tokenizer)
     table = ready.network.arrays()["table"].copy() if ready.network else ready.table
     if table is not None:
         plan = _plan_around(table, corpus, config, monitor)
-    elif shared_vectors:
-        seconds = clock.allow(_VECTORS_SHARE)
-        with clock.paused():
-            plan, table = plan_and_table(
-                corpus, config, seconds, monitor, shared_vectors, vectors_name(config, corpus)
-            )
     else:
-        plan, table = plan_and_table(
-            corpus, config, clock.allow(_VECTORS_SHARE), monitor, workspace, "vectors"
-        )
+        seconds = clock.allow(_VECTORS_SHARE)
+        name = vectors_name(config, corpus) if shared_vectors else "vectors"
+        with clock.paused() if shared_vectors else nullcontext():
+            store = shared_vectors or workspace
+            plan, table = plan_and_table(corpus, config, seconds, monitor, store, name, meanings)
     config = plan.config
 
-    teaching = teach(
-        corpus, config, table, encoder, clock.allow(_ENCODER_SHARE if encoder else _TEACHER_SHARE), monitor
-    )
+    seconds = clock.allow(_ENCODER_SHARE if reader else _TEACHER_SHARE)
+    teachers = Teachers(corpus, config, table, reader, seconds, monitor)
+    teaching = teachers.teach(corpus)
 
-    network = (
-        ready.network.to(target) if ready.network else new_network(config, table, corpus, target, features)
-    )
-    loop_seconds = clock.allow(_LOOP_SHARE) if config.training.time_budget else None
+    untrained = partial(new_network, config, table, device=target, features=features)
+    network = ready.network.to(target) if ready.network else untrained(corpus)
+    is_refitted = config.training.refit and corpus.dev_is_ours
+    seconds = clock.allow(_LOOP_SHARE_BEFORE_REFIT if is_refitted else _LOOP_SHARE)
+    loop_seconds = seconds if config.training.time_budget else None
     loop = Loop(trainer(network, corpus, teaching.soft_labels, plan), loop_seconds, monitor, workspace)
     seconds_before_resuming = loop.state.seconds
     ended_by = loop.run()
 
+    held_out = HeldOut.of(network, teaching, corpus.dev)
+    if is_refitted:
+        refit = Refit(corpus, plan, teachers, untrained, clock, monitor)
+        held_out, corpus, teaching = refit.run(network, held_out)
     monitor.progress(Stage.CALIBRATING, None)
-    task, calibration, comparison = assess(network, teaching, corpus, config)
+    task, calibration, comparison = assess(held_out, corpus, config)
+    linear = teachers.linear_to_save(corpus, teaching)
     warn_of_collapse(loop, monitor)
 
     summary = Summary(
@@ -134,7 +145,11 @@ def train(
         asked=left_open(asked, config),
         summary=summary,
     )
-    return Model(record, loop.state.history, corpus.tokenizer, network, teaching.saved, table)
+    if config.text.pieces:  # Its tables are large, and can then be saved in a quarter of the space.
+        network.table.data.copy_(torch.from_numpy(rounded(network.arrays()["table"])))
+        linear = linear and replace(linear, weights=rounded(linear.weights))
+        table = rounded(table)
+    return Model(record, loop.state.history, corpus.tokenizer, network, linear, table)
 
 
 def new_network(

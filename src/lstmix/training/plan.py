@@ -83,7 +83,7 @@ def make_plan(config: Config, corpus: Corpus) -> Plan:
     n_tokens = len(corpus.all_sequences.ids)
     word2vec_epochs = config.vectors.epochs or _word2vec_epochs(n_tokens, steps / pace.usual_steps)
     seconds = steps * pace.step_work / _WORK_PER_SECOND
-    if config.vectors.source == "word2vec":
+    if config.vectors.has_word2vec:
         seconds += word2vec_epochs * n_tokens / _WORD2VEC_TOKENS_PER_SECOND
 
     sizes: dict[str, Any] = {
@@ -124,11 +124,11 @@ def _pace(config: Config, corpus: Corpus, token_limit: int) -> _Pace:
     if training.batch_texts:
         batch_tokens = min(token_limit, math.ceil(training.batch_texts * labeled.lengths.mean()))
     labeled_passes = _passes(config, "labeled")
-    unlabeled_passes = _passes(config, "unlabeled") if len(corpus.unlabeled) else 0
+    unlabeled_passes = _passes(config, "unlabeled") if len(corpus.practice) else 0
 
     # The steps that each kind of text would like, and how many of those fit if every step has both batches.
     labeled_steps = _LABELED_EPOCHS * len(labeled.ids) / batch_tokens
-    n_unlabeled_tokens = len(corpus.unlabeled.sequences.ids) if unlabeled_passes else 0
+    n_unlabeled_tokens = len(corpus.practice.sequences.ids) if unlabeled_passes else 0
     unlabeled_steps = _UNLABELED_EPOCHS * n_unlabeled_tokens / batch_tokens
     ample_steps = max(labeled_steps, unlabeled_steps, _MIN_STEPS)
     affordable_steps = min(ample_steps, _MAX_WORK / (batch_tokens * (labeled_passes + unlabeled_passes)))
@@ -170,7 +170,7 @@ def _rate(wanted: float) -> float:
 
 def _with_terms_placed(config: Config, corpus: Corpus) -> Config:
     """With no unlabelled text, every loss is taken on the labelled batch, as in the paper's Table 6."""
-    if len(corpus.unlabeled):
+    if len(corpus.practice):
         return config
     return updated(config, {f"objective.{name}.on": "labeled" for name in terms_of(config.objective)})
 
@@ -185,7 +185,7 @@ def _passes(config: Config, kind: str) -> int:
 def _relative_cost(config: Config) -> float:
     def products(network: NetworkConfig, vectors: VectorsConfig) -> int:
         hidden = network.hidden_width
-        return hidden * (vectors.width + hidden + 3 * hidden * (network.n_layers - 1))
+        return hidden * (vectors.n_columns + hidden + 3 * hidden * (network.n_layers - 1))
 
     # A narrower network is not much faster: other costs take over.
     return max(products(config.network, config.vectors) / products(NetworkConfig(), VectorsConfig()), 0.5)

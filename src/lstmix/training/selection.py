@@ -13,6 +13,7 @@ from lstmix.tasks.base import Task
 from lstmix.tasks.shares import commonest
 
 _MIN_ROWS_TO_TELL = 100
+_N_RESAMPLES = 200
 _WORSE = "The model is worse than"
 
 
@@ -75,7 +76,19 @@ def compare(task: Task, model: Bools, linear: Bools | None, majority: Bools, tar
         majority=score(constant),
         linear=None if linear is None else score(linear),
         verdict=verdict,
+        interval=_interval(task, model, targets),
     )
+
+
+def _interval(task: Task, chosen: Bools, targets: Bools) -> tuple[float, float]:
+    """At 95%: Wilson's for accuracy, and by the bootstrap for an F1."""
+    if task.metric == "accuracy":
+        wilson = binomtest(int((chosen == targets).all(1).sum()), len(targets)).proportion_ci(method="wilson")
+        return float(wilson.low), float(wilson.high)
+    samples = np.random.default_rng(0).integers(len(targets), size=(_N_RESAMPLES, len(targets)))
+    scores = [task.scores(chosen[rows], targets[rows])[task.metric] for rows in samples]
+    low, high = np.quantile(scores, [0.025, 0.975])
+    return float(low), float(high)
 
 
 def is_bad_news(comparison: Comparison) -> bool:

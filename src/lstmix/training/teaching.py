@@ -1,6 +1,5 @@
-"""The teachers' stage of a run: soft labels for the unlabelled text, and the linear models."""
+"""The teachers' stage of a run: soft labels for the unlabelled and made-up texts, and the linear models."""
 
-import time
 from dataclasses import dataclass
 
 from lstmix.config.schema import Config
@@ -9,68 +8,104 @@ from lstmix.core.messages import option
 from lstmix.core.progress import Monitor, Stage
 from lstmix.linear.fitting import LinearLearner, choose_learner
 from lstmix.linear.model import LinearModel
-from lstmix.pretrained.encoder import Encoder
-from lstmix.teachers.base import SoftLabels, Teacher
-from lstmix.teachers.encoder import EncoderTeacher
+from lstmix.teachers.base import SoftLabels
+from lstmix.teachers.encoder import EncoderTeacher, Trust, measure_trust
 from lstmix.teachers.linear import LinearTeacher
-from lstmix.text.texts import Labeled
+from lstmix.teachers.reader import Reader
+from lstmix.text.texts import Labeled, Texts
+from lstmix.training.clock import Clock
 from lstmix.training.corpus import Corpus
+from lstmix.training.vectors import table_parts
 
-# Of the stage's time, when an encoder needs the rest.
+# Of the stage's time that is left, when an encoder needs the rest.
 _SEARCH_SHARE = 0.25
+_LABELED_SHARE = 0.4
+# An encoder is slow, so it reads samples of these sizes.
+_MAX_LABELED_TOKENS = 350_000
+_MAX_UNLABELED_TOKENS = 750_000
+# An encoder that saves less of the linear model's loss is not worth its time.
+_LEAST_GAIN = 0.02
 
 
 @dataclass(frozen=True)
 class Teaching:
-    """`soft_labels` [n_unlabeled, n_labels] are probabilities for the network to learn from.
+    """`soft_labels` [n_texts, n_labels] are the probabilities that the network learns for `corpus.practice`.
 
-    The linear model is fitted thrice. `baseline` has seen the training rows alone, `blended` also the texts
-    that other teachers labelled, and `saved` the held-out rows too.
+    `baseline` has seen the training rows alone, and `blended` also the texts that the encoder labelled.
     """
 
     soft_labels: Floats | None = None
     baseline: LinearModel | None = None
     blended: LinearModel | None = None
-    saved: LinearModel | None = None
+    guessed: Labeled | None = None
 
 
-def teach(
-    corpus: Corpus, config: Config, table: Floats, encoder: Encoder | None, seconds: float, monitor: Monitor
-) -> Teaching:
-    deadline = time.monotonic() + seconds
-    settings = config.teacher
-    is_wanted = len(corpus.unlabeled) and (settings.weight or settings.final_weight)
-    if encoder and not is_wanted:
-        encoder = None
-        monitor.warn(
-            "The encoder was not used: it teaches by labelling unlabelled text, "
-            f"which needs {option('unlabeled')} and a teacher.weight above 0."
-        )
-    if not (is_wanted or settings.blend):
-        return Teaching()
+class Teachers:
+    """Does the slow work once: chooses the linear model, has the encoder read, and weighs the two.
 
-    monitor.progress(Stage.LINEAR_TEACHER, None)
-    learner = _learner(corpus, config, table, seconds * (_SEARCH_SHARE if encoder else 1))
-    baseline = learner.fit(corpus.train)
+    After that it can `teach` from any split of the labelled rows.
+    """
 
-    # Teachers that know more than the labelled rows go here. Where they give a label, it stands.
-    teachers: list[Teacher] = []
-    if encoder:
-        teachers.append(EncoderTeacher(encoder, learner, corpus.train, deadline - time.monotonic(), monitor))
-    given = [teacher.label(corpus.unlabeled) for teacher in teachers]
+    def __init__(
+        self,
+        corpus: Corpus,
+        config: Config,
+        table: Floats,
+        reader: Reader | None,
+        seconds: float,
+        monitor: Monitor,
+    ) -> None:
+        self._config = config
+        self._learner: LinearLearner | None = None
+        self._reader = reader
+        self._trust: Trust | None = None
+        settings = config.teacher
+        self._is_wanted = bool(len(corpus.practice) and (settings.weight or settings.final_weight))
+        if reader and not self._is_wanted and not config.vectors.has_encoder:
+            monitor.warn(
+                "The encoder was not used: it teaches by labelling unlabelled text, "
+                f"which needs {option('unlabeled')} and a teacher.weight above 0."
+            )
+        if not (self._is_wanted or settings.blend):
+            return
+        clock = Clock(seconds)
+        monitor.progress(Stage.LINEAR_TEACHER, None)
+        self._learner = _learner(corpus, config, table, clock.allow(_SEARCH_SHARE if reader else 1))
+        if reader and self._is_wanted:
+            self._trust = _consult(reader, self._learner, corpus, clock, monitor)
 
-    # The linear model carries what they knew to the other texts, and into the saved model.
-    guessed = [_with_likeliest_labels(corpus, labels) for labels in given]
-    linear = learner.fit(sum(guessed, corpus.train)) if guessed else baseline
-    soft_labels = None
-    if is_wanted:
-        logits = LinearTeacher(linear).label(corpus.unlabeled).logits
+    def teach(self, corpus: Corpus) -> Teaching:
+        if not self._learner:
+            return Teaching()
+        baseline = self._learner.fit(corpus.train)
+        if not self._is_wanted:
+            return Teaching(None, baseline, baseline)
+
+        # Teachers that know more than the labelled rows go here. Where they give a label, it stands.
+        given: list[SoftLabels] = []
+        guessed = None
+        if self._reader and self._trust and len(self._reader.known(corpus.train)[0]):
+            teacher = EncoderTeacher.fit(corpus.task, self._reader, self._trust, baseline, corpus.train)
+            real = teacher.label_together(corpus.unlabeled)
+            given = [teacher.label(corpus.practice), real]
+            guessed = _with_likeliest_labels(corpus, real) if len(real.rows) else None
+
+        # The linear model carries what they knew to the other texts, and into the saved model.
+        linear = self._learner.fit(corpus.train + guessed) if guessed else baseline
+        logits = LinearTeacher(linear).label(corpus.practice).logits
         for labels in given:
             logits[labels.rows] = labels.logits
-        soft_labels = corpus.task.probabilities(settings.sharpness * logits)
-    if not settings.blend:
-        return Teaching(soft_labels, baseline)
-    return Teaching(soft_labels, baseline, linear, learner.fit(sum(guessed, corpus.all_labeled)))
+        # A made-up text may well be half of one class and half of another, so only real ones are sharpened.
+        logits[: len(corpus.unlabeled)] *= self._config.teacher.sharpness
+        blended = linear if self._config.teacher.blend else None
+        return Teaching(corpus.task.probabilities(logits), baseline, blended, guessed)
+
+    def linear_to_save(self, corpus: Corpus, teaching: Teaching) -> LinearModel | None:
+        """It is quick to fit, so it learns from the rows that were held out too."""
+        if not (self._learner and teaching.blended and len(corpus.dev) and corpus.dev_is_ours):
+            return teaching.blended
+        rows = corpus.all_labeled
+        return self._learner.fit(rows + teaching.guessed if teaching.guessed else rows)
 
 
 def _learner(corpus: Corpus, config: Config, table: Floats, seconds: float) -> LinearLearner:
@@ -79,11 +114,34 @@ def _learner(corpus: Corpus, config: Config, table: Floats, seconds: float) -> L
         corpus.tokenizer,
         corpus.train,
         corpus.all_sequences,
-        vectors=None if config.vectors.source == "random" else table,
+        vectors=table_parts(table, config.vectors),
+        has_pieces=bool(config.text.pieces),
         seed=config.training.seed,
         seconds=seconds,
     )
     return learner.balanced(corpus.train.targets) if config.training.class_weight else learner
+
+
+def _consult(
+    reader: Reader, learner: LinearLearner, corpus: Corpus, clock: Clock, monitor: Monitor
+) -> Trust | None:
+    """Has the encoder read the labelled rows and, if it proves useful on them, the other texts."""
+
+    def read(texts: Texts, max_tokens: int, share: float, stage: Stage) -> None:
+        reader.read(texts, max_tokens, clock.allow(share), learner.svm.seed, stage, monitor)
+
+    read(corpus.all_labeled, _MAX_LABELED_TOKENS, _LABELED_SHARE, Stage.ENCODING_LABELED)
+    trust = measure_trust(reader, learner, corpus.train)
+    if trust.gain < _LEAST_GAIN:
+        monitor.note("The encoder adds nothing to the linear model on these labels, so it does not teach.")
+        return None
+    share = trust.encoder / max(trust.encoder + trust.linear, 1e-9)
+    monitor.note(f"The teacher is {share:.0%} encoder and {1 - share:.0%} linear model, by cross-validation.")
+    read(corpus.unlabeled, _MAX_UNLABELED_TOKENS, 1.0, Stage.ENCODING_UNLABELED)
+    if corpus.made_up:
+        texts = corpus.made_up.texts
+        read(texts, len(texts.sequences.ids), 1.0, Stage.ENCODING_MADE_UP)
+    return trust
 
 
 def _with_likeliest_labels(corpus: Corpus, labels: SoftLabels) -> Labeled:

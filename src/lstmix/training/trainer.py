@@ -30,7 +30,7 @@ LABELED_STREAM, UNLABELED_STREAM, _NOISE_STREAM = range(3)
 class Trainer:
     """Batches and noise follow from the seed and the step alone, so a checkpoint needs neither.
 
-    `soft_labels` [n_unlabeled, n_labels] are the teacher's labels for the unlabelled texts.
+    `soft_labels` [n_texts, n_labels] are the teacher's labels for `corpus.practice`.
     """
 
     def __init__(self, network: Network, corpus: Corpus, soft_labels: Floats | None, plan: Plan) -> None:
@@ -57,7 +57,7 @@ class Trainer:
         self.optimizer.n_steps = step
         plan = self.plan
         self._labeled = self._turns(self.corpus.train.sequences, LABELED_STREAM, plan.labeled_rate)
-        self._unlabeled = self._turns(self.corpus.unlabeled.sequences, UNLABELED_STREAM, plan.unlabeled_rate)
+        self._unlabeled = self._turns(self.corpus.practice.sequences, UNLABELED_STREAM, plan.unlabeled_rate)
 
     def step(self, progress: float, n_plateaus: int = 0) -> tuple[dict[str, float], int]:
         """Each loss, and the number of tokens that were trained on."""
@@ -69,7 +69,7 @@ class Trainer:
         is_wanted = schedule.teacher_weight or (
             self._has_unlabeled_term and (schedule.ramp or not config.objective.warmup)
         )
-        if len(self.corpus.unlabeled) and (rows := next(self._unlabeled)) is not None and is_wanted:
+        if len(self.corpus.practice) and (rows := next(self._unlabeled)) is not None and is_wanted:
             batches["unlabeled"] = rows
         if (rows := next(self._labeled)) is not None:
             batches["labeled"] = rows
@@ -85,7 +85,7 @@ class Trainer:
                 "Lower optimizer.learning_rate or objective.epsilon, "
                 f"or pass {setting('training.precision', 'fp32')}."
             )
-        texts = {"labeled": self.corpus.train.sequences, "unlabeled": self.corpus.unlabeled.sequences}
+        texts = {"labeled": self.corpus.train.sequences, "unlabeled": self.corpus.practice.sequences}
         n_tokens = sum(int(texts[kind].lengths[rows].sum()) for kind, rows in batches.items())
         return {name: float(loss) for name, loss in losses.items()}, n_tokens
 
@@ -112,7 +112,7 @@ class Trainer:
         if labeled:
             train = self.corpus.train
             return Minibatch(Batch.of(train.sequences, rows, self._device), self._tensor(train.targets[rows]))
-        batch = Batch.of(self.corpus.unlabeled.sequences, rows, self._device)
+        batch = Batch.of(self.corpus.practice.sequences, rows, self._device)
         return Minibatch(batch, None if self.soft_labels is None else self._tensor(self.soft_labels[rows]))
 
     def _tensor(self, values: np.ndarray) -> torch.Tensor:

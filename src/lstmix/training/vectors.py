@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from sklearn.linear_model import Ridge
 
 from lstmix.config.loading import updated
-from lstmix.config.schema import Config
+from lstmix.config.schema import Config, VectorsConfig
 from lstmix.core.arrays import Floats
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import option
@@ -17,16 +18,27 @@ from lstmix.pretrained.vector_files import read_vectors
 from lstmix.text.sequences import PAD_ID, UNKNOWN_ID
 from lstmix.text.word2vec import train_word2vec
 from lstmix.training.corpus import Corpus
+from lstmix.training.encoder_table import narrowed
 from lstmix.training.plan import Plan, make_plan
 from lstmix.training.workspace import Workspace
 
+# Of the table's columns, beside an encoder's.
+_WORD2VEC_SHARE = 2 / 3
+
 
 def plan_and_table(
-    corpus: Corpus, config: Config, seconds: float, monitor: Monitor, store: Workspace | None, name: str
+    corpus: Corpus,
+    config: Config,
+    seconds: float,
+    monitor: Monitor,
+    store: Workspace | None,
+    name: str,
+    meanings: Floats | None = None,
 ) -> tuple[Plan, Floats]:
     """The two go together: a file's width sizes the plan, and the plan sizes word2vec.
 
     word2vec's table is kept in `store` under `name`, with its epochs, and is taken from there if it can be.
+    `meanings` [n_tokens, any width] are an encoder's vectors.
     """
     from_file = None
     if path := config.vectors.file:
@@ -39,10 +51,49 @@ def plan_and_table(
     monitor.note(str(plan))
     if saved:
         return plan, saved.tensors["table"].numpy()
-    table = _first_table(plan, corpus, from_file, seconds, monitor)
-    if store and config.vectors.source == "word2vec":
+    if meanings is None:
+        table = _first_table(plan, corpus, from_file, seconds, monitor)
+    else:
+        table = _encoder_table(plan, corpus, meanings, seconds, monitor)
+    if store and config.vectors.has_word2vec:
         store.save(name, {"table": torch.from_numpy(table)}, str(plan.word2vec_epochs))
     return plan, table
+
+
+def table_parts(table: Floats, config: VectorsConfig) -> dict[str, Floats]:
+    """The columns by where they came from, under the names by which the linear model weighs them."""
+    if config.source == "random":
+        return {}
+    n_own = _n_own_columns(config)
+    parts = {"vectors": table[:, :n_own], "meanings": table[:, n_own:]}
+    return {name: part for name, part in parts.items() if part.size}
+
+
+def _n_own_columns(config: VectorsConfig) -> int:
+    """Those that are not an encoder's. They come first."""
+    if not config.has_encoder:
+        return config.n_columns
+    return round(_WORD2VEC_SHARE * config.n_columns) if config.has_word2vec else 0
+
+
+def _encoder_table(plan: Plan, corpus: Corpus, meanings: Floats, seconds: float, monitor: Monitor) -> Floats:
+    config = plan.config.vectors
+    texts = corpus.all_sequences
+    table = narrowed(meanings, texts, config.n_columns - _n_own_columns(config))
+    is_unknown = ~meanings.any(1)
+    random = np.random.default_rng(plan.config.training.seed)
+    table[is_unknown] = random.uniform(-1, 1, table[is_unknown].shape)
+    if config.has_word2vec:
+        own = _first_table(plan, corpus, None, seconds, monitor)
+        # A token that is rare in the corpus gets the word2vec vector that its meaning predicts.
+        is_rare = np.bincount(texts.ids, minlength=len(own)) < plan.config.text.min_count
+        if not is_rare.all():
+            inputs = meanings / meanings.std()
+            guesses = Ridge(alpha=100).fit(inputs[~is_rare], own[~is_rare]).predict(inputs)
+            own[is_rare] = guesses.reshape(own.shape)[is_rare]
+        table = np.hstack([own, table])
+    table[PAD_ID] = 0
+    return table
 
 
 def _from_file(path: Path, corpus: Corpus, monitor: Monitor) -> tuple[Floats, np.ndarray]:
@@ -82,11 +133,11 @@ def _first_table(
     n_words = len(corpus.tokenizer.vocabulary)
     if from_file:
         vectors, found = from_file
-    elif config.source == "word2vec":
+    elif config.has_word2vec:
         vectors, found = train_word2vec(
             texts,
             n_words,
-            width=config.width,
+            width=_n_own_columns(config),
             windows=config.windows,
             epochs=plan.word2vec_epochs,
             seed=seed,
@@ -94,7 +145,7 @@ def _first_table(
             report=partial(monitor.progress, Stage.WORD2VEC),
         )
     else:
-        vectors = np.zeros((n_words, config.width), np.float32)
+        vectors = np.zeros((n_words, config.n_columns), np.float32)
         found = np.zeros(n_words, bool)
     if config.standardize and found.any():
         # Counts are flattened, or the commonest few words would set the scale alone.

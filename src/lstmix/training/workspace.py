@@ -20,7 +20,7 @@ from lstmix.core.messages import option
 from lstmix.data import Dataset
 from lstmix.model.destination import check_destination
 
-CHECKPOINT_VERSION = 1
+CHECKPOINT_VERSION = 2
 
 _LOCK = "lock"
 _RUN = "run.json"
@@ -72,6 +72,11 @@ class Workspace:
             ) from error
 
     @property
+    def settings(self) -> dict[str, Any]:
+        """Those of the unfinished run, if there is one."""
+        return earlier_settings(self.path / _RUN) if self.has_progress else {}
+
+    @property
     def has_progress(self) -> bool:
         return any((self.path / name).exists() for name in _SAVED)
 
@@ -95,6 +100,13 @@ def describe_run(data: Dataset, dev: Dataset | None, config: Config) -> dict[str
         },
         "settings": dict(flatten(config.model_dump(mode="json"))),
     }
+
+
+def earlier_settings(path: Path) -> dict[str, Any]:
+    """Those in the description at `path`, if there is one. `changes_since` reports a damaged one."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return dict(json.loads(path.read_bytes())["settings"])
+    return {}
 
 
 def workspace_of(out: Path) -> Workspace:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from lstmix.pretrained.contextual.features import Words
 from lstmix.pretrained.contextual.fingerprint import fingerprint
-from lstmix.pretrained.encoder import loading
+from lstmix.pretrained.loading import loading
 from lstmix.text.sequences import Sequences
 
 _MAX_LAYERS = 4
@@ -26,10 +26,8 @@ class Transformer:
         with loading(name, device) as pretrained, torch.no_grad():
             self._tokenizer = pretrained.tokenizer
             self._model = pretrained.model
-            # The pooler is not used, and many models are published without one.
+            # The pooler is not used, and is random where a model was published without one.
             used = {key: weight for key, weight in self._model.named_parameters() if "pooler." not in key}
-            if missing := pretrained.missing & used.keys():
-                raise ValueError(f"its files lack {len(missing)} weights, such as {min(missing)}")
             self.fingerprint = fingerprint(used.values())
 
             trial = self._tokenizer("a trial", return_special_tokens_mask=True)

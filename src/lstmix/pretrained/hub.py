@@ -1,0 +1,101 @@
+"""Downloads an encoder from the Hugging Face Hub into its usual cache. Only the model's name is sent."""
+
+import io
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from lstmix.core.errors import LstmixError
+from lstmix.core.progress import Monitor, Stage
+
+# A repository often holds its weights in several formats. The first of these that it has is enough.
+_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+_SMALL_FILES = (
+    "config.json",
+    "config_sentence_transformers.json",
+    "sentence_bert_config.json",
+    "1_Pooling/config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "vocab.txt",
+    "vocab.json",
+    "merges.txt",
+    "sentencepiece.bpe.model",
+    "spiece.model",
+    "spm.model",
+)
+_PATIENCE_SECONDS = 5
+
+
+def local_copy(name: str, monitor: Monitor) -> Path:
+    """The folder of the encoder `name`. Once all its files are cached, the network is left alone."""
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        is_complete = all(try_to_load_from_cache(name, file) is not None for file in _SMALL_FILES)
+        if not (is_complete and _cached_folder(name)):
+            _download(name, monitor)
+    except Exception as error:  # The client passes on the errors of whichever HTTP library it uses.
+        if not _cached_folder(name):
+            cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+            raise LstmixError(
+                f"Cannot download the encoder {name!r}: {cause}. Check the name and the network connection."
+            ) from error
+    return Path(str(try_to_load_from_cache(name, "config.json"))).parent
+
+
+def has_weights(folder: Path) -> bool:
+    return any((folder / file).exists() for file in _WEIGHTS)
+
+
+def _cached_folder(name: str) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    with suppress(ValueError):  # Not a name that a repository can have.
+        config = try_to_load_from_cache(name, "config.json")
+        if isinstance(config, str) and has_weights(Path(config).parent):
+            return Path(config).parent
+    return None
+
+
+def _download(name: str, monitor: Monitor) -> None:
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+    from tqdm import tqdm
+
+    class Hidden(tqdm):  # type: ignore[misc]
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options | {"file": io.StringIO(), "disable": False})
+
+    class Reported(Hidden):
+        def display(self, *_: Any, **__: Any) -> None:
+            monitor.progress(Stage.DOWNLOADING, self.n / self.total if self.total else None)
+
+    def size(file: str) -> int | None:
+        """Unlike a download, this does not try again and again, so a missing network is soon noticed."""
+        with suppress(EntryNotFoundError):
+            return get_hf_file_metadata(hf_hub_url(name, file), timeout=_PATIENCE_SECONDS).size or 0
+        return None
+
+    if size("config.json") is None:
+        raise ValueError("it has no config.json")
+    weights = next((file for file in _WEIGHTS if size(file) is not None), None)
+    if weights and not _cached_folder(name):
+        megabytes = (size(weights) or 0) / 1e6
+        monitor.note(
+            f"Downloading the encoder {name} ({megabytes:,.0f} MB) from the Hugging Face Hub, once. "
+            "None of your text is sent."
+        )
+    for file in _SMALL_FILES:
+        try:
+            hf_hub_download(name, file, tqdm_class=Hidden)
+        except LocalEntryNotFoundError:  # The network failed.
+            raise
+        except EntryNotFoundError:  # No model has them all.
+            continue
+    if weights:
+        hf_hub_download(name, weights, tqdm_class=Reported)

@@ -1,0 +1,83 @@
+"""Loads a Hugging Face transformer, and refuses one that would give meaningless states."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+from lstmix.core.errors import LstmixError
+
+_USUAL_POSITIONS = 256
+
+
+class Pretrained(NamedTuple):
+    tokenizer: Any
+    model: Any
+
+    @property
+    def n_positions(self) -> int:
+        """The most word pieces that the model reads at once, special tokens included."""
+        declared = getattr(self.model.config, "max_position_embeddings", 0)
+        # RoBERTa and its kin number their positions from after the padding id.
+        n_unused = getattr(getattr(self.model, "embeddings", None), "padding_idx", -1) + 1
+        return int(
+            min(self.tokenizer.model_max_length, declared - n_unused if declared > 0 else _USUAL_POSITIONS)
+        )
+
+
+@contextmanager
+def loading(name: str, device: torch.device, folder: Path | None = None) -> Iterator[Pretrained]:
+    """`name` is on the Hugging Face Hub, or a folder. `folder` is a copy. No code in it is run.
+
+    Try the model inside the block, where any failure becomes an `LstmixError`.
+    """
+    from transformers import AutoModel, AutoTokenizer
+
+    source = str(folder) if folder else _expanded(name)
+    try:
+        with _quiet(), torch.random.fork_rng(devices=[]):
+            tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+            model, report = AutoModel.from_pretrained(
+                source, trust_remote_code=False, output_loading_info=True
+            )
+        _check(tokenizer, report["missing_keys"])
+        model = model.get_encoder() if model.config.is_encoder_decoder else model
+        yield Pretrained(tokenizer, model.float().to(device))
+    except Exception as error:  # What transformers raises depends on the model.
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        advice = "Check its files" if Path(source).is_dir() else "Check the name and the network connection"
+        raise LstmixError(
+            f"Cannot use the encoder {name!r}: {cause}. {advice}, or "
+            "try sentence-transformers/all-MiniLM-L6-v2."
+        ) from error
+
+
+def _check(tokenizer: Any, missing: list[str]) -> None:
+    """transformers fills in missing weights at random, and a missing vocabulary with an empty one."""
+    # Neither part is used, and many models are published without them.
+    if needed := [key for key in missing if "pooler." not in key and not key.startswith("decoder.")]:
+        raise ValueError(f"its files lack {len(needed)} weights, such as {min(needed)}")
+    if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+        raise ValueError("it has no tokenizer")
+
+
+def _expanded(name: str) -> str:
+    return str(Path(name).expanduser()) if name.startswith("~") else name
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    from transformers.utils import logging
+
+    level = logging.get_verbosity()
+    has_bars = logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        if has_bars:
+            logging.enable_progress_bar()

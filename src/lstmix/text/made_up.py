@@ -1,0 +1,95 @@
+"""Variations of real texts, for a teacher to label where there is little unlabelled text.
+
+They need not be good sentences, or keep their labels: they only show the network what the teacher would say.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
+
+import numpy as np
+
+from lstmix.config.schema import TextConfig
+from lstmix.core.arrays import Floats
+from lstmix.text.texts import Texts
+from lstmix.text.tokenizer import Tokenizer
+from lstmix.text.words import WordTokenizer
+
+_SPLICE_PROB = 0.5
+_SWAP_PROB = 0.25
+_DROP_PROB = 0.1
+_N_NEAREST = 16
+_MAX_WORDS = 100
+
+
+@dataclass(frozen=True)
+class MadeUp:
+    """`sources` has, for each of `texts`, the real texts that it was made from."""
+
+    texts: Texts
+    sources: list[tuple[str, ...]]
+
+    @classmethod
+    def of(cls, real: Sequence[str], n_tokens: int, tokenizer: Tokenizer, table: Floats, seed: int) -> Self:
+        """About `n_tokens` words in all. `table` [n_tokens, width] tells which words are alike."""
+        maker = _Maker(tokenizer, table, np.random.default_rng(seed))
+        texts = []
+        sources = []
+        while n_tokens > 0:
+            chosen = maker.sources(real)
+            words = maker.variation(chosen)
+            texts.append(" ".join(words))
+            sources.append(chosen)
+            n_tokens -= max(len(words), 1)
+        return cls(Texts(texts, tokenizer.encode(texts).sequences), sources)
+
+    def apart_from(self, held_out: Collection[str]) -> Texts:
+        """A network that had learned variations of a held-out text would do too well on it."""
+        banned = set(held_out)
+        return self.texts.take(np.flatnonzero([banned.isdisjoint(sources) for sources in self.sources]))
+
+
+class _Maker:
+    def __init__(self, tokenizer: Tokenizer, table: Floats, random: np.random.Generator) -> None:
+        self._tokenizer = tokenizer
+        self._random = random
+        self._units = table / np.linalg.norm(table, axis=1, keepdims=True).clip(1e-12)
+        self._word_ids = np.flatnonzero([token.isalpha() for token in tokenizer.vocabulary])
+        self._word_units = self._units[self._word_ids]
+        # Capitals are kept, as some encoders read them.
+        self._split = cache(WordTokenizer(None, TextConfig(lowercase=False)).split)
+        self._nearest = cache(self._find_nearest)
+
+    def sources(self, real: Sequence[str]) -> tuple[str, ...]:
+        n_sources = 2 if self._random.random() < _SPLICE_PROB else 1
+        return tuple(real[row] for row in self._random.integers(len(real), size=n_sources))
+
+    def variation(self, sources: tuple[str, ...]) -> list[str]:
+        """The start of the first source and the end of the last, with some words swapped or dropped."""
+        first = self._split(sources[0])[:_MAX_WORDS]
+        last = self._split(sources[-1])[:_MAX_WORDS]
+        cut = self._random.uniform(0.2, 0.8)
+        words = first[: round(cut * len(first))] + last[round(cut * len(last)) :]
+        fates = self._random.random(len(words))
+        varied = [
+            self._swapped(word) if fate < _SWAP_PROB else word
+            for word, fate in zip(words, fates, strict=True)
+            if fate < 1 - _DROP_PROB
+        ]
+        return varied or words
+
+    def _swapped(self, word: str) -> str:
+        if not (nearest := self._nearest(word)):
+            return word
+        other = nearest[self._random.integers(len(nearest))]
+        return other.capitalize() if word.istitle() else other
+
+    def _find_nearest(self, word: str) -> list[str]:
+        if not word.isalpha():
+            return []
+        ids = self._tokenizer.encode([word]).sequences.ids
+        similarities = self._word_units @ self._units[ids].sum(0)
+        n_found = min(_N_NEAREST + 1, len(similarities))
+        found = self._word_ids[np.sort(np.argpartition(-similarities, n_found - 1)[:n_found])]
+        return [self._tokenizer.vocabulary[index] for index in found if index != ids[0]]

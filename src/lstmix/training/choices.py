@@ -1,0 +1,119 @@
+"""Settles the choices that a recipe leaves to the data: the encoder, word pieces, and how labels are split.
+
+A settled recipe settles to itself, so a checkpoint and a model can record one.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from lstmix.config.loading import changes, flatten, updated
+from lstmix.config.schema import Config
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import option
+from lstmix.core.progress import Monitor
+from lstmix.data import Dataset
+from lstmix.pretrained.defaults import default_encoder
+from lstmix.pretrained.hub import local_copy
+from lstmix.tasks import TASKS
+from lstmix.training.corpus import DEV_SHARE
+
+# The open choices, as they fall with whole words, no encoder, and one set of held-out rows.
+PLAIN_CHOICES = {
+    "teacher.encoder": None,
+    "teacher.final_weight": 0.0,
+    "teacher.made_up_tokens": 0,
+    "text.pieces": False,
+    "vectors.source": "word2vec",
+    "vectors.width": 128,
+    "training.dev_share": DEV_SHARE,
+    "training.refit": False,
+}
+_WHOLE_WORD_SETTINGS = {
+    "text.lowercase",
+    "text.split",
+    "text.min_count",
+    "text.vocabulary_size",
+    "vectors.windows",
+    "vectors.epochs",
+    "vectors.extend",
+    "vectors.contextual",
+}
+
+# With less text than this, word2vec learns little, and many of a new text's words are unknown.
+_LARGE_CHARACTERS = 1_500_000
+_FEW_LABELS = 2_000
+_FEW_LABELS_DEV_SHARE = 0.2
+# Made-up texts bring a small corpus up to about this size, but can only vary it so much.
+_WANTED_TOKENS = 400_000
+_MAX_VARIATIONS = 40
+_CHARACTERS_PER_TOKEN = 5
+
+
+def settled(config: Config, data: Dataset, dev: Dataset | None, monitor: Monitor) -> Config:
+    """May download the default encoder."""
+    texts = [*data.texts, *data.unlabeled]
+    n_characters = sum(map(len, texts))
+    is_large = n_characters >= _LARGE_CHARACTERS
+    needs_words = _needs_whole_words(config)
+    if config.teacher.encoder == "auto" and not needs_words:
+        config = updated(config, {"teacher.encoder": _fetched_default(texts, monitor)})
+    config = filled(config, {"teacher.encoder": None})
+
+    if config.teacher.encoder and not needs_words:
+        source = "encoder+word2vec" if is_large else "encoder"
+        config = filled(config, {"vectors.source": source})
+    if config.vectors.has_encoder:
+        config = filled(config, _encoder_choices(config, data, n_characters))
+    elif not (needs_words or is_large):
+        config = filled(config, {"text.pieces": True})
+
+    if dev is None and config.training.dev_share is None and len(data.texts) <= _FEW_LABELS:
+        config = filled(config, {"training.dev_share": _FEW_LABELS_DEV_SHARE, "training.refit": True})
+    return filled(config, PLAIN_CHOICES)
+
+
+def filled(config: Config, values: Mapping[str, Any]) -> Config:
+    """`config` with `values` in place of the choices that it leaves open."""
+    own = dict(flatten(config.model_dump()))
+    defaults = dict(flatten(Config().model_dump()))
+    still_open = [key for key in PLAIN_CHOICES if own[key] == defaults[key]]
+    return updated(config, {key: values[key] for key in still_open if key in values})
+
+
+def _needs_whole_words(config: Config) -> bool:
+    if config.vectors.has_encoder:
+        return False
+    is_changed = not _WHOLE_WORD_SETTINGS.isdisjoint(changes(Config(), config))
+    return is_changed or config.vectors.source != "auto" or config.text.pieces is False
+
+
+def _fetched_default(texts: list[str], monitor: Monitor) -> str | None:
+    name = default_encoder(texts)
+    try:
+        local_copy(name, monitor)
+    except LstmixError as error:
+        monitor.warn(
+            f"{error} Training goes on without it, and is likely to be less accurate. "
+            f"Pass {option('encoder', 'none')} to skip the attempt."
+        )
+        return None
+    return name
+
+
+def _encoder_choices(config: Config, data: Dataset, n_characters: int) -> dict[str, Any]:
+    if not config.teacher.encoder:
+        raise LstmixError(
+            f"The word vectors are to come from an encoder, and there is none. Name one with "
+            f"{option('encoder')}, or pass {option('vectors', 'word2vec')}."
+        )
+    n_tokens = n_characters // _CHARACTERS_PER_TOKEN
+    n_made_up = min(max(_WANTED_TOKENS - n_tokens, 0), _MAX_VARIATIONS * n_tokens)
+    can_make_up = config.teacher.weight and not TASKS[data.task].has_entities
+    is_small = n_characters < _LARGE_CHARACTERS
+    return {
+        "text.pieces": True,
+        "vectors.width": config.vectors.n_columns,
+        "teacher.made_up_tokens": n_made_up if can_make_up and is_small else 0,
+        # Only a large corpus gives the losses that need no label enough to outgrow the teacher.
+        "teacher.final_weight": config.teacher.weight if is_small else 0.0,
+    }

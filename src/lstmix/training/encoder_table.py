@@ -1,0 +1,69 @@
+"""Word vectors from an encoder: what it knows of each token, in the directions that matter to the corpus."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import normalize
+from tokenizers.models import WordPiece
+
+from lstmix.core.arrays import Floats
+from lstmix.core.progress import Monitor, Stage
+from lstmix.pretrained.encoder import Encoder
+from lstmix.text.sequences import Sequences
+from lstmix.training.corpus import Corpus
+
+_SAMPLE_TOKENS = 1_000_000
+# How much the spread of single tokens counts beside that of whole texts.
+_TOKENS_WEIGHT = 0.5
+# 0 would leave each direction its own spread, and 1 would make them all equal.
+_WHITENING = 0.5
+_NO_PIECE = " "
+
+
+def encoder_meanings(encoder: Encoder, pieces: Mapping[str, int], corpus: Corpus, monitor: Monitor) -> Floats:
+    """[n_tokens, width], centred. `pieces` are the encoder's ids. A token that they cannot spell is zero."""
+    speller = WordPiece({**pieces, _NO_PIECE: max(pieces.values()) + 1}, unk_token=_NO_PIECE)
+    runs = {}
+    for row, token in enumerate(corpus.tokenizer.vocabulary):
+        parts = [token] if token in pieces else [part.value for part in speller.tokenize(token)]
+        if parts != [_NO_PIECE]:
+            runs[row] = [pieces[part] for part in parts]
+    report = partial(monitor.progress, Stage.ENCODING_VOCABULARY)
+    tables = [table - table.mean(0) for table in encoder.meanings(Sequences.of(list(runs.values())), report)]
+    joined = np.hstack([table / max(np.linalg.norm(table), 1e-12) for table in tables])
+    meanings = np.zeros((len(corpus.tokenizer.vocabulary), joined.shape[1]), np.float32)
+    meanings[list(runs)] = joined
+    return meanings
+
+
+def narrowed(meanings: Floats, texts: Sequences, width: int) -> Floats:
+    """[n_tokens, width], with a mean square of 1: the principal components of the texts' mean vectors.
+
+    Those of the whole vocabulary would spend most of their columns on things that the texts never mention.
+    """
+    texts = texts.take(texts.sample(_SAMPLE_TOKENS, 0))
+    counts = sparse.csr_matrix(
+        (np.ones(len(texts.ids), np.float32), (texts.rows, texts.ids)), (len(texts), len(meanings))
+    )
+    means = normalize(TfidfTransformer(sublinear_tf=True).fit_transform(counts) @ meanings)
+    weights = np.sqrt(np.bincount(texts.ids, minlength=len(meanings))) + 0.1
+    centred = meanings - np.average(meanings, 0, weights).astype(np.float32)
+    spread = _covariance(means - means.mean(0)) + _TOKENS_WEIGHT * _covariance(
+        centred * np.sqrt(weights[:, None], dtype=np.float32)
+    )
+    variances, directions = np.linalg.eigh(spread)
+    largest = np.argsort(-variances)[:width]
+    projection = directions[:, largest] / variances[largest].clip(1e-6) ** (_WHITENING / 2)
+    table = np.zeros((len(meanings), width), np.float32)  # A tiny encoder leaves some columns empty.
+    table[:, : len(largest)] = centred @ projection.astype(np.float32)
+    table /= max(np.sqrt(np.average((table**2).mean(1), weights=weights)), 1e-12)
+    return table
+
+
+def _covariance(rows: np.ndarray) -> np.ndarray:
+    """With a trace of 1."""
+    products = (rows.T @ rows).astype(np.float64)
+    return np.asarray(products / max(products.trace(), 1e-12))

@@ -9,7 +9,15 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-TASKS = {
+# Each task's subfolder, and its number of labels. A task named "alone" has no unlabelled text.
+EVERYDAY = {
+    "clinc-10-alone": ("clinc150", 1_500),
+    "clinc-10": ("clinc150", 1_500),
+    "clinc": ("clinc150", 15_000),
+    "ag-200-alone": ("ag_news", 200),
+    "gnad-alone": ("gnad_leads", 300),
+}
+TASKS = EVERYDAY | {
     "imdb-1k": ("imdb", 1_000),
     "imdb": ("imdb", 25_000),
     "ag-200": ("ag_news", 200),
@@ -43,5 +51,7 @@ def load_task(folder: Path, name: str) -> Task:
     texts, labels = read_rows(folder / subfolder / "train.jsonl.gz")
     more = folder / subfolder / "unlabeled.jsonl.gz"
     unlabeled = texts[n_labeled:] + (read_rows(more)[0] if more.exists() else [])
+    if name.endswith("-alone"):
+        unlabeled = []
     test = read_rows(folder / subfolder / "test.jsonl.gz")
     return Task(name, texts[:n_labeled], labels[:n_labeled], unlabeled, *test)

@@ -90,7 +90,7 @@ class VectorsConfig(Section):
 class NetworkConfig(Section):
     pooling: Literal["max", "attention"] = "max"
     bidirectional: bool = True
-    hidden_width: Width = 64
+    hidden_width: Width | None = None
     n_layers: Annotated[int, Field(ge=1, le=8)] = 1
     unknown_word_prob: Share = 0.1
     input_dropout_prob: Share = 0.3
@@ -102,6 +102,11 @@ class NetworkConfig(Section):
     relu: bool = False
     prior_bias: bool = True
     tag_width: Width = 30
+
+    @property
+    def n_units(self) -> int:
+        """`hidden_width`, or what it is when left open."""
+        return self.hidden_width or 64
 
     @model_validator(mode="after")
     def _leaves_something(self) -> Self:

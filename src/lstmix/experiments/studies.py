@@ -52,7 +52,7 @@ def _counts(values: Sequence[float], least: int, most: int, what: str) -> list[i
 
 def _training_strategy(setup: Setup) -> Iterator[Variant]:
     recipe = setup.recipe
-    width = setup.recipe.network.hidden_width
+    width = setup.recipe.network.n_units
     base = _ALONE | _objective(recipe, "ml")
     batch_tokens = recipe.training.batch_tokens or setup.sized(base).batch_tokens or 1
     variations: dict[str, dict[str, Any]] = {
@@ -106,7 +106,7 @@ def _unlabeled_size(setup: Setup) -> Iterator[Variant]:
 
 
 def _model_size(setup: Setup) -> Iterator[Variant]:
-    usual = [max(setup.recipe.network.hidden_width * quarters // 4, 1) for quarters in (1, 2, 4, 8)]
+    usual = [max(setup.recipe.network.n_units * quarters // 4, 1) for quarters in (1, 2, 4, 8)]
     for name in _OBJECTIVES:
         settings = _same_length(setup, _ALONE | _objective(setup.recipe, name))
         for width in sorted(setup.values) or usual:

@@ -25,7 +25,7 @@ _WIDE_OPEN = 30
 
 def build_graph(config: NetworkConfig, arrays: Arrays, *, int8: bool) -> bytes:
     op = _Graph()
-    n_units = config.hidden_width
+    n_units = config.n_units
     inputs, step = _embedded(op, arrays, int8)
     own_units = np.array([0]), np.array([n_units]), np.array([-1])
     for layer in range(config.n_layers):
@@ -122,7 +122,7 @@ def _lstm_weights(config: NetworkConfig, arrays: Arrays, layer: int) -> list[np.
     ways = ("forwards", "backwards")[: 1 + config.bidirectional]
     names = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
     stacks = (np.stack([arrays[f"lstm.{way}.{layer}.{name}"] for way in ways]) for name in names)
-    return [stack.reshape(len(ways), 4, config.hidden_width, -1)[:, _GATES] for stack in stacks]
+    return [stack.reshape(len(ways), 4, config.n_units, -1)[:, _GATES] for stack in stacks]
 
 
 def _lstm(op: _Graph, inputs: str, weights: list[np.ndarray]) -> str:

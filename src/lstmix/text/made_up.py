@@ -9,14 +9,19 @@ from functools import cache
 from typing import Self
 
 import numpy as np
+from sklearn.neighbors import NearestNeighbors
 
 from lstmix.config.schema import TextConfig
 from lstmix.core.arrays import Floats
+from lstmix.text.means import mean_vectors
 from lstmix.text.texts import Texts
 from lstmix.text.tokenizer import Tokenizer
 from lstmix.text.words import WordTokenizer
 
-_SPLICE_PROB = 0.5
+_SPLICE_PROB = 0.9
+# Most splices are of similar texts, and so stay near to what a person might write.
+_ALIKE_PROB = 0.7
+_N_ALIKE = 10
 _SWAP_PROB = 0.25
 _DROP_PROB = 0.1
 _N_NEAREST = 16
@@ -33,11 +38,11 @@ class MadeUp:
     @classmethod
     def of(cls, real: Sequence[str], n_tokens: int, tokenizer: Tokenizer, table: Floats, seed: int) -> Self:
         """About `n_tokens` words in all. `table` [n_tokens, width] tells which words are alike."""
-        maker = _Maker(tokenizer, table, np.random.default_rng(seed))
+        maker = _Maker(real, tokenizer, table, np.random.default_rng(seed))
         texts = []
         sources = []
         while n_tokens > 0:
-            chosen = maker.sources(real)
+            chosen = maker.sources()
             words = maker.variation(chosen)
             texts.append(" ".join(words))
             sources.append(chosen)
@@ -51,19 +56,28 @@ class MadeUp:
 
 
 class _Maker:
-    def __init__(self, tokenizer: Tokenizer, table: Floats, random: np.random.Generator) -> None:
+    def __init__(
+        self, real: Sequence[str], tokenizer: Tokenizer, table: Floats, random: np.random.Generator
+    ) -> None:
+        self._real = real
         self._tokenizer = tokenizer
         self._random = random
         self._units = table / np.linalg.norm(table, axis=1, keepdims=True).clip(1e-12)
         self._word_ids = np.flatnonzero([token.isalpha() for token in tokenizer.vocabulary])
         self._word_units = self._units[self._word_ids]
+        means = mean_vectors(tokenizer.encode(real).sequences, table)
+        self._alike = NearestNeighbors(n_neighbors=min(_N_ALIKE, len(real) - 1)).fit(means).kneighbors()[1]
         # Capitals are kept, as some encoders read them.
         self._split = cache(WordTokenizer(None, TextConfig(lowercase=False)).split)
         self._nearest = cache(self._find_nearest)
 
-    def sources(self, real: Sequence[str]) -> tuple[str, ...]:
-        n_sources = 2 if self._random.random() < _SPLICE_PROB else 1
-        return tuple(real[row] for row in self._random.integers(len(real), size=n_sources))
+    def sources(self) -> tuple[str, ...]:
+        first, second = self._random.integers(len(self._real), size=2)
+        if self._random.random() >= _SPLICE_PROB:
+            return (self._real[first],)
+        if self._random.random() < _ALIKE_PROB:
+            second = self._random.choice(self._alike[first])
+        return self._real[first], self._real[second]
 
     def variation(self, sources: tuple[str, ...]) -> list[str]:
         """The start of the first source and the end of the last, with some words swapped or dropped."""

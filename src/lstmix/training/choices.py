@@ -11,7 +11,7 @@ from lstmix.config.schema import Config
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import option
 from lstmix.core.progress import Monitor
-from lstmix.data import Dataset
+from lstmix.data import Dataset, labels_in
 from lstmix.pretrained.defaults import default_encoder
 from lstmix.pretrained.hub import local_copy
 from lstmix.tasks import TASKS
@@ -25,6 +25,7 @@ PLAIN_CHOICES = {
     "text.pieces": False,
     "vectors.source": "word2vec",
     "vectors.width": 128,
+    "network.hidden_width": 64,
     "training.dev_share": DEV_SHARE,
     "training.refit": False,
 }
@@ -42,9 +43,11 @@ _WHOLE_WORD_SETTINGS = {
 # With less text than this, word2vec learns little, and many of a new text's words are unknown.
 _LARGE_CHARACTERS = 1_500_000
 _FEW_LABELS = 2_000
+# More classes than this need a wider network to tell them apart.
+_MANY_CLASSES = 32
 _FEW_LABELS_DEV_SHARE = 0.2
 # Made-up texts bring a small corpus up to about this size, but can only vary it so much.
-_WANTED_TOKENS = 400_000
+_WANTED_TOKENS = 250_000
 _MAX_VARIATIONS = 40
 _CHARACTERS_PER_TOKEN = 5
 
@@ -113,6 +116,7 @@ def _encoder_choices(config: Config, data: Dataset, n_characters: int) -> dict[s
     return {
         "text.pieces": True,
         "vectors.width": config.vectors.n_columns,
+        "network.hidden_width": 128 if is_small and len(set(labels_in(data.labels))) > _MANY_CLASSES else 64,
         "teacher.made_up_tokens": n_made_up if can_make_up and is_small else 0,
         # Only a large corpus gives the losses that need no label enough to outgrow the teacher.
         "teacher.final_weight": config.teacher.weight if is_small else 0.0,

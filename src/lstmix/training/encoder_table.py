@@ -4,14 +4,12 @@ from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
-from scipy import sparse
-from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.preprocessing import normalize
 from tokenizers.models import WordPiece
 
 from lstmix.core.arrays import Floats
 from lstmix.core.progress import Monitor, Stage
 from lstmix.pretrained.encoder import Encoder
+from lstmix.text.means import mean_vectors
 from lstmix.text.sequences import Sequences
 from lstmix.training.corpus import Corpus
 
@@ -45,10 +43,7 @@ def narrowed(meanings: Floats, texts: Sequences, width: int) -> Floats:
     Those of the whole vocabulary would spend most of their columns on things that the texts never mention.
     """
     texts = texts.take(texts.sample(_SAMPLE_TOKENS, 0))
-    counts = sparse.csr_matrix(
-        (np.ones(len(texts.ids), np.float32), (texts.rows, texts.ids)), (len(texts), len(meanings))
-    )
-    means = normalize(TfidfTransformer(sublinear_tf=True).fit_transform(counts) @ meanings)
+    means = mean_vectors(texts, meanings)
     weights = np.sqrt(np.bincount(texts.ids, minlength=len(meanings))) + 0.1
     centred = meanings - np.average(meanings, 0, weights).astype(np.float32)
     spread = _covariance(means - means.mean(0)) + _TOKENS_WEIGHT * _covariance(

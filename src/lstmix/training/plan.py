@@ -22,6 +22,10 @@ _MAX_WORK = 40e6
 _LABELED_EPOCHS = 20
 _UNLABELED_EPOCHS = 5
 _MIN_STEPS = 300
+# A small corpus with an encoder: reading takes much of the time, and the teacher's labels bear more passes.
+_MAX_SMALL_WORK = 15e6
+_SMALL_UNLABELED_EPOCHS = 8
+_LEAST_SMALL_BATCH_TOKENS = 1_000
 _TEXTS_PER_BATCH = 32
 _MAX_BATCH_TOKENS = 4_000
 _MIN_BATCH_TOKENS = 32
@@ -71,7 +75,7 @@ def make_plan(config: Config, corpus: Corpus) -> Plan:
     config = _with_terms_placed(config, corpus)
     training = config.training
     texts = corpus.train.sequences
-    token_limit = training.batch_tokens or _usual_batch_tokens(texts)
+    token_limit = training.batch_tokens or _usual_batch_tokens(texts, _is_small(config))
     pace = _pace(config, corpus, token_limit)
 
     batches_per_epoch = len(epoch(texts, token_limit, np.random.default_rng(0), training.batch_texts))
@@ -111,9 +115,14 @@ class _Pace:
     usual_steps: float
 
 
-def _usual_batch_tokens(texts: Sequences) -> int:
+def _is_small(config: Config) -> bool:
+    return config.vectors.source == "encoder"
+
+
+def _usual_batch_tokens(texts: Sequences, is_small: bool) -> int:
     """A tiny set still makes four batches."""
-    wanted = min(_TEXTS_PER_BATCH * float(texts.lengths.mean()), _MAX_BATCH_TOKENS, len(texts.ids) / 4)
+    usual = max(_TEXTS_PER_BATCH * float(texts.lengths.mean()), is_small * _LEAST_SMALL_BATCH_TOKENS)
+    wanted = min(usual, _MAX_BATCH_TOKENS, len(texts.ids) / 4)
     return max(round(wanted), _MIN_BATCH_TOKENS)
 
 
@@ -126,12 +135,15 @@ def _pace(config: Config, corpus: Corpus, token_limit: int) -> _Pace:
     labeled_passes = _passes(config, "labeled")
     unlabeled_passes = _passes(config, "unlabeled") if len(corpus.practice) else 0
 
+    max_work = _MAX_SMALL_WORK if _is_small(config) else _MAX_WORK
+    unlabeled_epochs = _SMALL_UNLABELED_EPOCHS if _is_small(config) else _UNLABELED_EPOCHS
+
     # The steps that each kind of text would like, and how many of those fit if every step has both batches.
     labeled_steps = _LABELED_EPOCHS * len(labeled.ids) / batch_tokens
     n_unlabeled_tokens = len(corpus.practice.sequences.ids) if unlabeled_passes else 0
-    unlabeled_steps = _UNLABELED_EPOCHS * n_unlabeled_tokens / batch_tokens
+    unlabeled_steps = unlabeled_epochs * n_unlabeled_tokens / batch_tokens
     ample_steps = max(labeled_steps, unlabeled_steps, _MIN_STEPS)
-    affordable_steps = min(ample_steps, _MAX_WORK / (batch_tokens * (labeled_passes + unlabeled_passes)))
+    affordable_steps = min(ample_steps, max_work / (batch_tokens * (labeled_passes + unlabeled_passes)))
 
     # Few labels are soon learned by heart, so they skip steps. Many need most of the time, so the others do.
     labeled_rate = 1.0
@@ -141,7 +153,7 @@ def _pace(config: Config, corpus: Corpus, token_limit: int) -> _Pace:
 
     mean_passes = labeled_rate * labeled_passes + unlabeled_rate * unlabeled_passes
     step_work = batch_tokens * mean_passes * _relative_cost(config)
-    usual_steps = max(min(ample_steps, _MAX_WORK / step_work), _MIN_STEPS)
+    usual_steps = max(min(ample_steps, max_work / step_work), _MIN_STEPS)
     return _Pace(labeled_rate, unlabeled_rate, step_work, ample_steps, usual_steps)
 
 
@@ -170,7 +182,7 @@ def _rate(wanted: float) -> float:
 
 def _with_terms_placed(config: Config, corpus: Corpus) -> Config:
     """With no unlabelled text, every loss is taken on the labelled batch, as in the paper's Table 6."""
-    if len(corpus.practice):
+    if len(corpus.unlabeled):
         return config
     return updated(config, {f"objective.{name}.on": "labeled" for name in terms_of(config.objective)})
 
@@ -184,7 +196,7 @@ def _passes(config: Config, kind: str) -> int:
 
 def _relative_cost(config: Config) -> float:
     def products(network: NetworkConfig, vectors: VectorsConfig) -> int:
-        hidden = network.hidden_width
+        hidden = network.n_units
         return hidden * (vectors.n_columns + hidden + 3 * hidden * (network.n_layers - 1))
 
     # A narrower network is not much faster: other costs take over.

@@ -25,6 +25,8 @@ _MAX_LABELED_TOKENS = 350_000
 _MAX_UNLABELED_TOKENS = 750_000
 # An encoder that saves less of the linear model's loss is not worth its time.
 _LEAST_GAIN = 0.02
+# Softened labels also show which other classes a made-up text is near, and so teach more.
+_MADE_UP_SHARPNESS = 0.5
 
 
 @dataclass(frozen=True)
@@ -95,8 +97,8 @@ class Teachers:
         logits = LinearTeacher(linear).label(corpus.practice).logits
         for labels in given:
             logits[labels.rows] = labels.logits
-        # A made-up text may well be half of one class and half of another, so only real ones are sharpened.
         logits[: len(corpus.unlabeled)] *= self._config.teacher.sharpness
+        logits[len(corpus.unlabeled) :] *= _MADE_UP_SHARPNESS
         blended = linear if self._config.teacher.blend else None
         return Teaching(corpus.task.probabilities(logits), baseline, blended, guessed)
 

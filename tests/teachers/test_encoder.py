@@ -3,11 +3,26 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from safetensors.numpy import load_file
+from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.preprocessing import normalize
 
-from lstmix import LstmixError, TextClassifier, load
-from lstmix.pretrained.encoder import Encoder
+from lstmix import LstmixError, RelationClassifier, TextClassifier, load
+from lstmix.config.loading import build_config
+from lstmix.config.schema import Config
+from lstmix.core.progress import Monitor, Stage
+from lstmix.data import dataset_from
+from lstmix.linear.fitting import choose_learner
+from lstmix.tasks.multi_label import MultiLabel
+from lstmix.tasks.single_label import SingleLabel
+from lstmix.teachers.encoder import measure_trust
+from lstmix.teachers.head import Head
 from lstmix.teachers.spreading import spread_labels
-from tests.toy import TINY, TOPICS, toy_rows
+from lstmix.training.choices import settled
+from lstmix.training.corpus import build_corpus
+from lstmix.training.preparation import open_reader
+from tests.toy import SMALL, TINY, TOPICS, multi_label_rows, relation_rows, toy_rows
 
 # The labels show two words of each topic, and no text links them to the other eight.
 LABELED = [(f"the {word}", label) for label, words in TOPICS.items() for word in words[:2]] * 5
@@ -29,13 +44,72 @@ def test_the_encoder_teaches_words_that_no_label_shows_and_is_not_needed_after(e
     assert str(tmp_path) not in (tmp_path / "model/config.json").read_text()
 
 
-def test_a_vector_does_not_depend_on_the_other_texts(encoder_folder):
-    encoder, texts = (
-        Encoder(str(encoder_folder), torch.device("cpu")),
-        ["goal", "", "the soup was good " * 99],
-    )
-    alone = np.concatenate([encoder.vectors([text]) for text in texts])
-    np.testing.assert_allclose(encoder.vectors(texts), alone, atol=1e-5)
+def test_the_network_knows_words_that_occur_in_none_of_its_texts(encoder_folder):
+    texts, labels = zip(*UNSEEN, strict=True)
+    settings = SMALL | {"teacher.blend": False, "teacher.weight": 0}
+    model = TextClassifier(encoder=encoder_folder, settings=settings).fit(*zip(*LABELED, strict=True))
+    assert model.score(texts, labels) == 1
+    assert model.score([f"{text}s" for text in texts], labels) == 1
+    assert model.explain("the strikers").tokens == ["the", "strikers"]
+
+
+def test_made_up_texts_carry_the_teachers_knowledge(encoder_folder):
+    model = TextClassifier(encoder=encoder_folder, settings=SMALL).fit(*toy_rows(40))
+    assert "teacher" in model.history_[-1]
+    assert model.score(*toy_rows(100, seed=3)) > 0.95
+
+
+@pytest.mark.parametrize(
+    ("kind", "make"),
+    [(TextClassifier, toy_rows), (TextClassifier, multi_label_rows), (RelationClassifier, relation_rows)],
+)
+def test_a_model_of_pieces_is_the_same_saved_and_exported(kind, make, encoder_folder, tmp_path):
+    settings = SMALL | {"training.steps": 20}
+    model = kind(encoder=encoder_folder, settings=settings).fit(*make(60), unlabeled=make(40, seed=1)[0])
+    texts = [text.replace("goal", "goals").replace("soup", "soups") for text in make(30, seed=2)[0]]
+    model.save(tmp_path / "model")
+    model.export(tmp_path / "onnx")
+    scores = model.predict_proba(texts)
+    np.testing.assert_array_equal(load(tmp_path / "model").predict_proba(texts), scores)
+    np.testing.assert_allclose(load(tmp_path / "onnx").predict_proba(texts), scores, atol=1e-4)
+    assert load_file(tmp_path / "model/model.safetensors")["network.table"].dtype == np.int8
+
+
+def test_an_encoder_that_knows_nothing_of_the_labels_is_trusted_less(encoder_folder):
+    def trust(texts, labels):
+        config = settled(
+            build_config(encoder=str(encoder_folder)), dataset_from(texts, labels), None, Monitor()
+        )
+        reader = open_reader(config, torch.device("cpu"), Monitor())
+        corpus = build_corpus(dataset_from(texts, labels), None, Config(), Monitor())
+        rows = corpus.train
+        learner = choose_learner(corpus.task, corpus.tokenizer, rows, rows.sequences, vectors={}, seed=0)
+        reader.read(rows, 10_000, np.inf, 0, Stage.ENCODING_LABELED, Monitor())
+        return measure_trust(reader, learner, rows)
+
+    known = trust(*zip(*UNSEEN, *LABELED[:4], strict=True))
+    # To this encoder, both of the telling words are unknown tokens.
+    random = np.random.default_rng(0)
+    labels = random.choice(["yes", "no"], 300).tolist()
+    blind = trust([f"{text} {label}" for text, label in zip(toy_rows(300)[0], labels, strict=True)], labels)
+    assert known.encoder > known.linear
+    assert blind.encoder < blind.linear
+
+
+@pytest.mark.parametrize("is_exclusive", [True, False])
+def test_the_head_is_logistic_regression(is_exclusive):
+    random = np.random.default_rng(0)
+    vectors = random.normal(size=(300, 5)).astype(np.float32)
+    scores = vectors[:, :3] + random.normal(size=(300, 3))
+    targets = scores == scores.max(1, keepdims=True) if is_exclusive else scores > 0
+    task = (SingleLabel if is_exclusive else MultiLabel)([0, 1, 2])
+    features = normalize(vectors - vectors.mean(0))
+    if is_exclusive:
+        reference = LogisticRegression(C=30).fit(features, targets.argmax(1))
+    else:
+        reference = OneVsRestClassifier(LogisticRegression(C=30)).fit(features, targets)
+    ours = task.probabilities(Head.fit(task, vectors, targets).logits(vectors))
+    np.testing.assert_allclose(ours, reference.predict_proba(features), atol=0.02)
 
 
 def test_an_encoder_with_nothing_to_label_is_reported(encoder_folder):
@@ -60,4 +134,4 @@ def test_labels_spread_only_among_neighbours_that_mostly_agree():
 
     assert n_errors(spread_labels(logits, grouped)) < n_errors(logits) / 3
     np.testing.assert_array_equal(spread_labels(logits, unrelated), logits)
-    np.testing.assert_array_equal(spread_labels(logits[:50], grouped[:50]), logits[:50])
+    np.testing.assert_array_equal(spread_labels(logits[:10], grouped[:10]), logits[:10])

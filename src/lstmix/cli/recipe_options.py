@@ -80,7 +80,7 @@ def resumable() -> Iterator[None]:
 def _setting(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not equals:
-        raise LstmixError(f"--set takes KEY=VALUE, such as network.n_units=256, and not {text!r}.")
+        raise LstmixError(f"--set takes KEY=VALUE, such as network.hidden_width=256, and not {text!r}.")
     try:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
     except tomllib.TOMLDecodeError:

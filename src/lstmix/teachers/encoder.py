@@ -1,7 +1,7 @@
 """A teacher that adds an encoder's opinion to the linear model's, as far as cross-validation trusts each."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -35,12 +35,17 @@ class Trust(NamedTuple):
     prior: float
     gain: float
 
+    @classmethod
+    def of(cls, weights: np.ndarray, gain: float) -> Self:
+        encoder, linear, prior = weights.tolist()
+        return cls(encoder, linear, prior, gain)
+
 
 def measure_trust(reader: Reader, learner: LinearLearner, rows: Labeled) -> Trust:
     task = learner.svm.task
     read, vectors = reader.known(rows)
     if len(read) < _MIN_ROWS:
-        return Trust(*_USUAL_WEIGHTS, gain=1.0)
+        return Trust.of(_USUAL_WEIGHTS, gain=1.0)
     n_scored = n_folds(len(read))
     scored, margins = learner.svm.margins(learner.features(rows.sequences), rows.targets, n_scored)
     linear = np.zeros(rows.targets.shape)
@@ -64,7 +69,7 @@ def measure_trust(reader: Reader, learner: LinearLearner, rows: Labeled) -> Trus
 
     weights = minimize(cost, _USUAL_WEIGHTS, bounds=[(0, 5), (0, 5), (-2, 2)], tol=1e-5).x
     gain = 1 - task.log_loss(opinions @ weights, truth) / max(task.log_loss(linear[both], truth), 1e-9)
-    return Trust(*map(float, weights), gain=gain)
+    return Trust.of(weights, gain)
 
 
 @dataclass(frozen=True)
@@ -79,9 +84,7 @@ class EncoderTeacher:
     prior: np.ndarray
 
     @classmethod
-    def fit(
-        cls, task: Task, reader: Reader, trust: Trust, linear: LinearModel, rows: Labeled
-    ) -> "EncoderTeacher":
+    def fit(cls, task: Task, reader: Reader, trust: Trust, linear: LinearModel, rows: Labeled) -> Self:
         read, vectors = reader.known(rows)
         head = Head.fit(task, vectors, rows.targets[read])
         return cls(task, reader, trust, head, linear, task.prior_logits(label_shares(rows.targets)))

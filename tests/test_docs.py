@@ -1,4 +1,5 @@
 import inspect
+import json
 import re
 import shlex
 import shutil
@@ -17,12 +18,13 @@ from lstmix.api.neighbors import Neighbors
 from lstmix.config.loading import flatten
 from lstmix.config.schema import Config
 from lstmix.data.predictions import Prediction
+from lstmix.pretrained.defaults import ENGLISH
 
 ROOT = Path(__file__).parent.parent
 README = ROOT / "README.md"
 REFERENCE = ROOT / "docs/python.md"
 PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
-# The only change to an example, so that it trains in seconds.
+# The examples run with this many steps, and the Python ones with no encoder, so that they train in seconds.
 MAX_STEPS = 30
 
 _BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -52,7 +54,9 @@ def links(page):
 
 
 def run_python(code):
-    quick, n_changed = re.subn(r"TextClassifier\(", f"TextClassifier(max_steps={MAX_STEPS}, ", code)
+    quick, n_changed = re.subn(
+        r"TextClassifier\(", f"TextClassifier(max_steps={MAX_STEPS}, encoder='none', ", code
+    )
     assert n_changed
     exec(quick, {})
 
@@ -74,7 +78,9 @@ def test_the_readmes_commands_run(call_cli):
         result = call_cli(command, *args, *(["--max-steps", MAX_STEPS] if command == "train" else []))
         assert result.returncode == 0, result.stderr
         printed[command] = result.stdout
-    assert float(re.match(r"Accuracy ([\d.]+)%", printed["evaluate"])[1]) > 50
+    # This is the one test of the real default encoder, which it downloads if it must.
+    assert json.loads(read(Path("model/config.json")))["settings"]["teacher"]["encoder"] == ENGLISH
+    assert float(re.match(r"Accuracy ([\d.]+)%", printed["evaluate"])[1]) > 80
     assert '"label": "delivery"' in printed["predict"]
 
 

@@ -18,7 +18,12 @@ def test_the_folded_model_scores_as_an_svm_over_all_of_the_blocks(n_labels):
     corpus = build_corpus(dataset_from(texts, labels), None, Config(), Monitor())
     vectors = np.random.default_rng(0).normal(size=(len(corpus.tokenizer.vocabulary), 5)).astype(np.float32)
     learner = choose_learner(
-        corpus.task, corpus.tokenizer, corpus.train, corpus.all_sequences, vectors=vectors, seed=0
+        corpus.task,
+        corpus.tokenizer,
+        corpus.train,
+        corpus.all_sequences,
+        vectors={"vectors": vectors},
+        seed=0,
     )
     assert learner.projections
 

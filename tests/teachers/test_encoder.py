@@ -22,7 +22,7 @@ from lstmix.teachers.spreading import spread_labels
 from lstmix.training.choices import settled
 from lstmix.training.corpus import build_corpus
 from lstmix.training.preparation import open_reader
-from tests.toy import SMALL, TINY, TOPICS, multi_label_rows, relation_rows, toy_rows
+from tests.toy import FILLER, SMALL, TINY, TOPICS, multi_label_rows, relation_rows, toy_rows
 
 # The labels show two words of each topic, and no text links them to the other eight.
 LABELED = [(f"the {word}", label) for label, words in TOPICS.items() for word in words[:2]] * 5
@@ -47,7 +47,8 @@ def test_the_encoder_teaches_words_that_no_label_shows_and_is_not_needed_after(e
 def test_the_network_knows_words_that_occur_in_none_of_its_texts(encoder_folder):
     texts, labels = zip(*UNSEEN, strict=True)
     settings = SMALL | {"teacher.blend": False, "teacher.weight": 0}
-    model = TextClassifier(encoder=encoder_folder, settings=settings).fit(*zip(*LABELED, strict=True))
+    rows = [(f"{text} {filler}", label) for text, label in LABELED[:4] for filler in FILLER]
+    model = TextClassifier(encoder=encoder_folder, settings=settings).fit(*zip(*rows, strict=True))
     assert model.score(texts, labels) == 1
     assert model.score([f"{text}s" for text in texts], labels) == 1
     assert model.explain("the strikers").tokens == ["the", "strikers"]

@@ -43,7 +43,8 @@ def loading(name: str, device: torch.device, folder: Path | None = None) -> Iter
                 source, trust_remote_code=False, output_loading_info=True
             )
         _check(tokenizer, report["missing_keys"])
-        model = model.get_encoder() if model.config.is_encoder_decoder else model
+        if hasattr(model, "decoder"):  # As T5 has.
+            model = model.get_encoder()
         yield Pretrained(tokenizer, model.float().to(device))
     except Exception as error:  # What transformers raises depends on the model.
         cause = str(error).strip().partition("\n")[0].rstrip(".")

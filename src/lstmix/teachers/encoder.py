@@ -25,27 +25,22 @@ _MIN_ROWS = 10
 
 
 class Trust(NamedTuple):
-    """The weights of the encoder's logits, of the linear model's, and of the labels' prior.
-
-    `gain` is the share of the linear model's loss that the mixture saves, out of fold.
-    """
+    """The weights of the encoder's logits, of the linear model's, and of the labels' prior."""
 
     encoder: float
     linear: float
     prior: float
-    gain: float
 
-    @classmethod
-    def of(cls, weights: np.ndarray, gain: float) -> Self:
-        encoder, linear, prior = weights.tolist()
-        return cls(encoder, linear, prior, gain)
+    @property
+    def encoder_share(self) -> float:
+        return self.encoder / max(self.encoder + self.linear, 1e-9)
 
 
 def measure_trust(reader: Reader, learner: LinearLearner, rows: Labeled) -> Trust:
     task = learner.svm.task
     read, vectors = reader.known(rows)
     if len(read) < _MIN_ROWS:
-        return Trust.of(_USUAL_WEIGHTS, gain=1.0)
+        return Trust(*_USUAL_WEIGHTS.tolist())
     n_scored = n_folds(len(read))
     scored, margins = learner.svm.margins(learner.features(rows.sequences), rows.targets, n_scored)
     linear = np.zeros(rows.targets.shape)
@@ -68,8 +63,7 @@ def measure_trust(reader: Reader, learner: LinearLearner, rows: Labeled) -> Trus
         )
 
     weights = minimize(cost, _USUAL_WEIGHTS, bounds=[(0, 5), (0, 5), (-2, 2)], tol=1e-5).x
-    gain = 1 - task.log_loss(opinions @ weights, truth) / max(task.log_loss(linear[both], truth), 1e-9)
-    return Trust.of(weights, gain)
+    return Trust(*weights.tolist())
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ from lstmix.training.corpus import Corpus
 from lstmix.training.stream import epoch
 
 _MAX_WORK = 40e6
+# Leaves time for an encoder's reading, and for the refit.
+_MAX_REFITTED_WORK = 28e6
 _LABELED_EPOCHS = 20
 _UNLABELED_EPOCHS = 5
 _MIN_STEPS = 300
@@ -119,6 +121,12 @@ def _is_small(config: Config) -> bool:
     return config.vectors.source == "encoder"
 
 
+def _max_work(config: Config) -> float:
+    if _is_small(config):
+        return _MAX_SMALL_WORK
+    return _MAX_REFITTED_WORK if config.vectors.has_encoder and config.training.refit else _MAX_WORK
+
+
 def _usual_batch_tokens(texts: Sequences, is_small: bool) -> int:
     """A tiny set still makes four batches."""
     usual = max(_TEXTS_PER_BATCH * float(texts.lengths.mean()), is_small * _LEAST_SMALL_BATCH_TOKENS)
@@ -135,7 +143,7 @@ def _pace(config: Config, corpus: Corpus, token_limit: int) -> _Pace:
     labeled_passes = _passes(config, "labeled")
     unlabeled_passes = _passes(config, "unlabeled") if len(corpus.practice) else 0
 
-    max_work = _MAX_SMALL_WORK if _is_small(config) else _MAX_WORK
+    max_work = _max_work(config)
     unlabeled_epochs = _SMALL_UNLABELED_EPOCHS if _is_small(config) else _UNLABELED_EPOCHS
 
     # The steps that each kind of text would like, and how many of those fit if every step has both batches.

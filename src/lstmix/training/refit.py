@@ -27,7 +27,7 @@ from lstmix.training.trainer import Trainer
 _ENOUGH_ROWS = 200
 _N_MORE_FOLDS = 4
 # Lengths, as shares of the main run's steps. The folds divide theirs.
-_FOLDS_LENGTH = 0.5
+_FOLDS_LENGTH = 0.3
 _FINISH_LENGTH = 0.3
 _MIN_STEPS = 150
 _FINISH_RATE = 0.5

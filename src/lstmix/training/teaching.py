@@ -22,9 +22,9 @@ _SEARCH_SHARE = 0.25
 _LABELED_SHARE = 0.4
 # An encoder is slow, so it reads samples of these sizes.
 _MAX_LABELED_TOKENS = 350_000
-_MAX_UNLABELED_TOKENS = 750_000
-# An encoder that saves less of the linear model's loss is not worth its time.
-_LEAST_GAIN = 0.02
+_MAX_UNLABELED_TOKENS = 600_000
+# An encoder with less of the teacher's weight than this is not worth its time.
+_LEAST_SHARE = 0.15
 # Softened labels also show which other classes a made-up text is near, and so teach more.
 _MADE_UP_SHARPNESS = 0.5
 
@@ -73,7 +73,9 @@ class Teachers:
         clock = Clock(seconds)
         monitor.progress(Stage.LINEAR_TEACHER, None)
         self._learner = _learner(corpus, config, table, clock.allow(_SEARCH_SHARE if reader else 1))
-        if reader and self._is_wanted:
+        # More labels than the encoder could add leave it only the word vectors to give.
+        has_plenty = config.vectors.has_encoder and len(corpus.train.sequences.ids) > _MAX_UNLABELED_TOKENS
+        if reader and self._is_wanted and not has_plenty:
             self._trust = _consult(reader, self._learner, corpus, clock, monitor)
 
     def teach(self, corpus: Corpus) -> Teaching:
@@ -134,10 +136,10 @@ def _consult(
 
     read(corpus.all_labeled, _MAX_LABELED_TOKENS, _LABELED_SHARE, Stage.ENCODING_LABELED)
     trust = measure_trust(reader, learner, corpus.train)
-    if trust.gain < _LEAST_GAIN:
-        monitor.note("The encoder adds nothing to the linear model on these labels, so it does not teach.")
+    if trust.encoder_share < _LEAST_SHARE:
+        monitor.note("The encoder adds little to the linear model on these labels, so it does not teach.")
         return None
-    share = trust.encoder / max(trust.encoder + trust.linear, 1e-9)
+    share = trust.encoder_share
     monitor.note(f"The teacher is {share:.0%} encoder and {1 - share:.0%} linear model, by cross-validation.")
     read(corpus.unlabeled, _MAX_UNLABELED_TOKENS, 1.0, Stage.ENCODING_UNLABELED)
     if corpus.made_up:

@@ -12,7 +12,14 @@ from scipy import sparse
 from lstmix.core.arrays import Bools, Floats
 from lstmix.linear.model import LinearModel
 from lstmix.linear.ngrams import Ngrams
-from lstmix.linear.projections import Matrices, block_features, make_projections, usual_length
+from lstmix.linear.projections import (
+    Block,
+    Matrices,
+    block_features,
+    make_projections,
+    spelling_projection,
+    usual_length,
+)
 from lstmix.linear.svm import Link, Svm, n_folds
 from lstmix.tasks.base import Task
 from lstmix.tasks.shares import label_shares
@@ -35,8 +42,8 @@ _TRIALS = [
     ("meanings", 0.2),
 ]
 # Pieces with no encoder mean a corpus too small for word2vec, where spelling says the most.
-_SPELLING_GUESS = _GUESS | {"words": 0.7, "lead": 0.0, "pairs": 0.5, "vectors": 0.0, "characters": 1.2}
-_SPELLING_TRIALS = [("vectors", 0.7), ("characters", 2.0), ("lead", 0.5), ("pairs", 1.0)]
+_SPELLING_GUESS = _GUESS | {"words": 0.7, "lead": 0.0, "pairs": 0.2, "vectors": 0.0, "characters": 1.4}
+_SPELLING_TRIALS = [("pairs", 0.6), ("vectors", 0.7), ("lead", 0.5), ("words", 1.2)]
 _ENTITY_ZONES = {"e1": 0.4, "e2": 0.4, "between": 0.7, "reversed": 0.7}
 _ENTITY_GUESS = _GUESS | _ENTITY_ZONES | {"words": 0.3, "vectors": 0.5, "meanings": 0.5}
 _ENTITY_TRIALS = [("meanings", 0.9), ("vectors", 0.2), ("pairs", 1.2)]
@@ -111,6 +118,13 @@ def choose_learner(
     )
 
     projections = make_projections(ngrams, tokenizer, vectors, len(rows.sequences.ids))
+    characters = Block("characters", "words")
+    is_spelled = has_pieces and "meanings" not in vectors and characters in projections
+    if is_spelled:
+        # A piece that no text has would otherwise count as rare, and crowd out the words that are known.
+        is_seen = np.bincount(sample.ids, minlength=len(ngrams.word_idf))[: len(ngrams.word_idf)] > 0
+        ngrams = replace(ngrams, word_idf=np.where(is_seen, ngrams.word_idf, np.float32(1)))
+        projections[characters] = spelling_projection(ngrams, tokenizer, sample)
     blocks = block_features(ngrams, projections, rows.sequences)
     for block in projections:  # The plain blocks' rows are of unit length already.
         length = usual_length(blocks[block])
@@ -120,7 +134,7 @@ def choose_learner(
     guess, trials = _GUESS, _TRIALS
     if task.has_entities:
         guess, trials = _ENTITY_GUESS, _ENTITY_TRIALS
-    elif has_pieces and "meanings" not in vectors:
+    elif is_spelled:
         guess, trials = _SPELLING_GUESS, _SPELLING_TRIALS
     emphasis, link = _search(task, blocks, rows.targets, guess, trials, seed, deadline)
     used = {block: matrix for block, matrix in projections.items() if emphasis[block.kind]}

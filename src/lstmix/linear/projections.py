@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 from lstmix.core.arrays import Floats
 from lstmix.linear.ngrams import Ngrams
@@ -46,6 +46,25 @@ def make_projections(
     # A document is projected whole, and a relation by its parts.
     zones = ngrams.zones[1:] if ngrams.has_entities else ngrams.zones[:1]
     return {Block(kind, zone): matrix for kind, matrix in by_kind.items() for zone in zones}
+
+
+def spelling_projection(ngrams: Ngrams, tokenizer: Tokenizer, corpus: Sequences) -> sparse.csr_matrix:
+    """Turns a text's words and pieces into nearly the TF-IDF of its character n-grams.
+
+    Unlike the plain "characters", an n-gram is weighed by the texts that have it, not by the words.
+    """
+    n_words = len(ngrams.word_idf)
+    is_whole = np.bincount(corpus.ids, minlength=n_words) > 0
+    spellings = [
+        " " * (token == bare(token)) + bare(token) + " " * int(is_whole[index] or token != bare(token))
+        for index, token in enumerate(tokenizer.vocabulary[:n_words])
+    ]
+    spellings[: tokenizer.n_special] = [""] * tokenizer.n_special
+    counts = CountVectorizer(analyzer="char", ngram_range=(3, 5)).fit_transform(spellings)
+    n_texts = (ngrams.blocks(corpus)["words"] @ counts).getnnz(0)
+    used = np.flatnonzero(n_texts)
+    idf = np.log((1 + len(corpus)) / (1 + n_texts[used])) + 1
+    return sparse.csr_matrix(sparse.diags(1 / ngrams.word_idf) @ counts[:, used] @ sparse.diags(idf))
 
 
 def block_features(ngrams: Ngrams, projections: Matrices, texts: Sequences) -> Matrices:

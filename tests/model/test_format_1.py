@@ -57,6 +57,7 @@ def test_a_stored_checkpoint_resumes_to_the_network_of_its_unbroken_run(call_cli
     result = call_cli(*arguments, "--resume")
     assert result.returncode == 0, result.stderr
     assert "Resuming from step 40" in result.stderr
+    assert json.loads(Path("model/config.json").read_text())["settings"]["teacher"]["encoder"] is None
     resumed = load_file("model/model.safetensors")
     for name, expected in load_file("unbroken.safetensors").items():
         # Processors differ in how they round, and twenty steps add that up.

@@ -45,7 +45,7 @@ def test_an_entity_in_pieces_is_one_word_at_distance_zero():
 
 
 def test_with_no_encoder_the_corpus_gives_the_pieces_and_keeps_its_secrets():
-    tokenizer = WordTokenizer.fit(["Regierung Krise 4111111111111111 jo@example.com"], CONFIG)
+    tokenizer = WordTokenizer.fit(["Regierung Krise 4111111111111111 4111 2111 jo@example.com"], CONFIG)
     assert tokens(tokenizer, "regierungskrise") == ["regierung", "##s", "##krise"]
     assert not any(part in token for token in tokenizer.vocabulary for part in ("111", "exam"))
 
@@ -74,3 +74,10 @@ def test_made_up_texts_follow_the_seed_and_can_leave_out_a_held_out_text():
 
     assert has_digits(made_up.texts)
     assert not has_digits(made_up.apart_from(real[-1:]))
+
+
+def test_made_up_chinese_has_no_spaces():
+    real = ["我的包裹还没有到。", "我想退款"]
+    tokenizer = WordTokenizer.fit(real, TextConfig(min_count=1))
+    table = np.eye(len(tokenizer.vocabulary), dtype=np.float32)
+    assert " " not in "".join(MadeUp.of(real, 100, tokenizer, table, seed=0).texts.raw)

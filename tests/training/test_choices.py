@@ -4,7 +4,8 @@ from lstmix import LstmixError
 from lstmix.config.loading import build_config, preset_names
 from lstmix.core.progress import Monitor
 from lstmix.data import dataset_from
-from lstmix.training.choices import settled
+from lstmix.training.choices import as_begun, settled
+from lstmix.training.workspace import describe_run
 from tests.toy import toy_rows
 
 DATA = dataset_from(*toy_rows(40))
@@ -73,3 +74,14 @@ def test_a_setting_that_is_given_stands():
 def test_an_encoders_vectors_need_an_encoder():
     with pytest.raises(LstmixError, match="there is none"):
         settle(vectors="encoder", encoder="none")
+
+
+def test_a_limit_on_steps_leaves_no_room_for_a_refit():
+    assert settle().training.refit
+    assert not settle(max_steps=100).training.refit
+
+
+def test_a_run_that_began_offline_resumes_with_no_encoder(asked_for):
+    earlier = describe_run(DATA, None, settle(encoder="none"))["settings"]
+    assert settled(as_begun(build_config(), earlier), DATA, None, Monitor()) == settle(encoder="none")
+    assert not asked_for

@@ -4,7 +4,7 @@ import pytest
 from lstmix import TextClassifier
 from lstmix.tasks.single_label import SingleLabel
 from lstmix.training.selection import compare
-from tests.toy import SMALL, toy_rows
+from tests.toy import SMALL, as_flags, toy_rows, write_rows
 
 ALONE = SMALL | {"teacher.blend": False, "text.min_count": 1}
 
@@ -46,3 +46,31 @@ def test_the_interval_of_an_accuracy_is_wilsons():
     chosen = np.concatenate([targets[:90], ~targets[90:]])
     comparison = compare(SingleLabel(["a", "b"]), chosen, None, targets[0], targets)
     assert comparison.interval == pytest.approx((0.8256, 0.9448), abs=1e-4)
+
+
+def test_a_label_is_never_scored_by_a_model_that_has_not_seen_it():
+    texts, labels = toy_rows(30)
+    rare = [f"w{number}" for number in range(10)]
+    assert fit(texts + rare, labels + rare).summary_["comparison"]["rows"] == 30
+
+
+def test_a_run_that_is_stopped_in_the_refit_resumes_there(call_cli, tmp_path, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    command = [
+        "train",
+        write_rows(tmp_path / "rows.jsonl", 30),
+        "--out",
+        tmp_path / "model",
+        *as_flags(ALONE),
+    ]
+    with monkeypatch.context() as patch:
+        patch.setattr("lstmix.training.refit.Refit.run", interrupt)
+        assert call_cli(*command).returncode
+    assert (
+        "network.hidden_width was 8 and is now 64" in call_cli(*command[:4], *command[6:], "--resume").stderr
+    )
+    result = call_cli(*command, "--resume")
+    assert "Resuming from step 60" in result.stderr
+    assert "The model's 95% interval is" in result.stdout

@@ -1,5 +1,6 @@
 """Trains a model, in memory or into a folder."""
 
+import time
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +15,7 @@ from lstmix.model.classifier import Model
 from lstmix.model.destination import check_destination
 from lstmix.model.folder import save_model
 from lstmix.training import pipeline
-from lstmix.training.choices import filled, settled
+from lstmix.training.choices import as_begun, settled
 from lstmix.training.distributed import leading
 from lstmix.training.selection import is_bad_news
 from lstmix.training.trainer import Trainer
@@ -46,11 +47,13 @@ def train_to_folder(
 ) -> Training:
     """Keeps checkpoints beside `out`, and under `torchrun` leads the other processes."""
     asked = config
-    if resume:  # A run goes on as it began, whatever would be chosen now.
-        config = filled(config, workspace_of(out).settings)
+    if resume:
+        config = as_begun(config, workspace_of(out).settings)
     else:  # Before anything is downloaded.
         check_destination(out, overwrite=overwrite)
+    before_download = time.monotonic()
     config = settled(config, *inputs, monitor)
+    started = started and started + time.monotonic() - before_download
     with open_workspace(out, describe_run(*inputs, config), resume=resume, overwrite=overwrite) as workspace:
         with leading(device) if is_one_of_several() else nullcontext(Trainer) as trainer:
             model = pipeline.train(

@@ -33,7 +33,7 @@ from lstmix.experiments.trials import (
 )
 from lstmix.model.destination import check_destination
 from lstmix.nn.hardware import choose_device
-from lstmix.training.choices import filled, settled
+from lstmix.training.choices import as_begun, filled, settled
 from lstmix.training.corpus import DEV_SHARE
 from lstmix.training.plan import make_plan
 from lstmix.training.preparation import open_reader, prepare_corpus
@@ -78,7 +78,7 @@ def tune(
     data, dev = inputs
     quiet = QuietMonitor(monitor)
     # Trials are compared on one set of held-out rows, so none is refitted.
-    recipe = filled(filled(recipe, settings_in(out)), {"training.dev_share": DEV_SHARE})
+    recipe = filled(as_begun(recipe, settings_in(out)), {"training.dev_share": DEV_SHARE})
     recipe = settled(recipe, data, dev, monitor)
     reader = open_reader(recipe, choose_device(device), monitor)
     corpus, _ = prepare_corpus(data, dev, recipe, reader, quiet)
@@ -109,7 +109,7 @@ def tune(
             trial = study.ask(space)
             config = updated(base, tidied(trial.params, base))
             # Later trials find their word vectors ready.
-            cost = make_plan(updated(config, {"vectors.source": "random"} if complete else {}), corpus)
+            cost = make_plan(updated(config, {"vectors.epochs": 1e-9} if complete else {}), corpus)
             is_squeezed = cost.cpu_seconds > limit or recipe.training.time_budget
             allowed = max(min(limit, left) if is_squeezed else left, 1e-3)
             has_ended = trials.run(trial, config, allowed, min(allowed / cost.cpu_seconds, 1.0))

@@ -3,6 +3,7 @@
 They need not be good sentences, or keep their labels: they only show the network what the teacher would say.
 """
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -26,6 +27,11 @@ _SWAP_PROB = 0.25
 _DROP_PROB = 0.1
 _N_NEAREST = 16
 _MAX_WORDS = 100
+# Finding similar texts takes time with the square of their number.
+_MAX_REAL = 10_000
+# Thai, Lao, Chinese and Japanese, whose characters are tokens.
+_UNSPACED = "[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef]"
+_NEEDLESS_SPACE = re.compile(f"(?<={_UNSPACED}) (?={_UNSPACED})")
 
 
 @dataclass(frozen=True)
@@ -38,13 +44,15 @@ class MadeUp:
     @classmethod
     def of(cls, real: Sequence[str], n_tokens: int, tokenizer: Tokenizer, table: Floats, seed: int) -> Self:
         """About `n_tokens` words in all. `table` [n_tokens, width] tells which words are alike."""
-        maker = _Maker(real, tokenizer, table, np.random.default_rng(seed))
+        random = np.random.default_rng(seed)
+        sample = [real[row] for row in random.permutation(len(real))[:_MAX_REAL]]
+        maker = _Maker(sample, tokenizer, table, random)
         texts = []
         sources = []
         while n_tokens > 0:
             chosen = maker.sources()
             words = maker.variation(chosen)
-            texts.append(" ".join(words))
+            texts.append(_NEEDLESS_SPACE.sub("", " ".join(words)))
             sources.append(chosen)
             n_tokens -= max(len(words), 1)
         return cls(Texts(texts, tokenizer.encode(texts).sequences), sources)

@@ -84,8 +84,9 @@ class WordTokenizer:
         return [*_commonest(counts, self.config.min_count), *sorted(whole, key=lambda word: -counts[word])]
 
     def _words_and_pieces(self, counts: Counter[str], spare: Sequence[str]) -> list[str]:
-        # With no encoder to say what its pieces mean, a word that was seen once is best kept whole.
-        words = _commonest(counts, self.config.min_count if spare else 1)
+        words = _commonest(counts, self.config.min_count)
+        if not spare:  # With no encoder to say what its pieces mean, a rare word is best kept whole.
+            words += [word for word in _commonest(counts, 1)[len(words) :] if word.isalpha()]
         words = words[: round((1 - _LEAST_PIECES_SHARE) * self.config.vocabulary_size)]
         pieces = borrowed_pieces(spare, counts) if spare else own_pieces(counts)
         return [*words, *sorted(pieces, key=lambda piece: -counts[piece])]

@@ -12,7 +12,7 @@ from lstmix.core.errors import LstmixError
 from lstmix.core.messages import option
 from lstmix.core.progress import Monitor
 from lstmix.data import Dataset, labels_in
-from lstmix.pretrained.defaults import default_encoder
+from lstmix.pretrained.defaults import ENGLISH, MULTILINGUAL, default_encoder
 from lstmix.pretrained.hub import local_copy
 from lstmix.tasks import TASKS
 from lstmix.training.corpus import DEV_SHARE
@@ -46,8 +46,9 @@ _FEW_LABELS = 2_000
 # More classes than this need a wider network to tell them apart.
 _MANY_CLASSES = 32
 _FEW_LABELS_DEV_SHARE = 0.2
-# Made-up texts bring a small corpus up to about this size, but can only vary it so much.
-_WANTED_TOKENS = 250_000
+# Made-up texts fill in for the real ones that a small corpus lacks, but can only vary it so much.
+_WANTED_TOKENS = 350_000
+_MADE_UP_TOKENS_PER_REAL = 2
 _MAX_VARIATIONS = 40
 _CHARACTERS_PER_TOKEN = 5
 
@@ -70,9 +71,19 @@ def settled(config: Config, data: Dataset, dev: Dataset | None, monitor: Monitor
     elif not (needs_words or is_large):
         config = filled(config, {"text.pieces": True})
 
-    if dev is None and config.training.dev_share is None and len(data.texts) <= _FEW_LABELS:
+    is_split_open = dev is None and config.training.dev_share is None
+    # A refit would take more steps than `max_steps` allows.
+    if is_split_open and len(data.texts) <= _FEW_LABELS and not config.training.max_steps:
         config = filled(config, {"training.dev_share": _FEW_LABELS_DEV_SHARE, "training.refit": True})
     return filled(config, PLAIN_CHOICES)
+
+
+def as_begun(config: Config, earlier: Mapping[str, Any]) -> Config:
+    """`config` with the choices of an `earlier` sitting that would not fall the same way again."""
+    if earlier and "text.pieces" not in earlier:  # The first release had none to make.
+        return filled(config, PLAIN_CHOICES)
+    was_default = earlier.get("teacher.encoder", "") in (None, ENGLISH, MULTILINGUAL)
+    return filled(config, {"teacher.encoder": earlier["teacher.encoder"]}) if was_default else config
 
 
 def filled(config: Config, values: Mapping[str, Any]) -> Config:
@@ -110,7 +121,7 @@ def _encoder_choices(config: Config, data: Dataset, n_characters: int) -> dict[s
             f"{option('encoder')}, or pass {option('vectors', 'word2vec')}."
         )
     n_tokens = n_characters // _CHARACTERS_PER_TOKEN
-    n_made_up = min(max(_WANTED_TOKENS - n_tokens, 0), _MAX_VARIATIONS * n_tokens)
+    n_made_up = min(max(_WANTED_TOKENS - _MADE_UP_TOKENS_PER_REAL * n_tokens, 0), _MAX_VARIATIONS * n_tokens)
     can_make_up = config.teacher.weight and not TASKS[data.task].has_entities
     is_small = n_characters < _LARGE_CHARACTERS
     return {

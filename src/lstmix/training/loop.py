@@ -72,6 +72,8 @@ class Loop:
                     saved_at = time.monotonic()
                 if interrupted.is_set():
                     raise KeyboardInterrupt
+            if plan.config.training.refit:  # It keeps no checkpoints of its own.
+                self._checkpoint()
             if state.step % plan.eval_every:
                 self._evaluate()
         self.trainer.network.load_state_dict(self._kept)

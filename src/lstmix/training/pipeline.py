@@ -81,7 +81,8 @@ def train(
     ready = ready or Ready()
     clock = Clock(config.training.time_budget, started)
     target = choose_device(device)
-    chosen = settled(config, data, dev, monitor)
+    with clock.paused():  # A download may take any time.
+        chosen = settled(config, data, dev, monitor)
     asked = asked or config
     config = resolve_settings(chosen, data, target)
     reader = ready.reader or open_reader(chosen, target, monitor)
@@ -114,8 +115,9 @@ def train(
 
     held_out = HeldOut.of(network, teaching, corpus.dev)
     if is_refitted:
+        has_collapsed = bool(loop.state.history[-1].get("collapsed"))
         refit = Refit(corpus, plan, teachers, untrained, clock, monitor)
-        held_out, corpus, teaching = refit.run(network, held_out)
+        held_out, corpus, teaching = refit.run(network, held_out, has_collapsed=has_collapsed)
     monitor.progress(Stage.CALIBRATING, None)
     task, calibration, comparison = assess(held_out, corpus, config)
     linear = teachers.linear_to_save(corpus, teaching)

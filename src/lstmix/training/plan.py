@@ -26,7 +26,7 @@ _UNLABELED_EPOCHS = 5
 _MIN_STEPS = 300
 # A small corpus with an encoder: reading takes much of the time, and the teacher's labels bear more passes.
 _MAX_SMALL_WORK = 15e6
-_SMALL_UNLABELED_EPOCHS = 8
+_SMALL_UNLABELED_EPOCHS = 10
 _LEAST_SMALL_BATCH_TOKENS = 1_000
 _TEXTS_PER_BATCH = 32
 _MAX_BATCH_TOKENS = 4_000
@@ -44,6 +44,7 @@ _MAX_WORD2VEC_TOKENS = 60e6
 
 # Measured on two cores. They inform the user and `tune`, and never size a run.
 _WORK_PER_SECOND = 130_000
+_REFIT_STRETCH = 1.5
 _WORD2VEC_TOKENS_PER_SECOND = 200_000
 
 
@@ -89,6 +90,8 @@ def make_plan(config: Config, corpus: Corpus) -> Plan:
     n_tokens = len(corpus.all_sequences.ids)
     word2vec_epochs = config.vectors.epochs or _word2vec_epochs(n_tokens, steps / pace.usual_steps)
     seconds = steps * pace.step_work / _WORK_PER_SECOND
+    if training.refit:
+        seconds *= _REFIT_STRETCH
     if config.vectors.has_word2vec:
         seconds += word2vec_epochs * n_tokens / _WORD2VEC_TOKENS_PER_SECOND
 

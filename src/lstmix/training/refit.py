@@ -45,7 +45,9 @@ class Refit:
     clock: Clock
     monitor: Monitor
 
-    def run(self, network: Network, first: HeldOut) -> tuple[HeldOut, Corpus, Teaching]:
+    def run(
+        self, network: Network, first: HeldOut, *, has_collapsed: bool
+    ) -> tuple[HeldOut, Corpus, Teaching]:
         """Trains `network` on. Returns all the held-out rows, and what it last learned from."""
         parts = [(first, self._spread(network))]
         folds = _more_folds(self.corpus, self.plan.config.training.seed)
@@ -65,6 +67,8 @@ class Refit:
             "objective.ramp": 0.0,
             "optimizer.learning_rate": _FINISH_RATE * self.plan.config.optimizer.learning_rate,
         }
+        if has_collapsed:  # The network has weights from before that, and no rows would notice a second time.
+            settings |= {"objective.em.weight": 0.0, "objective.vat.weight": 0.0}
         teaching = self._train(network, whole, _FINISH_LENGTH, 0.8, settings, _Finishing(self.monitor))
         # A network grows surer as it trains, so all logits are brought to the scale of the final one's.
         spread = self._spread(network)
@@ -113,10 +117,12 @@ def _more_folds(corpus: Corpus, seed: int) -> list[Bools]:
         key: place % _N_MORE_FOLDS for place, key in enumerate(dict.fromkeys(keys[row] for row in order))
     }
     fold_of = np.array([numbers[key] for key in keys] + [-1] * len(corpus.dev))
+    kinds = strata(corpus.all_labeled.targets)
     folds = []
     n_rows = len(corpus.dev)
     for number in range(_N_MORE_FOLDS):
-        is_held_out = fold_of == number
+        # A model cannot be blamed for a label that it has never seen.
+        is_held_out = (fold_of == number) & np.isin(kinds, kinds[fold_of != number])
         if n_rows < _ENOUGH_ROWS and 0 < is_held_out.sum() < len(train):
             folds.append(is_held_out)
             n_rows += int(is_held_out.sum())

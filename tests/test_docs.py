@@ -10,6 +10,8 @@ import pytest
 
 import lstmix
 from lstmix.api.audit import Audit
+from lstmix.api.compare import ModelComparison
+from lstmix.api.drift import Drift
 from lstmix.api.evaluate import Evaluation
 from lstmix.api.explain import Explanation
 from lstmix.api.export import Export
@@ -96,6 +98,20 @@ def test_the_python_references_examples_run():
     run_python("\n".join(blocks(REFERENCE, "python")))
 
 
+@pytest.mark.usefixtures("clone")
+def test_the_weekly_loop_runs_as_written(call_cli):
+    printed = []
+    for line in "".join(blocks(ROOT / "docs/weekly.md", "sh")).splitlines():
+        program, command, *args = shlex.split(line)
+        assert program == "lstmix"
+        quick = ["--max-steps", MAX_STEPS, "--set", "teacher.made_up_tokens=0"] if command == "train" else []
+        result = call_cli(command, *args, *quick)
+        assert result.returncode == 0, result.stderr
+        printed.append(result.stdout)
+    for promised in ("unmeasured", "Accuracy went from", "95% confidence", "The traffic has moved", "job"):
+        assert promised in "".join(printed)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_resolve(page):
     for target, anchor in links(page):
@@ -119,13 +135,16 @@ def test_the_python_reference_gives_every_call_with_its_parameters():
     members += [getattr(lstmix, name) for name in lstmix.__all__]
     for function in filter(inspect.isfunction, members):
         if function.__module__.startswith("lstmix") and not function.__name__.startswith("_"):
-            documented = re.findall(r"(?:^|, )(\w+)", calls[function.__name__])
+            documented = re.findall(r"(?:^|, )\*?(\w+)", calls[function.__name__])
             assert documented == [name for name in inspect.signature(function).parameters if name != "self"]
     for name in lstmix.TextClassifier().get_params():
         assert f"| `{name}` |" in prose(REFERENCE)
 
 
-@pytest.mark.parametrize("kind", [Audit, Evaluation, Explanation, Export, Inspection, Neighbors, Prediction])
+@pytest.mark.parametrize(
+    "kind",
+    [Audit, Drift, Evaluation, Explanation, Export, Inspection, ModelComparison, Neighbors, Prediction],
+)
 def test_the_python_reference_names_every_attribute_of_a_result(kind):
     names = [kind.__name__, *(field.name for field in fields(kind) if field.repr)]
     assert [name for name in names if f"`{name}`" not in prose(REFERENCE)] == []

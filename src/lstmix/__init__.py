@@ -8,7 +8,7 @@ from lstmix.core.errors import LstmixError, LstmixWarning, PredictionWarning, Tr
 if TYPE_CHECKING:
     from lstmix.api.audit import audit
     from lstmix.api.inspect import inspect
-    from lstmix.estimators import RelationClassifier, TextClassifier, load
+    from lstmix.estimators import RelationClassifier, TextClassifier, compare, load
 
 __all__ = [
     "LstmixError",
@@ -18,6 +18,7 @@ __all__ = [
     "TextClassifier",
     "TrainingWarning",
     "audit",
+    "compare",
     "inspect",
     "load",
 ]
@@ -27,6 +28,7 @@ _HOMES = {
     "RelationClassifier": "lstmix.estimators",
     "TextClassifier": "lstmix.estimators",
     "audit": "lstmix.api.audit",
+    "compare": "lstmix.estimators",
     "inspect": "lstmix.api.inspect",
     "load": "lstmix.estimators",
 }

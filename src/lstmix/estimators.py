@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -11,7 +11,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from lstmix.api import compare as comparing
+from lstmix.api.calibrate import calibrate
 from lstmix.api.classify import classify, probabilities_of
+from lstmix.api.drift import Drift, drift
 from lstmix.api.evaluate import Evaluation, evaluate, headline_score
 from lstmix.api.explain import Explanation, explain
 from lstmix.api.export import Export, export
@@ -25,6 +28,7 @@ from lstmix.core.messages import quoted
 from lstmix.core.progress import Monitor
 from lstmix.core.terminal import Display
 from lstmix.data import Dataset, Label, as_texts, dataset_from
+from lstmix.data.label_names import as_label_names
 from lstmix.data.predictions import Prediction
 from lstmix.model.classifier import Classifier
 from lstmix.model.folder import load_model, model_files, save_model
@@ -52,6 +56,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     seed : the same seed gives the same model on one machine, unless a time budget ends the run
     device : "auto", "cpu", "cuda" or "mps"
     verbose : whether to show progress on stderr
+    label_names : the labels' names, or a dictionary of their descriptions, from which to learn with no labels
+    warm_start : whether `fit` goes on from the model that is fitted or loaded already
 
     Attributes
     ----------
@@ -59,6 +65,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     history_ : a dictionary for each evaluation during training
     summary_ : how training went, and the held-out accuracy beside the baselines'
     warnings_ : what looked wrong with the data or the run. `fit` gives each as a `TrainingWarning` too
+    calibration_ : after `calibrate`, the share of texts that will be answered, and the promise
 
     Examples
     --------
@@ -82,6 +89,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         seed: int | None = None,
         device: str = "auto",
         verbose: bool = False,
+        label_names: Sequence[str] | Mapping[str, str] | None = None,
+        warm_start: bool = False,
     ) -> None:
         self.preset = preset
         self.objective = objective
@@ -94,17 +103,22 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.seed = seed
         self.device = device
         self.verbose = verbose
+        self.label_names = label_names
+        self.warm_start = warm_start
 
-    def fit(self, X: Any, y: Any, *, unlabeled: Any = None, dev: tuple[Any, Any] | None = None) -> Self:
+    def fit(
+        self, X: Any, y: Any = None, *, unlabeled: Any = None, dev: tuple[Any, Any] | None = None
+    ) -> Self:
         """Learns from texts `X` and labels `y`. A text whose label is `None` or NaN counts as unlabelled.
 
-        For several labels, `y` has a list for each text, or is a 0/1 matrix.
+        For several labels, `y` has a list for each text, or is a 0/1 matrix. With `label_names`, `y` may be
+        left out.
 
         `dev` is a pair of texts and labels on which to choose and calibrate the model. Without it, some rows
         are held out.
         """
         with extra_needed():
-            from lstmix.api.train import train
+            from lstmix.api.train import Origin, train
 
         config = build_config(
             self.preset,
@@ -118,12 +132,17 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             class_weight=self.class_weight,
             seed=self.seed,
         )
+        names = None if self.label_names is None else as_label_names(self.label_names)
+        origin = Origin(names, getattr(self, "_model", None) if self.warm_start else None)
+        if names and y is None:
+            X = as_texts(X)
+            y = [None] * len(X)
         data = dataset_from(X, y, task=self._task)
         if TASKS[data.task].has_entities and not self._task:
             raise LstmixError("These texts mark two entities with <e1> and <e2>. Use RelationClassifier.")
         with Display() if self.verbose else nullcontext(Monitor()) as monitor:
             inputs = training_data_from(data, unlabeled, dev, config, monitor)
-            training = train(inputs, config, device=self.device, monitor=monitor)
+            training = train(inputs, config, device=self.device, monitor=monitor, origin=origin)
         n_shown = len(monitor.warnings) if self.verbose else 0
         self._adopt(training.model, training.warnings)
         _warn(training.warnings[n_shown:], TrainingWarning)
@@ -137,10 +156,16 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return wide / wide.sum(1, keepdims=True) if self._model.task.is_exclusive else wide
 
     def predict(self, X: Any) -> np.ndarray:
-        """Each text's label. For several labels, a list for each text, or a 0/1 matrix if `fit` had one."""
+        """Each text's label. For several labels, a list for each text, or a 0/1 matrix if `fit` had one.
+
+        After `calibrate`, a text that should go to a person gets `None`.
+        """
         probabilities, problems = probabilities_of(self._fitted(), as_texts(X, task=self._task))
         _warn(problems, PredictionWarning)
         chosen = self._model.chosen(probabilities)
+        if self._model.record.rule:
+            answered = self._model.answered(probabilities)
+            return np.where(answered, self.classes_[chosen.argmax(1)].astype(object), np.array(None))
         if self._model.task.is_exclusive:
             return np.asarray(self.classes_[chosen.argmax(1)])
         if self._model.record.indicators:
@@ -176,11 +201,29 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return explain(self._fitted(), text, label)
 
     def suggest(self, pool: Any, count: int = 100) -> list[int]:
-        """The positions in `pool` of the `count` unlabelled texts most worth labelling next."""
+        """The positions in `pool` of the `count` unlabelled texts most worth labelling next.
+
+        Before `fit`, they are a varied first batch.
+        """
         texts = as_texts(pool, "pool", self._task)
-        positions, problems = suggest(self._fitted(), texts, count)
+        positions, problems = suggest(getattr(self, "_model", None), texts, count)
         _warn(problems, LstmixWarning)
         return positions
+
+    def calibrate(self, X: Any, y: Any, precision: float = 0.95, reject_label: Label | None = None) -> Self:
+        """From now on, the model answers only where `precision` holds, with 95% confidence.
+
+        The rows are a random sample that it was not trained on. Those with `reject_label` belong to no class.
+        """
+        result = calibrate(self._fitted(), self._labeled(X, y), precision, reject_label)
+        self._model = result.model
+        self.calibration_ = result.to_dict()
+        _warn(result.warnings, LstmixWarning)
+        return self
+
+    def drift(self, X: Any) -> Drift:
+        """Whether these new texts differ from those that the model saw, and groups of unfamiliar ones."""
+        return drift(self._fitted(), as_texts(X, task=self._task))
 
     def neighbors(self, word: str, count: int = 10) -> Neighbors:
         """The words nearest to `word`, `before` and `after` training."""
@@ -212,6 +255,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _adopt(self, model: Classifier, problems: list[str]) -> Self:
         self._model = model
+        self.__dict__.pop("calibration_", None)
         is_mixed = len({type(label) for label in model.labels}) > 1
         self.classes_ = np.array(
             model.labels, dtype=object if is_mixed or isinstance(model.labels[0], str) else None
@@ -258,6 +302,14 @@ def load(path: str | os.PathLike[str], *, device: str = "auto") -> TextClassifie
     kind = RelationClassifier if model.task.has_entities else TextClassifier
     settings = updated(model.record.settings, model.record.asked)
     return kind(settings=settings.model_dump(), device=device)._adopt(model, [])
+
+
+def compare(old: TextClassifier, new: TextClassifier, X: Any, y: Any) -> comparing.ModelComparison:
+    """What `new` fixes and breaks on labelled texts that neither was trained on, and whether it is chance."""
+    if not (isinstance(old, TextClassifier) and isinstance(new, TextClassifier)):
+        raise LstmixError("compare takes two models. `lstmix.load` opens a model folder.")
+    comparing.check_comparable(old._fitted(), new._fitted())
+    return comparing.compare(old._fitted(), new._fitted(), new._labeled(X, y))
 
 
 def _warn(problems: list[str], category: type[LstmixWarning]) -> None:

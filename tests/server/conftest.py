@@ -14,8 +14,8 @@ from tests.server.client import Server
 
 
 @contextmanager
-def serving(folder, environment):
-    command = [sys.executable, "-m", "lstmix", "serve", folder, "--port", "0"]
+def serving(folder, environment, *flags):
+    command = [sys.executable, "-m", "lstmix", "serve", folder, "--port", "0", *flags]
     with subprocess.Popen(
         command, stderr=subprocess.PIPE, text=True, env=os.environ | environment
     ) as process:

@@ -7,7 +7,7 @@ import numpy as np
 from lstmix.config.schema import Config, LabelsConfig, TrainingConfig
 from lstmix.core.arrays import Floats, Ints
 from lstmix.core.progress import Monitor, Stage
-from lstmix.data import Dataset
+from lstmix.data import Dataset, check_dataset
 from lstmix.data.checks import duplicate_key
 from lstmix.linear.fitting import choose_learner
 from lstmix.linear.svm import N_FOLDS
@@ -45,6 +45,7 @@ def find_doubts(data: Dataset, seed: int, monitor: Monitor) -> Doubts:
         data, texts=texts, labels=labels, places=data.places and [data.places[i] for i in kept]
     )
     corpus = build_corpus(distinct, None, config, monitor)
+    monitor.warn_all(check_dataset(distinct))
     monitor.progress(Stage.CROSS_VALIDATING, None)
     targets = corpus.train.targets
     learner = choose_learner(

@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 
 from lstmix.core.arrays import Bools, Floats
-from lstmix.data import Answer, labels_in, match_labels
+from lstmix.data import Answer, Label, labels_in, match_labels
+from lstmix.data.labels import label_key
 from lstmix.tasks.base import Task
 
 _CONFIDENCES = (0.0, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
@@ -36,6 +37,17 @@ class Outcome:
         chosen = np.pad(chosen, ((0, 0), (0, len(wider.labels) - len(task.labels))))
         return cls(wider, chosen, wider.targets(truth), confidence)
 
+    def under_rule(self, answered: Bools, reject_label: Label | None) -> Self:
+        """A row that is not `answered` has no choice, and a row with `reject_label` should have none."""
+        kept = [
+            index
+            for index, label in enumerate(self.task.labels)
+            if reject_label is None or label_key(label) != label_key(reject_label)
+        ]
+        task = replace(self.task, labels=[self.task.labels[index] for index in kept])
+        chosen = self.chosen[:, kept] & answered[:, None]
+        return replace(self, task=task, chosen=chosen, targets=self.targets[:, kept])
+
     @property
     def right(self) -> Bools:
         return np.asarray((self.chosen == self.targets).all(1))
@@ -43,13 +55,16 @@ class Outcome:
 
 def score(outcome: Outcome) -> dict[str, Any]:
     """What `evaluate --json` prints."""
-    right = outcome.right
-    confidence = outcome.confidence
+    # A confidence is in a label, so it says nothing of a row that a rule left without one.
+    is_given = outcome.chosen.any(1) | (not outcome.task.is_exclusive)
+    right = outcome.right[is_given]
+    confidence = outcome.confidence[is_given]
+    n_rows = len(outcome.chosen)
     # A spare column, as scikit-learn takes a single one for a binary task.
     truth, chosen = (np.pad(matrix, ((0, 0), (0, 1))) for matrix in (outcome.targets, outcome.chosen))
     precision, recall, f1, support = precision_recall_fscore_support(truth, chosen, zero_division=0)
     return {
-        "rows": len(right),
+        "rows": n_rows,
         **outcome.task.scores(outcome.chosen, outcome.targets),
         "calibration_error": calibration_error(confidence, right),
         "per_label": {
@@ -62,7 +77,11 @@ def score(outcome: Outcome) -> dict[str, Any]:
             for index, label in enumerate(outcome.task.labels)
         },
         "coverage": [
-            {"min_confidence": least, "coverage": float(kept.mean()), "accuracy": float(right[kept].mean())}
+            {
+                "min_confidence": least,
+                "coverage": int(kept.sum()) / n_rows,
+                "accuracy": float(right[kept].mean()),
+            }
             for least in _CONFIDENCES
             if (kept := confidence >= least).any()
         ],
@@ -77,4 +96,4 @@ def confidence_in(chosen: Bools, task: Task, probabilities: Floats) -> np.ndarra
 def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
     """The expected gap between confidence and accuracy, over bins of equal width."""
     bins = np.minimum((confidence * _N_BINS).astype(int), _N_BINS - 1)
-    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
+    return float(np.abs(np.bincount(bins, confidence - right)).sum() / max(len(right), 1))

@@ -1,25 +1,22 @@
 """Picks the texts most worth labelling: of those that a model is least sure of, one from each cluster."""
 
 import warnings
+import zlib
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from sklearn.cluster import KMeans
-from sklearn.decomposition import TruncatedSVD
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.preprocessing import normalize
 
+from lstmix.analysis.topics import topic_points
 from lstmix.core.arrays import Floats
 from lstmix.data.checks import duplicate_key
 from lstmix.model.classifier import Classifier
 
 _CANDIDATES_PER_PICK = 10
-_TOPIC_WIDTH = 64
 _TEXTS_PER_CALL = 4_096
-_MAX_CHARACTERS = 5_000
 
 Key = TypeVar("Key")
 
@@ -33,20 +30,32 @@ class Suggestion(NamedTuple, Generic[Key]):
     margin: float
 
 
-def pick_texts(model: Classifier, pool: Iterable[tuple[Key, str]], count: int) -> list[Suggestion[Key]]:
-    """Up to `count` distinct texts, least sure first. Memory does not grow with the pool."""
+def pick_texts(
+    model: Classifier | None, pool: Iterable[tuple[Key, str]], count: int
+) -> list[Suggestion[Key]]:
+    """Up to `count` distinct texts, least sure first. Memory does not grow with the pool.
+
+    With no model, the clusters are those of a random sample.
+    """
     candidates = _least_sure(model, pool, _CANDIDATES_PER_PICK * count)
     if len(candidates) <= count:
         return candidates
     return [candidates[index] for index in _varied([each.text for each in candidates], count)]
 
 
-def _least_sure(model: Classifier, pool: Iterable[tuple[Key, str]], count: int) -> list[Suggestion[Key]]:
+def _least_sure(
+    model: Classifier | None, pool: Iterable[tuple[Key, str]], count: int
+) -> list[Suggestion[Key]]:
     kept: dict[str, Suggestion[Key]] = {}
     rows = iter(pool)
     while batch := list(islice(rows, _TEXTS_PER_CALL)):
-        probabilities = model.probabilities([text for _, text in batch])
-        margins = model.task.margins(probabilities).tolist()
+        texts = [text for _, text in batch]
+        if model:
+            probabilities = model.probabilities(texts)
+            margins = model.task.margins(probabilities).tolist()
+        else:  # A hash draws the same sample whatever the order of the rows.
+            probabilities = np.empty((len(texts), 0), np.float32)
+            margins = [zlib.crc32(ascii(duplicate_key(text)).encode()) for text in texts]
         for (key, text), scores, margin in zip(batch, probabilities, margins, strict=True):
             kept.setdefault(duplicate_key(text), Suggestion(key, text, scores.copy(), margin))
         kept = dict(sorted(kept.items(), key=lambda item: item[1].margin)[:count])
@@ -55,12 +64,7 @@ def _least_sure(model: Classifier, pool: Iterable[tuple[Key, str]], count: int) 
 
 def _varied(texts: Sequence[str], count: int) -> list[int]:
     """The text nearest to the centre of each of `count` clusters, in order."""
-    vectorizer = TfidfVectorizer(token_pattern=r"\w+|\S", sublinear_tf=True)
-    points = vectorizer.fit_transform(text.strip()[:_MAX_CHARACTERS] for text in texts)
-    if min(points.shape) > _TOPIC_WIDTH:
-        points = normalize(TruncatedSVD(_TOPIC_WIDTH, random_state=0).fit_transform(points))
-    else:
-        points = points.toarray()
+    points = topic_points(texts)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         clusters = KMeans(count, n_init=1, max_iter=20, random_state=0).fit(points)

@@ -28,7 +28,7 @@ def classify(
         check_range("top_k", top_k, 1)
     check_range("min_confidence", min_confidence or 0, 0, 1)
     scored = model.score(texts)
-    predictions = model.task.predictions(scored.probabilities, top_k or 0, min_confidence or 0)
+    predictions = model.predictions(scored.probabilities, top_k or 0, min_confidence or 0)
     for text, is_cut, prediction in zip(texts, scored.is_cut, predictions, strict=True):
         if not text.strip():
             prediction.warnings.append("The text is blank, so the prediction means nothing.")
@@ -54,7 +54,7 @@ def classify_table(
     n_rows = n_abstained = n_cut = 0
     for rows, texts in examples.batches(model.task.name):
         scored = model.score(texts)
-        predictions = model.task.predictions(scored.probabilities, top_k or 0, min_confidence)
+        predictions = model.predictions(scored.probabilities, top_k or 0, min_confidence)
         write(rows, predictions)
         n_rows += len(rows)
         n_abstained += sum(not prediction.labels for prediction in predictions)

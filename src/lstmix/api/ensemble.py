@@ -93,6 +93,8 @@ def _joined(
 ) -> tuple[Ensemble, list[MemberScore]]:
     """Members that get no weight are left out."""
     models = list(members.values())
+    if any(model.record.rule for model in models):
+        monitor.warn("The ensemble answers every text, though a member would not. Calibrate it in its turn.")
     tasks = [model.task for model in models]
     texts, answers = usable_dev(dev, tasks[0], monitor)
     targets = tasks[0].targets(answers)
@@ -107,6 +109,7 @@ def _joined(
     first = models[order[0]].record
     summary = {
         "seconds": round(sum(model.record.summary.seconds for model in kept), 1),
+        "unmeasured": None,
         "comparison": compare(task, task.chosen(mixed), None, commonest(targets), targets),
     }
     record = first.model_copy(
@@ -114,6 +117,7 @@ def _joined(
             "lstmix_version": version("lstmix"),
             "members": weights[order].tolist(),
             "thresholds": task.thresholds,
+            "rule": None,  # A member's promise says nothing of the mixture.
             "summary": first.summary.model_copy(update=summary),
         }
     )

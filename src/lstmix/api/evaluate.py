@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from lstmix.analysis.metrics import Outcome, score
 from lstmix.api.classify import probabilities_of
@@ -12,8 +13,10 @@ from lstmix.core.errors import LstmixError, extra_needed
 from lstmix.core.files import check_writable, write_file
 from lstmix.core.messages import counted, either, listed
 from lstmix.core.results import Result, html_table, html_text
-from lstmix.data import Dataset, Label, labels_in, match_labels
+from lstmix.data import Dataset, labels_in, match_labels
 from lstmix.model.classifier import Classifier
+
+_REPORT_IGNORES_RULE = "This page scores the best guess for every row, also where the model would not answer."
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -22,6 +25,9 @@ class Evaluation(Result):
 
     `per_label` has each label's `precision`, `recall`, `f1` and `support`. `coverage` has, for several values
     of `min_confidence`, the share of rows answered (`coverage`) and the `accuracy` on those.
+
+    A calibrated model has `answered`, the share of rows that it gave a label, their `precision`, and its
+    `promised_precision`. In the other scores, no label is the right answer only for a row of no class.
     """
 
     rows: int
@@ -32,6 +38,9 @@ class Evaluation(Result):
     official_f1: float | None = None
     official_precision: float | None = None
     official_recall: float | None = None
+    answered: float | None = None
+    precision: float | None = None
+    promised_precision: float | None = None
     calibration_error: float
     per_label: dict[str, dict[str, float]]
     coverage: list[dict[str, float]]
@@ -53,13 +62,19 @@ class Evaluation(Result):
             self._probabilities,
             model_name=folder.resolve().name if folder else "model",
             data_name=self._data_name,
-            warnings=self.warnings,
+            warnings=[*self.warnings, *[_REPORT_IGNORES_RULE] * bool(self._model.record.rule)],
         )
         write_file(Path(path), page)
 
     def __str__(self) -> str:
         headline = self._model.task.headline.format(**self.to_dict())
-        return f"{headline} on {counted(self.rows, 'row')}. Calibration error {self.calibration_error:.3f}."
+        scores = f"{headline} on {counted(self.rows, 'row')}. Calibration error {self.calibration_error:.3f}."
+        if self.answered is None:
+            return scores
+        if self.precision is None:
+            return f"Answered no row. {scores}"
+        promise = f"at a precision of {self.precision:.1%} (promised: {self.promised_precision:.1%})"
+        return f"Answered {self.answered:.1%} of the rows, {promise}. {scores}"
 
     def __repr__(self) -> str:
         return f"<Evaluation: {self}>"
@@ -74,11 +89,13 @@ class Evaluation(Result):
 
 def evaluate(model: Classifier, data: Dataset, path: Path | None = None) -> Evaluation:
     """`path` is where `data` was read from, if from a file."""
-    data = _by_position(data, model)
-    warnings = _check(data, model.labels, path)
+    data = by_position(data, model)
+    warnings = check_test_data(data, model, path)
     probabilities, is_cut = model.score(data.texts)
+    outcome = outcome_of(model, probabilities, data)
     return Evaluation(
-        **score(Outcome.of(model.task, probabilities, data.labels)),
+        **score(outcome),
+        **_rule_scores(model, outcome),
         warnings=warnings + model.cut_warnings(int(is_cut.sum())),
         _model=model,
         _data=data,
@@ -92,8 +109,26 @@ def headline_score(model: Classifier, data: Dataset) -> tuple[float, list[str]]:
     if not data.texts:
         raise LstmixError("No row has a label, so there is nothing to score.")
     probabilities, warnings = probabilities_of(model, data.texts)
-    outcome = Outcome.of(model.task, probabilities, _by_position(data, model).labels)
+    outcome = outcome_of(model, probabilities, by_position(data, model))
     return outcome.task.scores(outcome.chosen, outcome.targets)[model.task.metric], warnings
+
+
+def outcome_of(model: Classifier, probabilities: Floats, data: Dataset) -> Outcome:
+    """Of the answers that the model really gives, under its rule if it has one."""
+    outcome = Outcome.of(model.task, probabilities, data.labels)
+    rule = model.record.rule
+    return outcome.under_rule(model.answered(probabilities), rule.reject_label) if rule else outcome
+
+
+def _rule_scores(model: Classifier, outcome: Outcome) -> dict[str, Any]:
+    if not (rule := model.record.rule):
+        return {}
+    answered = outcome.chosen.any(1)
+    return {
+        "answered": float(answered.mean()),
+        "precision": float(outcome.right[answered].mean()) if answered.any() else None,
+        "promised_precision": rule.precision,
+    }
 
 
 def check_report(path: Path) -> None:
@@ -108,7 +143,7 @@ def check_report(path: Path) -> None:
         import_module("lstmix.analysis.report")
 
 
-def _by_position(data: Dataset, model: Classifier) -> Dataset:
+def by_position(data: Dataset, model: Classifier) -> Dataset:
     """The columns of a 0/1 matrix with no names stand for the model's labels, in order."""
     if not (data.from_indicators and data.declared == list(range(len(model.labels)))):
         return data
@@ -116,14 +151,16 @@ def _by_position(data: Dataset, model: Classifier) -> Dataset:
     return replace(data, labels=list(labels))
 
 
-def _check(data: Dataset, labels: list[Label], path: Path | None) -> list[str]:
+def check_test_data(data: Dataset, model: Classifier, path: Path | None) -> list[str]:
     """Refuses data that cannot be scored, and returns the warnings about any other."""
     source = path or "the data"
     if not data.texts:
         instead = either(command="`lstmix predict`", python="`classify`")
         raise LstmixError(f"No row of {source} has a label. Check the label column, or use {instead}.")
-    known = set(labels)
-    given = list(labels_in(match_labels(data.labels, labels)))
+    labels = model.labels
+    rule = model.record.rule
+    known = {*labels, *([rule.reject_label] if rule and rule.reject_label is not None else [])}
+    given = list(labels_in(match_labels(data.labels, list(known))))
     unknown = [label for label in given if label not in known]
     lacking = listed(dict.fromkeys(unknown))
     if unknown and len(unknown) == len(given):

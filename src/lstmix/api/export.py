@@ -11,7 +11,7 @@ from lstmix.data import ReadOptions, read_unlabeled
 from lstmix.export import conversion
 from lstmix.model.classifier import Classifier
 from lstmix.model.destination import GRAPH, WEIGHTS, check_destination
-from lstmix.model.folder import model_files, save_model
+from lstmix.model.folder import check_beside, model_files, save_model
 
 _MAX_CHECKED_CHARACTERS = 5_000_000
 _USUAL_AGREEMENT = 0.98
@@ -35,9 +35,7 @@ def export(
     model: Classifier, out: Path, *, int8: bool, overwrite: bool, check: list[str] | None = None
 ) -> Export:
     """The two are compared on the texts of `check`, or else on made-up ones."""
-    if model.folder and out.resolve().is_relative_to(model.folder.resolve()):
-        name = either(command="--out", python=str(out))
-        raise LstmixError(f"{name} is, or is inside, the model {model.folder}. Name a new folder beside it.")
+    check_beside(model, out)
     check_destination(out, overwrite=overwrite)
     exported = conversion.export(model, int8=int8)
     texts = check or conversion.trial_texts(model)

@@ -7,10 +7,14 @@ from typing import Any, NamedTuple
 
 from lstmix.config.schema import Config, TaskName
 from lstmix.core.errors import LstmixError
+from lstmix.core.messages import Place
 from lstmix.core.progress import Monitor
 from lstmix.data import Dataset, ReadOptions, dataset_from, read_dataset, read_unlabeled
+from lstmix.data.examples import open_examples
 from lstmix.data.memory import as_unlabeled
-from lstmix.data.reading import sample_unlabeled
+from lstmix.data.merging import read_datasets
+from lstmix.data.reading import dataset_of, sample_unlabeled
+from lstmix.data.worksheets import OwnColumns, own_columns
 
 # About 30 million tokens, which is more than a default run reads even once.
 _MAX_UNLABELED_CHARACTERS = 150_000_000
@@ -31,18 +35,38 @@ def read_labeled(
     return _announced(read_dataset(path, options, task), role, monitor)
 
 
+class LabeledTable(NamedTuple):
+    """`cells` has the user's own `columns` of each row, by its place."""
+
+    data: Dataset
+    columns: OwnColumns
+    cells: dict[Place, list[Any]]
+
+
+def read_labeled_table(path: Path, options: ReadOptions, monitor: Monitor) -> LabeledTable:
+    cells: dict[Place, list[Any]] = {}
+    with open_examples(path, options, needs_labels=True) as examples:
+        columns = own_columns(examples.table, examples.layout.text, examples.layout.labels)
+        data = dataset_of(examples, keep=lambda row: cells.update({row[0]: columns.cells(row[1])}))
+    return LabeledTable(_announced(data, "Data", monitor), columns, cells)
+
+
 def read_training_data(
-    path: Path,
+    paths: Sequence[Path],
     unlabeled: Sequence[Path],
     dev: Path | None,
     options: ReadOptions,
     config: Config,
     monitor: Monitor,
+    *,
+    needs_labels: bool = True,
 ) -> TrainingData:
-    data = read_labeled(path, options, "Data", monitor)
+    """Several `paths` are one table."""
+    data = _announced(read_datasets(paths, options, needs_labels=needs_labels), "Data", monitor)
     if unlabeled:
         # The format describes the labelled file; the unlabelled ones are often plain text.
-        is_alike = path.suffix in (".csv", ".tsv") and all(other.suffix == path.suffix for other in unlabeled)
+        suffix = paths[0].suffix
+        is_alike = suffix in (".csv", ".tsv") and all(other.suffix == suffix for other in unlabeled)
         more = read_unlabeled(
             unlabeled,
             options if is_alike else replace(options, format=None),

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from lstmix.core.results import Result, html_table
-from lstmix.data import ReadOptions, check_dataset, read_dataset
+from lstmix.data import ReadOptions, check_dataset
 from lstmix.data.checks import count_labels, find_text_problems
+from lstmix.data.merging import read_datasets
 from lstmix.data.options import Columns
 
 
@@ -15,7 +16,8 @@ from lstmix.data.options import Columns
 class Inspection(Result):
     """`empty` counts the labelled rows whose list of labels is empty. `labels` is commonest first.
 
-    `words` counts runs of non-spaces in the labelled texts.
+    `words` counts runs of non-spaces in the labelled texts. Of several files, `overridden` counts the rows
+    whose label a later one changed.
     """
 
     format: str
@@ -28,6 +30,7 @@ class Inspection(Result):
     duplicates: int
     conflicts: int
     blank: int
+    overridden: int | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"warnings": list(self.warnings)}
@@ -40,16 +43,19 @@ class Inspection(Result):
 
 def inspect(
     path: str | os.PathLike[str],
-    *,
+    *more: str | os.PathLike[str],
     text_column: Columns = None,
     label_column: Columns = None,
     label_separator: str | None = None,
     format: str | None = None,
     encoding: str = "utf-8",
 ) -> Inspection:
-    """What training would read from the file or folder at `path`. The options are those of the command."""
+    """What training would read from the file or folder at `path`, and from any `more`.
+
+    The options are those of the command.
+    """
     options = ReadOptions.of(text_column, label_column, label_separator, format, encoding)
-    dataset = read_dataset(Path(path), options)
+    dataset = read_datasets([Path(each) for each in (path, *more)], options)
     problems = find_text_problems(dataset)
     return Inspection(
         format=dataset.description,
@@ -62,6 +68,7 @@ def inspect(
         duplicates=len(problems.duplicates),
         conflicts=len(problems.conflicts),
         blank=len(problems.blank),
+        overridden=dataset.n_overridden if more else None,
         warnings=dataset.warnings + check_dataset(dataset),
     )
 

@@ -2,22 +2,28 @@
 
 import time
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from lstmix.api.inputs import TrainingData
 from lstmix.api.torchrun import is_one_of_several
 from lstmix.config.schema import Config
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import either
 from lstmix.core.progress import Monitor
 from lstmix.core.results import Result
-from lstmix.model.classifier import Model
+from lstmix.data.label_names import LabelNames
+from lstmix.model.classifier import Classifier, Model
 from lstmix.model.destination import check_destination
-from lstmix.model.folder import save_model
+from lstmix.model.folder import model_version, save_model
 from lstmix.training import pipeline
 from lstmix.training.choices import as_begun, settled
 from lstmix.training.distributed import leading
 from lstmix.training.selection import is_bad_news
+from lstmix.training.starts.base import Start
+from lstmix.training.starts.earlier import continuable, continued_settings, from_earlier
+from lstmix.training.starts.names import from_names, settled_for_names
 from lstmix.training.trainer import Trainer
 from lstmix.training.workspace import describe_run, open_workspace, workspace_of
 
@@ -30,8 +36,31 @@ class Training(Result):
         return self.model.record.summary.model_dump()
 
 
-def train(inputs: TrainingData, config: Config, *, device: str, monitor: Monitor) -> Training:
-    return _result(pipeline.train(*inputs, config, device=device, monitor=monitor), monitor)
+@dataclass(frozen=True)
+class Origin:
+    """What a run has besides its data: the labels' `names`, or an `earlier` model to go on from."""
+
+    names: LabelNames | None = None
+    earlier: Classifier | None = None
+
+    def __post_init__(self) -> None:
+        if self.names and self.earlier:
+            both = either(command="--label-names and --from", python="label_names and warm_start")
+            raise LstmixError(
+                f"{both} do not go together. Label a few rows for each new label, or train a new model."
+            )
+
+
+_DATA_ALONE = Origin()
+
+
+def train(
+    inputs: TrainingData, config: Config, *, device: str, monitor: Monitor, origin: Origin = _DATA_ALONE
+) -> Training:
+    chosen = _settled(inputs, config, origin, monitor)
+    started = time.monotonic()
+    start = _start(inputs, chosen, origin, device, monitor)
+    return _result(_run(start, config, device=device, monitor=monitor, started=started), monitor)
 
 
 def train_to_folder(
@@ -44,6 +73,7 @@ def train_to_folder(
     device: str,
     monitor: Monitor,
     started: float | None = None,
+    origin: Origin = _DATA_ALONE,
 ) -> Training:
     """Keeps checkpoints beside `out`, and under `torchrun` leads the other processes."""
     asked = config
@@ -52,22 +82,48 @@ def train_to_folder(
     else:  # Before anything is downloaded.
         check_destination(out, overwrite=overwrite)
     before_download = time.monotonic()
-    config = settled(config, *inputs, monitor)
+    config = _settled(inputs, config, origin, monitor)
     started = started and started + time.monotonic() - before_download
-    with open_workspace(out, describe_run(*inputs, config), resume=resume, overwrite=overwrite) as workspace:
+    run = describe_run(*inputs, config)
+    run["data"]["label names"] = origin.names and list(map(list, origin.names.items()))
+    run["data"]["earlier model"] = origin.earlier and model_version(origin.earlier)
+    with open_workspace(out, run, resume=resume, overwrite=overwrite) as workspace:
+        start = _start(inputs, config, origin, device, monitor)
         with leading(device) if is_one_of_several() else nullcontext(Trainer) as trainer:
-            model = pipeline.train(
-                *inputs,
-                config,
+            model = _run(
+                start,
+                asked,
                 device=device,
                 monitor=monitor,
                 workspace=workspace,
                 started=started,
                 trainer=trainer,
-                asked=asked,
             )
         save_model(model, out, overwrite=True)
     return _result(model, monitor)
+
+
+def _settled(inputs: TrainingData, config: Config, origin: Origin, monitor: Monitor) -> Config:
+    data, dev = inputs
+    if origin.earlier:
+        return continued_settings(config, continuable(origin.earlier, data), data, monitor)
+    if origin.names:
+        return settled_for_names(config, data, dev, origin.names, monitor)
+    return settled(config, data, dev, monitor)
+
+
+def _start(inputs: TrainingData, config: Config, origin: Origin, device: str, monitor: Monitor) -> Start:
+    data, dev = inputs
+    if origin.earlier:
+        return from_earlier(data, dev, config, continuable(origin.earlier, data), monitor)
+    if origin.names:
+        return from_names(data, dev, config, origin.names, device, monitor)
+    return Start(data, dev, config)
+
+
+def _run(start: Start, asked: Config, **options: Any) -> Model:
+    model = pipeline.train(start.data, start.dev, start.config, ready=start.ready, asked=asked, **options)
+    return replace(model, record=start.finish(model))
 
 
 def can_resume(out: Path) -> bool:
@@ -75,6 +131,7 @@ def can_resume(out: Path) -> bool:
 
 
 def _result(model: Model, monitor: Monitor) -> Training:
-    comparison = model.record.summary.comparison
+    summary = model.record.summary
+    comparison = summary.comparison
     verdicts = [comparison.verdict] if comparison and is_bad_news(comparison) else []
-    return Training(model, warnings=monitor.warnings + verdicts)
+    return Training(model, warnings=monitor.warnings + verdicts + list(filter(None, [summary.unmeasured])))

@@ -7,6 +7,9 @@ import sys
 import typer
 
 from lstmix.cli.audit import audit
+from lstmix.cli.calibrate import calibrate
+from lstmix.cli.compare import compare
+from lstmix.cli.drift import drift
 from lstmix.cli.ensemble import ensemble
 from lstmix.cli.evaluate import evaluate
 from lstmix.cli.explain import explain
@@ -41,6 +44,9 @@ for command in (
     neighbors,
     audit,
     suggest,
+    calibrate,
+    compare,
+    drift,
     export,
     tune,
     ensemble,

@@ -4,12 +4,13 @@ from typing import Annotated
 
 import typer
 
-from lstmix.api.inputs import read_labeled
+from lstmix.api.inputs import read_labeled_table
 from lstmix.cli.data_options import Reading
 from lstmix.cli.recipe_options import Data
-from lstmix.cli.worksheet import OutputFile, show_worksheet, write_worksheet
+from lstmix.cli.worksheet import OutputFile, show_worksheet, worksheet_layout, write_worksheet
 from lstmix.core.terminal import Display, err, out
 from lstmix.data.predictions import answer_keys
+from lstmix.data.worksheets import GIVEN
 from lstmix.data.writing import check_output_path
 
 _N_SHOWN = 20
@@ -35,15 +36,22 @@ def audit(
     with Display() as display:
         from lstmix.api.audit import audit_dataset
 
-        dataset = read_labeled(data, options, "Data", display)
+        dataset, own, own_cells = read_labeled_table(data, options, display)
         found = audit_dataset(dataset, count=count, seed=seed, monitor=display)
     is_shown = not output and out.is_terminal
     rows = found.rows[:_N_SHOWN] if is_shown and not count else found.rows
     predictions = [each.prediction for each in rows]
     if not is_shown:
-        label, _ = answer_keys(not found.task.is_exclusive)
-        cells = [(each.row, each.label, each.text, each.doubt) for each in rows]
-        write_worksheet(output, ["row", label, "text", "doubt"], cells, found.task, predictions)
+        is_multi_label = not found.task.is_exclusive
+        label, _ = answer_keys(is_multi_label)
+        n_given = bool(own.labels)
+        first = ["row", label, "text", "doubt", *[GIVEN] * n_given]
+        cells = [
+            (each.row, each.label, each.text, each.doubt, *[each.label] * n_given, *own_cells[each.row])
+            for each in rows
+        ]
+        layout = worksheet_layout(first, own, found.task.labels, is_multi_label)
+        write_worksheet(output, layout, cells, predictions)
     elif rows:
         headings = [dataset.unit.title(), "Given", "Text"]
         show_worksheet(headings, [(each.row, each.label, each.text) for each in rows], predictions)

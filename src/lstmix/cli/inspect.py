@@ -17,13 +17,15 @@ _MAX_LABELS_SHOWN = 30
 
 
 def inspect(
-    data: Annotated[Path, typer.Argument(help="A file or folder of labelled text, or - for standard input.")],
+    data: Annotated[
+        list[Path], typer.Argument(help="Files or folders of labelled text, or - for standard input.")
+    ],
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     *,
     reading: Reading,
 ) -> None:
     """Show what would be read from DATA, and what looks wrong with it."""
-    inspection = job.inspect(data, **asdict(reading))
+    inspection = job.inspect(*data, **asdict(reading))
     if as_json:
         typer.echo(json.dumps(inspection.to_dict()))
     else:

@@ -18,7 +18,7 @@ from lstmix.core.messages import counted, printable
 from lstmix.core.terminal import err, out, warn
 from lstmix.data import ReadOptions
 from lstmix.data.examples import Examples, given_examples, open_examples
-from lstmix.data.predictions import Prediction
+from lstmix.data.predictions import Prediction, Score
 from lstmix.data.source import STDIN
 from lstmix.data.writing import Output, Write, check_output_path, file_writer, json_lines_writer
 
@@ -41,7 +41,7 @@ def predict(
             "--output",
             "-o",
             metavar="FILE",
-            help="Write the input's columns and the predictions to a .csv, .parquet or .jsonl file.",
+            help="Write the input's columns and the predictions to a .csv, .xlsx, .parquet or .jsonl file.",
         ),
     ] = None,
     top_k: Annotated[
@@ -64,7 +64,14 @@ def predict(
 
         classifier = load_model(model, device)
         top_k = top_k and min(top_k, len(classifier.labels))
-        layout = Output(examples.table, classifier.labels, top_k, not classifier.task.is_exclusive)
+        rule = classifier.record.rule
+        layout = Output(
+            examples.table,
+            classifier.labels,
+            top_k,
+            is_multi_label=not classifier.task.is_exclusive,
+            may_abstain=bool(min_confidence or rule),
+        )
         with (
             _open_writer(output, layout, examples) as write,
             _with_progress(write, examples, hidden=not output and sys.stdout.isatty()) as write_and_count,
@@ -78,6 +85,8 @@ def predict(
         warn(f"There are no rows in {examples.source.name}.")
     if done.abstained:
         reason = "" if layout.is_multi_label else f": below {min_confidence:g}"
+        if rule:
+            reason = f", to keep a precision of {100 * rule.precision:g}%"
         err.print(f"Gave no label to {done.abstained:,} of {counted(done.rows, 'row')}{reason}.")
     if output:
         err.print(f"Wrote {counted(done.rows, 'prediction')} to {output}, from {examples.description}.")
@@ -154,6 +163,8 @@ def _terminal_writer(output: Output, examples: Examples) -> Iterator[Write]:
             first, *more = given or [nothing]
             lines += [line(*first, examples.text((0, cells))), *(line(*pair) for pair in more)]
             others = [pair for pair in prediction.top if pair not in chosen]
+            if not (given or others or output.is_multi_label):
+                others = [Score(str(prediction.best_guess), prediction.score)]
             lines += [Text(line(other, f"{score:.1%}").plain, style="dim") for other, score in others]
         out.print(Text("\n").join(lines))
 

@@ -4,13 +4,15 @@ import errno
 import ipaddress
 import os
 import socket
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import IO, Annotated
 
 import typer
 
 from lstmix.cli.recipe_options import Device
 from lstmix.core.errors import LstmixError, extra_needed
+from lstmix.core.files import explained
 from lstmix.core.messages import quoted
 from lstmix.core.terminal import err, warn
 
@@ -23,6 +25,10 @@ def serve(
         str, typer.Option(metavar="ADDRESS", help="Where to listen. The default serves only this machine.")
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65_535, metavar="N", help="0 takes a free port.")] = 8000,
+    log: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Add a line of JSON for each request, without its text."),
+    ] = None,
     device: Device = "auto",
 ) -> None:
     """Answer predictions over HTTP, with a page on which to try the model."""
@@ -32,8 +38,8 @@ def serve(
         from lstmix.server.app import create_app
     from lstmix.model.folder import load_model
 
-    with _listen(host, port) as listener:
-        app = create_app(load_model(model, device), model.resolve().name)
+    with _listen(host, port) as listener, _open_log(log) if log else nullcontext() as lines:
+        app = create_app(load_model(model, device), model.resolve().name, log=lines)
         address, port = listener.getsockname()[:2]
         if not ipaddress.ip_address(address).is_loopback:
             warn("Whoever can reach this machine can use the model: the server asks for no password.")
@@ -43,6 +49,11 @@ def serve(
             app, log_level="warning", ws="none", timeout_graceful_shutdown=_SHUTDOWN_SECONDS
         )
         uvicorn.Server(config).run([listener])
+
+
+def _open_log(path: Path) -> IO[str]:
+    with explained(path):
+        return path.open("a", encoding="utf-8")
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -47,7 +47,7 @@ def study(
     config = recipe.build(time_budget=time_budget)
     options = reading.options
     display = Display()
-    inputs = read_training_data(data, unlabeled or [], dev, options, config, display)
+    inputs = read_training_data([data], unlabeled or [], dev, options, config, display)
     test_set = read_labeled(test, options, "Test", display, inputs.data.task)
     plan = job.plan_study(chosen, inputs, config, only=_words(only), values=points)
     if dry_run:

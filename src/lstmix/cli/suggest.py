@@ -7,7 +7,8 @@ import typer
 
 from lstmix.cli.data_options import Reading
 from lstmix.cli.recipe_options import Device
-from lstmix.cli.worksheet import OutputFile, show_worksheet, write_worksheet
+from lstmix.cli.worksheet import OutputFile, show_worksheet, worksheet_layout, write_worksheet
+from lstmix.core.errors import LstmixError
 from lstmix.core.messages import counted
 from lstmix.core.terminal import err, out, warn
 from lstmix.data.limits import MAX_SUGGESTIONS
@@ -16,8 +17,10 @@ from lstmix.data.writing import check_output_path
 
 
 def suggest(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model folder.")],
-    pool: Annotated[Path, typer.Argument(metavar="POOL", help="Unlabelled texts, or - for standard input.")],
+    first: Annotated[Path, typer.Argument(metavar="[MODEL]", help="A model folder, if you have one yet.")],
+    second: Annotated[
+        Path | None, typer.Argument(metavar="POOL", help="Unlabelled texts, or - for standard input.")
+    ] = None,
     count: Annotated[
         int, typer.Option(min=1, max=MAX_SUGGESTIONS, metavar="N", help="How many to pick.")
     ] = 100,
@@ -26,30 +29,35 @@ def suggest(
     *,
     reading: Reading,
 ) -> None:
-    """Pick the unlabelled rows most worth labelling next."""
+    """Pick the unlabelled rows most worth labelling next. With no model, a varied first batch."""
+    model = first if second else None
+    pool = second or first
     options = reading.options
     if output:
         check_output_path(output, pool)
     from lstmix.api.suggest import suggest_from_file
+    from lstmix.model.destination import RECORD
     from lstmix.model.folder import load_model
 
-    classifier = load_model(model, device)
-    found = suggest_from_file(classifier, pool, options, count)
+    if not model and (pool / RECORD).is_file():
+        raise LstmixError(f"{pool} is a model. Give the unlabelled texts after it.")
+    found = suggest_from_file(load_model(model, device) if model else None, pool, options, count)
     warn(*found.warnings)
-    predictions = [each.prediction for each in found.rows]
+    predictions = [each.prediction for each in found.rows if each.prediction]
     if not output and out.is_terminal:
         show_worksheet(
             [found.unit.title(), "Text"], [(each.row, each.text) for each in found.rows], predictions
         )
-        err.print("Pass --output FILE.csv for a file to fill in.")
+        err.print("Pass --output FILE.xlsx for a file to fill in.")
         return
-    is_multi_label = predictions[0].is_multi_label
-    label, _ = answer_keys(is_multi_label)
-    rows = [[each.row, each.text, None, *each.cells] for each in found.rows]
-    write_worksheet(output, ["row", "text", label, *found.columns], rows, classifier.task, predictions)
+    label, _ = answer_keys(found.is_multi_label)
+    own = found.columns
+    rows = [[each.row, each.text, None, *own.cells(each.cells)] for each in found.rows]
+    layout = worksheet_layout(["row", "text", label], own, found.choices, found.is_multi_label)
+    write_worksheet(output, layout, rows, predictions)
     if output:
-        how = ' with lists such as ["a", "b"]' if is_multi_label else ""
+        how = ' with lists such as ["a", "b"]' if found.is_multi_label else ""
         err.print(
-            f"Wrote {counted(len(rows), 'row')} to {output}. Fill in its column {label!r}{how}, add the rows "
-            "to your labelled ones, and train again."
+            f"Wrote {counted(len(rows), 'row')} to {output}. Fill in its column {label!r}{how}, and give it "
+            "to `lstmix train` after your other files."
         )

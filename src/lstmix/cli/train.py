@@ -12,21 +12,38 @@ from lstmix.api import torchrun
 from lstmix.api.inputs import read_training_data
 from lstmix.cli.allocator import keep_freed_memory
 from lstmix.cli.data_options import Reading
-from lstmix.cli.recipe_options import Data, Dev, Device, Encoder, Objective, Recipe, TimeBudget, Unlabeled
+from lstmix.cli.recipe_options import Dev, Device, Encoder, Objective, Recipe, TimeBudget, Unlabeled
 from lstmix.core import terminal
 from lstmix.core.errors import LstmixError, WriteError
 from lstmix.core.messages import duration
 from lstmix.core.terminal import Display
+from lstmix.data.label_names import read_label_names
 
 if TYPE_CHECKING:
     from lstmix.model.record import Record
 
 
 def train(
-    data: Data,
+    data: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="DATA...",
+            help="Labelled texts: a table, or a folder for each class. In several, a later label wins.",
+        ),
+    ],
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model folder to write.")],
     unlabeled: Unlabeled = None,
     dev: Dev = None,
+    label_names: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Learn from the labels' names: one on each line, then optionally a tab and a description.",
+        ),
+    ] = None,
+    earlier: Annotated[
+        Path | None, typer.Option("--from", metavar="MODEL", help="Go on from this model.")
+    ] = None,
     objective: Objective = None,
     encoder: Encoder = None,
     time_budget: TimeBudget = None,
@@ -46,9 +63,12 @@ def train(
     config = recipe.build(objective, encoder=encoder, time_budget=time_budget)
     options = reading.options
     display = Display()
-    inputs = read_training_data(data, unlabeled or [], dev, options, config, display)
-    from lstmix.api.train import can_resume, train_to_folder
+    names = read_label_names(label_names, options) if label_names else None
+    inputs = read_training_data(data, unlabeled or [], dev, options, config, display, needs_labels=not names)
+    from lstmix.api.train import Origin, can_resume, train_to_folder
+    from lstmix.model.folder import load_model
 
+    origin = Origin(names, load_model(earlier, device, whole=True) if earlier else None)
     try:
         with display:
             training = train_to_folder(
@@ -60,6 +80,7 @@ def train(
                 device=device,
                 monitor=display,
                 started=started,
+                origin=origin,
             )
     except KeyboardInterrupt:
         terminal.err.print(f"Stopped. To go on:\n  {_resume_command()}")
@@ -78,7 +99,6 @@ def _resume_command() -> str:
 
 
 def _print_summary(record: "Record", out: Path) -> None:
-
     summary = record.summary
     kept = f", and kept step {summary.kept_step:,}" * (summary.kept_step != summary.n_steps)
     lines = [
@@ -89,7 +109,9 @@ def _print_summary(record: "Record", out: Path) -> None:
         lines += [f"  {name:<16} {value:6.1%}" for name, value in scores.scores.items()]
         lines += [scores.uncertainty, scores.verdict]
     else:
-        lines.append("No rows were held out, so the model is neither scored nor calibrated.")
+        lines.append(
+            summary.unmeasured or "No rows were held out, so the model is neither scored nor calibrated."
+        )
     lines += [
         f"Saved to {out}. Next:",
         f'  lstmix predict {shlex.quote(str(out))} --text "{record.make_task().example}"',

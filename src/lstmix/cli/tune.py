@@ -50,7 +50,7 @@ def tune(
     keep_freed_memory()
     options = reading.options
     with resumable(), Display() as display:
-        inputs = read_training_data(data, unlabeled or [], dev, options, config, display)
+        inputs = read_training_data([data], unlabeled or [], dev, options, config, display)
         findings = job.tune(
             inputs,
             config,

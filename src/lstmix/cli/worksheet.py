@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from rich.table import Table as TerminalTable
@@ -11,32 +11,35 @@ from rich.text import Text
 
 from lstmix.core.messages import printable
 from lstmix.core.terminal import out
-from lstmix.data import labels_in
-from lstmix.data.predictions import Prediction
+from lstmix.data import Label, labels_in
+from lstmix.data.predictions import Prediction, answer_keys
 from lstmix.data.table import Table
+from lstmix.data.worksheets import OwnColumns
 from lstmix.data.writing import Output, file_writer, json_lines_writer
-
-if TYPE_CHECKING:
-    from lstmix.tasks.base import Task
 
 OutputFile = Annotated[
     Path | None,
-    typer.Option("--output", "-o", metavar="FILE", help="Write the rows to a .csv, .parquet or .jsonl file."),
+    typer.Option("--output", "-o", metavar="FILE", help="Write to a .xlsx, .csv, .parquet or .jsonl file."),
 ]
 
 _MAX_SHOWN_CHARACTERS = 200
 
 
+def worksheet_layout(
+    first: list[str], own: OwnColumns, choices: Sequence[Label], is_multi_label: bool
+) -> Output:
+    """`first` are the worksheet's own columns, which come before the user's."""
+    label, _ = answer_keys(is_multi_label)
+    # Several of the user's are 0/1 columns, which take no names.
+    to_fill = [label, *(own.labels if len(own.labels) == 1 else [])]
+    table = Table("", [*first, *own.names], iter(()))
+    return Output(table, choices, is_multi_label=is_multi_label, json_prefix="predicted_", to_fill=to_fill)
+
+
 def write_worksheet(
-    path: Path | None,
-    columns: list[str],
-    rows: Sequence[Sequence[Any]],
-    task: "Task",
-    predictions: Sequence[Prediction],
+    path: Path | None, output: Output, rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction]
 ) -> None:
     """To a file, or as JSON lines to standard output."""
-    table = Table("", columns, iter(()))
-    output = Output(table, task.labels, is_multi_label=not task.is_exclusive, json_prefix="predicted_")
     with file_writer(path, output) if path else json_lines_writer(sys.stdout.buffer, output) as write:
         if rows:
             write(rows, predictions)
@@ -45,15 +48,19 @@ def write_worksheet(
 def show_worksheet(
     headings: list[str], rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction]
 ) -> None:
-    """Each row ends with its text, and the prediction goes before that."""
-    table = TerminalTable(*headings[:-1], "Likely", headings[-1], box=None, pad_edge=False)
-    for (*cells, text), prediction in zip(rows, predictions, strict=True):
-        likely = ", ".join(
-            f"{label} ({score:.0%})"
-            for label, score in zip(prediction.labels, prediction.scores, strict=True)
-        )
+    """Each row ends with its text. Its prediction, if there are any, goes before that."""
+    likely = [[_likely(prediction)] for prediction in predictions] or [[] for _ in rows]
+    table = TerminalTable(
+        *headings[:-1], *["Likely"] * bool(predictions), headings[-1], box=None, pad_edge=False
+    )
+    for (*cells, text), guesses in zip(rows, likely, strict=True):
         shown = Text(printable(" ".join(text.split())))
         shown.truncate(_MAX_SHOWN_CHARACTERS, overflow="ellipsis")
-        names = [*(", ".join(map(str, labels_in([cell]))) for cell in cells), likely]
+        names = [*(", ".join(map(str, labels_in([cell]))) for cell in cells), *guesses]
         table.add_row(*(Text(printable(name or "(none)")) for name in names), shown)
     out.print(table, soft_wrap=False)
+
+
+def _likely(prediction: Prediction) -> str:
+    pairs = zip(prediction.labels, prediction.scores, strict=True)
+    return ", ".join(f"{label} ({score:.0%})" for label, score in pairs)

@@ -52,15 +52,21 @@ def label_columns(table: Table, source: Source, layout: Layout, head: Callable[[
     return _Chooser(table, source).any_labels(layout.text, head)
 
 
-def describe_layout(table: Table, layout: Layout) -> str:
+def describe_layout(table: Table, *layouts: Layout) -> str:
+    """Several `layouts` differ only in where the labels are."""
     if table.layout is not None:
         return table.description
     names = [quoted(name) if name else f"column {index + 1}" for index, name in enumerate(table.columns)]
-    label = "" if layout.label is None else f", labels from {names[layout.label]}"
-    if layout.indicators:
-        columns = listed(table.columns[index] or index + 1 for index in layout.indicators)
-        label = f", labels from the 0/1 columns {columns}"
-    return f"{table.description}; text from {' + '.join(names[index] for index in layout.text)}{label}"
+    places = []
+    for layout in layouts:
+        if layout.label is not None:
+            places.append(names[layout.label])
+        elif layout.indicators:
+            columns = listed(table.columns[index] or index + 1 for index in layout.indicators)
+            places.append(f"the 0/1 columns {columns}")
+    text = " + ".join(names[index] for index in layouts[0].text)
+    labels = f", labels from {' or '.join(places)}" if places else ""
+    return f"{table.description}; text from {text}{labels}"
 
 
 def count_known_names(cells: Sequence[object], options: ReadOptions) -> int:
@@ -68,6 +74,23 @@ def count_known_names(cells: Sequence[object], options: ReadOptions) -> int:
     given = (_folded(name) for name in (*options.text_columns, *options.label_columns) if name)
     known = {*_TEXT_NAMES, *_LABEL_NAMES, *_TITLE_NAMES, *(name for name in given if not name.isdecimal())}
     return sum(isinstance(cell, str) and _folded(cell) in known for cell in cells)
+
+
+def usual_label_columns(columns: Sequence[str]) -> list[int]:
+    names = (*_LABEL_NAMES, *_OTHER_LABEL_NAMES)
+    return [index for index, name in enumerate(columns) if _folded(name) in names]
+
+
+def usual_title_columns(columns: Sequence[str]) -> list[int]:
+    return [index for index, name in enumerate(columns) if _folded(name) in _TITLE_NAMES]
+
+
+def named_columns(columns: Sequence[str], names: Sequence[str]) -> list[int] | None:
+    """`None` unless there is a column for each of `names`."""
+    folded = list(map(_folded, columns))
+    if not all(_folded(name) in folded for name in names):
+        return None
+    return [columns.index(name) if name in columns else folded.index(_folded(name)) for name in names]
 
 
 def _folded(name: str) -> str:

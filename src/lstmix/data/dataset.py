@@ -34,6 +34,8 @@ class Dataset:
     declared: list[Label] = field(default_factory=list)
     # Whether Python was given an indicator matrix.
     from_indicators: bool = False
+    # Of several files: the rows whose label a later file changed.
+    n_overridden: int = 0
 
 
 class DatasetBuilder:

@@ -14,13 +14,15 @@ from lstmix.data.columns import choose_layout, describe_layout, label_columns
 from lstmix.data.entities import entity_pair
 from lstmix.data.formats import read_table
 from lstmix.data.formats.folders import FOLDERS, data_file_in
+from lstmix.data.formulas import unescape_formula
 from lstmix.data.indicators import declared_labels, marked_labels
 from lstmix.data.label_lists import parse_answer
-from lstmix.data.labels import Answer, Label
+from lstmix.data.labels import Answer, Label, answer_key
 from lstmix.data.memory import joined_text
 from lstmix.data.options import ReadOptions
 from lstmix.data.source import Source
 from lstmix.data.table import Layout, Row, Table, is_blank
+from lstmix.data.worksheets import find_worksheet
 
 BLANK_TEXT = "Blank text in {}: the prediction there means nothing."
 
@@ -35,9 +37,19 @@ class Examples:
     def __init__(self, source: Source, table: Table) -> None:
         self.source = source
         self.table = table
-        self.layout = choose_layout(table, source, self._head)
-        self.description = describe_layout(table, self.layout)
-        self.declared = self._declared()
+        self._declared_by: dict[Layout, list[Label]] = {}
+        self._worksheet = find_worksheet(table, source, self._head)
+        if self._worksheet:
+            first = self._worksheet.layouts[0]
+            self.layout = first if source.needs_labels else Layout(first.text)
+        else:
+            self.layout = choose_layout(table, source, self._head)
+
+    @property
+    def description(self) -> str:
+        if self._worksheet and self.layout.labels:
+            return describe_layout(self.table, *self._worksheet.layouts)
+        return describe_layout(self.table, self.layout)
 
     def _head(self) -> list[Row]:
         """The first rows, which the table then yields again."""
@@ -47,12 +59,29 @@ class Examples:
 
     def label_columns(self) -> list[int]:
         """For a table that was opened without labels. Call it before reading the rows."""
+        if self._worksheet:
+            return [index for layout in self._worksheet.layouts for index in layout.labels]
         return label_columns(self.table, self.source, self.layout, self._head)
 
-    def _declared(self) -> list[Label]:
-        names = [
-            self.table.columns[index].strip() or f"column_{index + 1}" for index in self.layout.indicators
-        ]
+    def take_any_labels(self) -> None:
+        """Has a table that was opened without labels read those that it has."""
+        if self._worksheet:
+            self.layout = self._worksheet.layouts[0]
+        elif not self.table.layout and self.label_columns():
+            self.source.needs_labels = True
+            self.layout = choose_layout(self.table, self.source, self._head)
+
+    @property
+    def declared(self) -> list[Label]:
+        return self._declared(self.layout)
+
+    def _declared(self, layout: Layout) -> list[Label]:
+        if layout not in self._declared_by:
+            self._declared_by[layout] = self._labels_of_columns(layout)
+        return self._declared_by[layout]
+
+    def _labels_of_columns(self, layout: Layout) -> list[Label]:
+        names = [self.table.columns[index].strip() or f"column_{index + 1}" for index in layout.indicators]
         try:
             return declared_labels(names or self.table.declared)
         except LstmixError as error:
@@ -70,12 +99,25 @@ class Examples:
         return text
 
     def answer(self, row: Row) -> Answer | None:
+        if not self._worksheet:
+            return self._answer(row, self.layout)
+        place, cells = row
+        row = place, list(map(unescape_formula, cells))
+        answers = [self._answer(row, layout) for layout in self._worksheet.layouts]
+        filled = [answer for answer in answers if answer is not None]
+        given = self._answer(row, Layout((), self._worksheet.given))
+        typed = [answer for answer in filled if given is None or answer_key(answer) != answer_key(given)]
+        if len(set(map(answer_key, typed))) > 1:
+            self.source.notes.count("Two columns have different labels in {}: took the first.", place)
+        return next(iter(typed or filled), None)
+
+    def _answer(self, row: Row, layout: Layout) -> Answer | None:
         place, cells = row
         try:
-            if self.layout.label is not None:
-                return parse_answer(cells[self.layout.label], self.source.options.label_separator)
-            marks = [cells[index] for index in self.layout.indicators]
-            labels = marked_labels(marks, self.declared)
+            if layout.label is not None:
+                return parse_answer(cells[layout.label], self.source.options.label_separator)
+            marks = [cells[index] for index in layout.indicators]
+            labels = marked_labels(marks, self._declared(layout)) if marks else None
         except LstmixError as error:
             raise self.source.error(str(error), self.table.unit, place) from None
         if labels is not None and any(map(is_blank, marks)):

@@ -49,6 +49,11 @@ def label_key(label: Label) -> str:
     return whole[1] if whole else key
 
 
+def answer_key(answer: Answer) -> frozenset[str]:
+    """Equal for answers that have the same labels."""
+    return frozenset(map(label_key, labels_in([answer])))
+
+
 def _tidy(text: str) -> str:
     return " ".join(_INVISIBLE.sub("", text).split())
 

@@ -7,6 +7,7 @@ from lstmix.core.results import Result
 from lstmix.data.labels import Label
 
 SCORE_DECIMALS = 6
+BEST_GUESS = "best_guess"
 
 
 class Score(NamedTuple):
@@ -19,6 +20,7 @@ class Prediction(Result):
     """`labels` are those given, best first, with their `scores`. There are none where the model abstains.
 
     `score` is the likeliest label's, given or not. `top` has the `top_k` likeliest, if that was asked for.
+    `best_guess` is the label, or list of labels, that the model would give if it withheld none.
     """
 
     labels: list[Label]
@@ -26,6 +28,7 @@ class Prediction(Result):
     score: float
     top: list[Score]
     is_multi_label: bool
+    best_guess: Label | list[Label]
 
     @property
     def label(self) -> Label | None:
@@ -39,6 +42,8 @@ class Prediction(Result):
 
     def to_dict(self) -> dict[str, Any]:
         record = dict(zip(answer_keys(self.is_multi_label), self.answer, strict=True))
+        if self.best_guess != self.answer[0]:
+            record[BEST_GUESS] = self.best_guess
         if self.top:
             record["top"] = [each._asdict() for each in self.top]
         return record

@@ -2,39 +2,53 @@
 
 import heapq
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from lstmix.config.schema import TaskName
 from lstmix.core.messages import option
 from lstmix.data import limits
 from lstmix.data.dataset import Dataset, DatasetBuilder
-from lstmix.data.examples import open_examples
+from lstmix.data.examples import Examples, open_examples
 from lstmix.data.options import ReadOptions
+from lstmix.data.table import Row
 
 
-def read_dataset(path: Path, options: ReadOptions, task: TaskName | None = None) -> Dataset:
+def read_dataset(
+    path: Path, options: ReadOptions, task: TaskName | None = None, *, needs_labels: bool = True
+) -> Dataset:
     """The rows of a file or folder with labels. A row whose label is blank is unlabelled text.
 
     Without `task`, it follows from the data. With it, answers take its shape, or the row is refused.
+    Without `needs_labels`, the file need have no column for them.
     """
-    with open_examples(path, options, needs_labels=True) as examples:
-        source = examples.source
-        unit = examples.table.unit
-        builder = DatasetBuilder(
-            source.notes, lambda problem, place, _: source.error(problem, unit, place), examples.declared
-        )
-        n_characters = 0
-        for n_rows, row in enumerate(examples.table.rows, 1):
-            text = examples.text(row)
-            builder.add(row[0], text, examples.answer(row))
-            n_characters += len(text)
-            if n_rows > limits.MAX_LOADED_ROWS or n_characters > limits.MAX_LOADED_BYTES:
-                raise source.error(
-                    f"it holds more than the limit of {limits.MAX_LOADED_ROWS:,} rows or "
-                    f"{limits.MAX_LOADED_BYTES:,} characters. "
-                    f"Keep a sample and pass the rest as {option('unlabeled')}."
-                )
+    with open_examples(path, options, needs_labels=needs_labels) as examples:
+        if not needs_labels:
+            examples.take_any_labels()
+        return dataset_of(examples, task)
+
+
+def dataset_of(
+    examples: Examples, task: TaskName | None = None, keep: Callable[[Row], object] = lambda _: None
+) -> Dataset:
+    """Hands `keep` each row as it is read."""
+    source = examples.source
+    unit = examples.table.unit
+    builder = DatasetBuilder(
+        source.notes, lambda problem, place, _: source.error(problem, unit, place), examples.declared
+    )
+    n_characters = 0
+    for n_rows, row in enumerate(examples.table.rows, 1):
+        text = examples.text(row)
+        builder.add(row[0], text, examples.answer(row))
+        keep(row)
+        n_characters += len(text)
+        if n_rows > limits.MAX_LOADED_ROWS or n_characters > limits.MAX_LOADED_BYTES:
+            raise source.error(
+                f"it holds more than the limit of {limits.MAX_LOADED_ROWS:,} rows or "
+                f"{limits.MAX_LOADED_BYTES:,} characters. "
+                f"Keep a sample and pass the rest as {option('unlabeled')}."
+            )
     dataset = builder.build(examples.description, unit, task)
     if not dataset.texts and not dataset.unlabeled:
         raise source.error("it has no rows of data. Check that the export or download worked.")

@@ -20,6 +20,10 @@ class Layout:
     label: int | None = None
     indicators: tuple[int, ...] = ()
 
+    @property
+    def labels(self) -> tuple[int, ...]:
+        return self.indicators if self.label is None else (self.label,)
+
 
 @dataclass(frozen=True)
 class Table:

@@ -4,23 +4,22 @@ import csv
 import io
 import json
 import math
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import IO, Any
 
 from lstmix.core.errors import LstmixError
 from lstmix.core.files import check_writable, explained, replacing
 from lstmix.core.messages import option
+from lstmix.data.formulas import escape_formula
 from lstmix.data.labels import Label
-from lstmix.data.predictions import Prediction, answer_keys
+from lstmix.data.predictions import BEST_GUESS, Prediction, answer_keys
 from lstmix.data.source import STDIN
 from lstmix.data.table import Table
-
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
-_NUMBER = re.compile(r"\s*[-+](\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?\s*")
+from lstmix.data.workbook import workbook_rows
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,8 @@ class Output:
     """What a writer needs to know before the first row: the input, the labels, and how many to give.
 
     `json_prefix` goes before the answer's keys in JSON, where the input has labels of its own.
+    `may_abstain` adds a column for the best guess. A person will fill in the columns `to_fill` with labels.
+    With no `labels` there is no model, and so there are no predictions.
     """
 
     table: Table
@@ -35,6 +36,8 @@ class Output:
     top_k: int | None = None
     is_multi_label: bool = False
     json_prefix: str = ""
+    may_abstain: bool = False
+    to_fill: Sequence[str] = ()
 
     @property
     def keys(self) -> tuple[str, str]:
@@ -73,14 +76,16 @@ def file_writer(path: Path, output: Output) -> Iterator[Write]:
 @contextmanager
 def json_lines_writer(file: IO[bytes], output: Output, *, with_input: bool = True) -> Iterator[Write]:
     """An input column with the name of a prediction's key gets the prefix `input_`."""
-    reserved = [*(output.json_prefix + key for key in output.keys), *(["top"] if output.top_k else [])]
+    keys = [*output.keys, *["top"] * bool(output.top_k), *[BEST_GUESS] * output.may_abstain]
+    reserved = [output.json_prefix + key for key in keys]
     columns = [f"input_{name}" if name in reserved else name for name in output.table.columns]
     names = _distinct(columns)
 
     def write(rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction]) -> None:
         lines = []
-        for cells, prediction in zip(rows, predictions, strict=True):
-            record = {output.json_prefix + key: value for key, value in prediction.to_dict().items()}
+        for cells, prediction in zip_longest(rows, predictions):
+            answer = prediction.to_dict() if prediction else {}
+            record = {output.json_prefix + key: value for key, value in answer.items()}
             if with_input:
                 record.update(zip(names, map(_without_nan, cells), strict=True))
             lines.append(_json(record) + "\n")
@@ -102,6 +107,27 @@ def _csv_writer(file: IO[bytes], output: Output) -> Iterator[Write]:
 
 
 @contextmanager
+def _xlsx_writer(file: IO[bytes], output: Output) -> Iterator[Write]:
+    def write(rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction]) -> None:
+        for cells in _joined(rows, predictions, output):
+            write_row([cell if _is_exact_number(cell) else _clean_text(cell) for cell in cells])
+
+    choices = [str(label) for label in output.labels]
+    with workbook_rows(file, _column_names(output), output.to_fill, choices) as write_row:
+        yield write
+
+
+def _is_exact_number(cell: Any) -> bool:
+    """Excel keeps 15 digits, so a longer id stays text."""
+    return isinstance(cell, int | float) and abs(cell) < 1e15
+
+
+def _clean_text(cell: Any) -> str | None:
+    text = _text(cell)
+    return text and _encoded(text).decode()
+
+
+@contextmanager
 def _parquet_writer(file: IO[bytes], output: Output) -> Iterator[Write]:
     import pyarrow
     from pyarrow import parquet
@@ -113,7 +139,8 @@ def _parquet_writer(file: IO[bytes], output: Output) -> Iterator[Write]:
     label_type = pyarrow.infer_type(output.labels) if has_one_type else pyarrow.string()
     pair = [label_type, pyarrow.float64()]
     answer = list(map(pyarrow.list_, pair)) if output.is_multi_label else pair
-    types = types + answer + pair * len(output.ranks)
+    if output.labels:
+        types = types + answer + pair * len(output.ranks) + answer[:1] * output.may_abstain
     schema = pyarrow.schema(zip(_column_names(output), types, strict=True))
 
     def column(cells: Sequence[Any], kind: Any) -> Any:
@@ -135,12 +162,14 @@ _WRITERS: dict[str, Callable[[IO[bytes], Output], AbstractContextManager[Write]]
     ".jsonl": json_lines_writer,
     ".csv": _csv_writer,
     ".parquet": _parquet_writer,
+    ".xlsx": _xlsx_writer,
 }
 
 
 def _column_names(output: Output) -> list[str]:
-    added = [f"predicted_{key}" for key in output.keys]
+    added = [f"predicted_{key}" for key in output.keys if output.labels]
     added += [f"predicted_{name}_{rank}" for rank in output.ranks for name in ("label", "score")]
+    added += [BEST_GUESS] * output.may_abstain
     columns = [f"input_{name}" if name in added else name for name in output.table.columns]
     return _distinct(columns) + added
 
@@ -159,16 +188,17 @@ def _distinct(columns: Sequence[str]) -> list[str]:
 def _joined(
     rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction], output: Output
 ) -> list[list[Any]]:
-    ranks = output.ranks
+    if not output.labels:
+        return list(map(list, rows))
     return [
-        [*cells, *prediction.answer, *(value for rank in ranks for value in prediction.top[rank - 1])]
+        [
+            *cells,
+            *prediction.answer,
+            *(value for rank in output.ranks for value in prediction.top[rank - 1]),
+            *[prediction.best_guess] * output.may_abstain,
+        ]
         for cells, prediction in zip(rows, predictions, strict=True)
     ]
-
-
-def escape_formula(text: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
 def _text(cell: Any) -> str | None:

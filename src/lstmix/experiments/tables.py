@@ -8,7 +8,7 @@ from typing import Any
 
 from lstmix.core.files import write_file
 from lstmix.core.messages import printable
-from lstmix.data.writing import escape_formula
+from lstmix.data.formulas import escape_formula
 
 
 def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:

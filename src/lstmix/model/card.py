@@ -48,6 +48,17 @@ def model_card(record: Record) -> str:
             f"{scores.uncertainty}".strip(),
             "",
         ]
+    if summary.unmeasured:
+        lines += [summary.unmeasured, ""]
+    if rule := record.rule:
+        lines += [
+            "## When it answers",
+            "",
+            f"It answered {rule.answered:.1%} of the {rule.rows:,} rows that it was calibrated on, and gave "
+            f"the others no label. With {rule.confidence:.0%} confidence, at least {100 * rule.precision:g}% "
+            "of its answers are right on texts like those.",
+            "",
+        ]
     lines += ["## Labels", "", *(f"- {literal(str(label))}" for label in record.labels), ""]
     lines += [
         "## Before you share it",

@@ -14,10 +14,13 @@ import numpy as np
 from lstmix.core.arrays import Bools, Floats
 from lstmix.core.messages import counted
 from lstmix.data import Label
+from lstmix.data.predictions import Prediction
 from lstmix.linear.model import LinearModel
+from lstmix.model.certainty import certainty
 from lstmix.model.record import Record
 from lstmix.runtime.scorer import Scorer
 from lstmix.tasks.base import Task
+from lstmix.text.sequences import Sequences
 from lstmix.text.tokenizer import Tokenizer
 
 _TEXTS_PER_CHUNK = 4_096
@@ -61,7 +64,20 @@ class Classifier(ABC):
         """An ensemble's members, or this model alone."""
 
     def chosen(self, probabilities: Floats) -> Bools:
+        """The best guesses, whether or not they are `answered`."""
         return self.task.chosen(probabilities)
+
+    def answered(self, probabilities: Floats) -> Bools:
+        """[n_texts]: false where the model's rule leaves a text to a person."""
+        if not (rule := self.record.rule):
+            return np.ones(len(probabilities), bool)
+        return np.asarray(certainty(self.task, probabilities, rule.familiarity_weight) >= rule.threshold)
+
+    def predictions(
+        self, probabilities: Floats, top_k: int = 0, min_confidence: float = 0.0
+    ) -> list[Prediction]:
+        floors = np.where(self.answered(probabilities), min_confidence, np.inf)
+        return self.task.predictions(probabilities, top_k, floors)
 
     def probabilities(self, texts: Sequence[str]) -> Floats:
         return self.score(texts).probabilities
@@ -96,12 +112,15 @@ class Model(Classifier):
         return Scored(np.concatenate(parts), np.concatenate(cuts))
 
     def _score(self, texts: Sequence[str]) -> Scored:
-        scales = self.record.calibration
         sequences, is_cut = self.tokenizer.encode(texts)
-        logits = scales.network * self.network.score(sequences)
+        return Scored(self.task.probabilities(self.logits(sequences)), is_cut)
+
+    def logits(self, texts: Sequences) -> Floats:
+        scales = self.record.calibration
+        logits = scales.network * self.network.score(texts)
         if self.linear:
-            logits += scales.linear * self.linear.logits(sequences)
-        return Scored(self.task.probabilities(logits), is_cut)
+            logits += scales.linear * self.linear.logits(texts)
+        return logits
 
     def contributions(self, text: str) -> tuple[list[str], Floats]:
         scales = self.record.calibration

@@ -1,5 +1,6 @@
 """The model folder: arrays and JSON, never pickle. `docs/architecture.md` describes the format."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -35,6 +36,13 @@ def save_model(model: Classifier, path: Path, *, overwrite: bool = False) -> Non
     write_folder(path, model_files(model))
 
 
+def check_beside(model: Classifier, out: Path) -> None:
+    """For what is made from a model, and must not replace it."""
+    if model.folder and out.resolve().is_relative_to(model.folder.resolve()):
+        name = either(command="--out", python=str(out))
+        raise LstmixError(f"{name} is, or is inside, the model {model.folder}. Name a new folder beside it.")
+
+
 def load_model(path: Path, device: str = "auto", *, whole: bool = False) -> Classifier:
     """`whole` also reads the files that prediction does not need, so that the model can be saved again."""
     if not path.is_dir():
@@ -52,6 +60,15 @@ def load_model(path: Path, device: str = "auto", *, whole: bool = False) -> Clas
     model = model_from(read, device, str(path))
     model.folder = path
     return model
+
+
+def model_version(model: Classifier) -> str:
+    """A short hash of the files that decide the model's answers."""
+    digest = hashlib.sha256()
+    for name, content in model_files(model):
+        if name.endswith((RECORD, WEIGHTS, GRAPH, TOKENIZER)):
+            digest.update(content)
+    return digest.hexdigest()[:12]
 
 
 def model_files(model: Classifier) -> Iterator[tuple[str, bytes]]:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, model_validator
 
-from lstmix.config.schema import MAX_LABELS, Config, Fraction, Positive, Section, TaskName, Weight
+from lstmix.config.schema import MAX_LABELS, Config, Count, Fraction, Positive, Section, TaskName, Weight
 from lstmix.data import Label
 from lstmix.tasks import TASKS
 from lstmix.tasks.base import METRIC_NAMES, Metric, Task
@@ -54,7 +54,39 @@ class Comparison(Section):
         return {name: value for name, value in named.items() if value is not None}
 
 
+class Rule(Section):
+    """A model answers only where a text's certainty is `threshold` or more. See `model/certainty.py`.
+
+    With probability `confidence`, at least `precision` of its answers are right on texts like the `rows` that
+    set it, of which it answered the share `answered`. Rows with `reject_label` belong to no class.
+    """
+
+    precision: Fraction
+    confidence: Fraction
+    familiarity_weight: Weight
+    threshold: float
+    reject_label: _Label | None
+    rows: int
+    answered: Fraction
+
+
+class Profile(Section):
+    """What `drift` knows of the texts that a model saw: counts, and never a text.
+
+    Of `rows` texts, `label_counts` got each label. Of `held_out_rows` that it had not learned from,
+    `unfamiliar_rows` had a familiarity below `least_familiar`.
+    """
+
+    rows: Count
+    label_counts: list[Annotated[int, Field(ge=0)]]
+    held_out_rows: Count
+    unfamiliar_rows: Annotated[int, Field(ge=0)]
+    least_familiar: float
+
+
 class Summary(Section):
+    """`unmeasured` says why there is no `comparison`, where that is not for want of held-out rows."""
+
     n_labeled: int
     n_unlabeled: int
     n_steps: int
@@ -63,6 +95,7 @@ class Summary(Section):
     device: str
     ended_by: str
     comparison: Comparison | None
+    unmeasured: str | None = None
 
 
 class Record(Section):
@@ -88,11 +121,15 @@ class Record(Section):
     settings: Config
     asked: dict[str, str | bool | None] = Field(default_factory=dict)
     summary: Summary
+    rule: Rule | None = None
+    profile: Profile | None = None
 
     @model_validator(mode="after")
-    def _has_a_threshold_for_each_label(self) -> Self:
+    def _has_a_value_for_each_label(self) -> Self:
         if self.thresholds is not None and len(self.thresholds) != len(self.labels):
             raise ValueError("there must be one threshold for each label")
+        if self.profile and len(self.profile.label_counts) != len(self.labels):
+            raise ValueError("there must be one count for each label")
         return self
 
     def make_task(self) -> Task:

@@ -2,20 +2,23 @@
 
 import asyncio
 import os
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
-from typing import Any
+from typing import IO, Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.routing import Route
 
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import printable, setting
 from lstmix.model.classifier import Classifier
+from lstmix.model.folder import model_version
 from lstmix.server import answers
 from lstmix.server.admission import Admission
+from lstmix.server.monitoring import Metrics, Monitoring
 from lstmix.server.schemas import (
     LIMITS,
     Details,
@@ -51,7 +54,8 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def create_app(model: Classifier, name: str, limits: Limits = LIMITS) -> FastAPI:
+def create_app(model: Classifier, name: str, limits: Limits = LIMITS, log: IO[str] | None = None) -> FastAPI:
+    """`log` gets a line of JSON for each prediction or explanation."""
     if any(each.record.tags and each.record.settings.text.tags == "given" for each in model.models):
         raise LstmixError(
             "This model needs the tags that its training file had, and a request holds only text. "
@@ -64,21 +68,27 @@ def create_app(model: Classifier, name: str, limits: Limits = LIMITS) -> FastAPI
     app.exception_handler(LstmixError)(_refused)
     # A call to an export keeps to one core, while a call to PyTorch takes them all.
     workers = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_WORKERS) if model.record.export else 1)
-    details = _details(model, name, limits)
-
-    async def answer(work: Callable[[Classifier, Any], bytes], request: object) -> Response:
-        body = await asyncio.wrap_future(workers.submit(work, model, request))
-        return Response(body, media_type="application/json")
+    version = model_version(model)
+    details = _details(model, name, version, limits)
+    metrics = Metrics(details.name, version)
 
     @app.post("/predict", response_model=Predictions, responses=_REFUSALS)
-    async def predict(request: PredictRequest) -> Response:
+    async def predict(request: PredictRequest, http: Request) -> Response:
         """A prediction for each text, in order, as `lstmix predict` gives them."""
-        return await answer(answers.predictions, request)
+        work = workers.submit(answers.predictions, model, version, request)
+        body, http.state.predictions = await asyncio.wrap_future(work)
+        return Response(body, media_type="application/json")
 
     @app.post("/explain", response_model=Explanation, responses=_REFUSALS)
     async def explain(request: ExplainRequest) -> Response:
         """Each word's weight for one label."""
-        return await answer(answers.explanation, request)
+        work = workers.submit(answers.explanation, model, version, request)
+        return Response(await asyncio.wrap_future(work), media_type="application/json")
+
+    @app.get("/metrics", response_class=PlainTextResponse)
+    async def prometheus() -> Response:
+        """Counts of requests, labels and scores, for Prometheus."""
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     @app.head("/health", include_in_schema=False)
     @app.get("/health")
@@ -93,6 +103,8 @@ def create_app(model: Classifier, name: str, limits: Limits = LIMITS) -> FastAPI
 
     for path, (file, media_type) in _PAGE.items():
         _add_file(app, path, file, media_type)
+    routes = {route.path for route in app.routes if isinstance(route, Route)}
+    app.add_middleware(Monitoring, routes, version, metrics, log)
     return app
 
 
@@ -104,10 +116,12 @@ def _add_file(app: FastAPI, path: str, file: str, media_type: str) -> None:
         return Response(content, headers=_PAGE_HEADERS, media_type=media_type)
 
 
-def _details(model: Classifier, name: str, limits: Limits) -> Details:
+def _details(model: Classifier, name: str, version: str, limits: Limits) -> Details:
     record = model.record
     return Details(
         name=printable(name),
+        version=version,
+        rule=record.rule,
         task=record.task,
         labels=model.labels,
         thresholds=record.thresholds,

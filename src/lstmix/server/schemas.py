@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from lstmix.config.schema import TaskName
 from lstmix.data import Label
-from lstmix.model.record import Summary
+from lstmix.model.record import Rule, Summary
 
 
 class Limits(BaseModel, frozen=True):
@@ -49,18 +49,23 @@ class Score(BaseModel):
 
 
 class OneLabel(BaseModel):
-    """`label` is null below `min_confidence`. `top` is there only with `top_k`."""
+    """`label` is null below `min_confidence`, or by a calibrated model's rule.
+
+    Only then is there a `best_guess`. `top` is there only with `top_k`.
+    """
 
     label: Label | None
     score: float
+    best_guess: Label | None = None
     top: list[Score] = []
 
 
 class SeveralLabels(BaseModel):
-    """From a multi-label model, best first. `top` is there only with `top_k`."""
+    """From a multi-label model, best first. There is a `best_guess` if `min_confidence` dropped a label."""
 
     labels: list[Label]
     scores: list[float]
+    best_guess: list[Label] = []
     top: list[Score] = []
 
 
@@ -68,6 +73,7 @@ class Predictions(BaseModel):
     """`warnings` is there only if some texts were blank or cut."""
 
     predictions: list[OneLabel] | list[SeveralLabels]
+    model_version: str
     warnings: list[str] = []
 
 
@@ -78,6 +84,7 @@ class Explanation(BaseModel):
     score: float
     tokens: list[str]
     weights: list[float]
+    model_version: str
 
 
 class Health(BaseModel):
@@ -88,6 +95,8 @@ class Details(BaseModel):
     """`export` is null for a PyTorch model, and `members` is 1 unless it is an ensemble."""
 
     name: str
+    version: str
+    rule: Rule | None
     task: TaskName
     labels: list[Label]
     thresholds: list[float] | None

@@ -70,27 +70,32 @@ class Task(ABC):
         return targets
 
     def predictions(
-        self, probabilities: Floats, top_k: int = 0, min_confidence: float = 0.0
+        self, probabilities: Floats, top_k: int = 0, min_confidence: float | np.ndarray = 0.0
     ) -> list[Prediction]:
-        """`min_confidence` applies to a score as it is written, after rounding."""
+        """`min_confidence`, one or [n_texts], applies to a score as it is written, after rounding."""
         scores = probabilities.astype(float).round(SCORE_DECIMALS)
-        rows, columns = np.nonzero(self.chosen(probabilities) & (scores >= min_confidence))
-        given: list[list[int]] = [[] for _ in scores]
+        rows, columns = np.nonzero(self.chosen(probabilities))
+        guesses: list[list[int]] = [[] for _ in scores]
         for index in np.argsort(-probabilities[rows, columns], kind="stable"):
-            given[rows[index]].append(columns[index])
+            guesses[rows[index]].append(columns[index])
         tops = np.argsort(-probabilities, axis=1, kind="stable")[:, :top_k] if top_k else scores[:, :0]
-        return [
-            Prediction(
-                labels=[self.labels[column] for column in chosen],
-                scores=[row.item(column) for column in chosen],
+        floors = np.broadcast_to(min_confidence, len(scores)).tolist()
+        predictions = []
+        for row, guess, best, top, floor in zip(
+            scores, guesses, scores.max(1).tolist(), tops.tolist(), floors, strict=True
+        ):
+            given = [column for column in guess if row.item(column) >= floor]
+            guessed = [self.labels[column] for column in guess]
+            prediction = Prediction(
+                labels=guessed[: len(given)],
+                scores=[row.item(column) for column in given],
                 score=best,
                 top=[Score(self.labels[column], row.item(column)) for column in top],
                 is_multi_label=not self.is_exclusive,
+                best_guess=guessed[0] if self.is_exclusive else guessed,
             )
-            for row, chosen, best, top in zip(
-                scores, given, scores.max(1).tolist(), tops.tolist(), strict=True
-            )
-        ]
+            predictions.append(prediction)
+        return predictions
 
     def tuned(self, probabilities: Floats, targets: Bools) -> Self:
         """With whatever its choices can learn from held-out rows."""
@@ -105,6 +110,18 @@ class Task(ABC):
             "micro_f1": float(2 * hits.sum() / max(seen.sum(), 1)),
             "macro_f1": float((2 * hits / np.maximum(seen, 1)).sum() / max((seen > 0).sum(), 1)),
         }
+
+    def familiarity(self, probabilities: Floats) -> np.ndarray:
+        """[n_texts]: how far the top logit stands above the mean one.
+
+        A text between two classes has a low top probability, but is familiar. One of no class is not.
+        """
+        logits = self.logits(probabilities)
+        return np.asarray(logits.max(1) - logits.mean(1))
+
+    @abstractmethod
+    def logits(self, probabilities: Floats) -> np.ndarray:
+        """Finite logits that have these probabilities."""
 
     @abstractmethod
     def probabilities(self, logits: np.ndarray) -> Floats: ...

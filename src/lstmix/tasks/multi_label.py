@@ -21,6 +21,9 @@ class MultiLabel(Task):
     def probabilities(self, logits: np.ndarray) -> Floats:
         return np.asarray(expit(logits), np.float32)
 
+    def logits(self, probabilities: Floats) -> np.ndarray:
+        return np.asarray(logit(probabilities.astype(float).clip(1e-30, 1 - 1e-7)))
+
     def prior_logits(self, shares: np.ndarray) -> np.ndarray:
         return np.asarray(logit(shares))
 

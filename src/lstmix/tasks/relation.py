@@ -1,7 +1,7 @@
 """One label for the two entities that a text marks."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 from lstmix.config.schema import LabelsConfig, TextConfig
 from lstmix.core.arrays import Bools
@@ -49,9 +49,11 @@ class Relation(SingleLabel):
         return warnings
 
     def scores(self, chosen: Bools, targets: Bools) -> dict[str, float]:
-        truth = [self.labels[column] for column in targets.argmax(1)]
-        predicted = [self.labels[column] for column in chosen.argmax(1)]
-        official = official_scores(truth, predicted, self.negative, self.labels)
+        def names(marks: Bools) -> list[Any]:
+            """A row with no label has no relation."""
+            return [self.labels[row.argmax()] if row.any() else self.negative for row in marks]
+
+        official = official_scores(names(targets), names(chosen), self.negative, self.labels)
         return super().scores(chosen, targets) | {
             "official_f1": official.f1,
             "official_precision": official.precision,

@@ -33,6 +33,9 @@ class SingleLabel(Task):
     def probabilities(self, logits: np.ndarray) -> Floats:
         return np.asarray(softmax(logits, axis=1), np.float32)
 
+    def logits(self, probabilities: Floats) -> np.ndarray:
+        return np.asarray(np.log(probabilities.astype(float).clip(1e-30)))
+
     def prior_logits(self, shares: np.ndarray) -> np.ndarray:
         return np.asarray(np.log(shares) - np.log(shares).mean())
 

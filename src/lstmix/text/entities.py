@@ -54,6 +54,9 @@ class EntityTokenizer(WordTokenizer):
         tokenizer._learn(map(_unmasked, pairs), specials, spare)
         return tokenizer
 
+    def _plain(self, text: str) -> str:
+        return _unmasked(entity_pair(text))
+
     def words(self, text: str) -> Words:
         """The words that `encode` keeps, with the markers as they are written."""
         tokens = self._kept(self._with_tags([entity_pair(text)])[0])[0]

@@ -13,7 +13,7 @@ import numpy as np
 import tokenizers
 from tokenizers.models import WordLevel, WordPiece
 
-from lstmix.config.schema import TextConfig
+from lstmix.config.schema import MAX_VOCABULARY, TextConfig
 from lstmix.text.pieces import borrowed_pieces, own_pieces
 from lstmix.text.sequences import UNKNOWN_ID, Sequences
 from lstmix.text.splitting import set_rules, shortcut
@@ -30,6 +30,8 @@ MAX_CHARACTERS_PER_TOKEN = 32
 _TEXTS_PER_CALL = 1_000
 # Whole words leave this share of the vocabulary to pieces.
 _LEAST_PIECES_SHARE = 0.25
+# A vocabulary that goes on from another may add this share of `vocabulary_size`.
+_MAX_GROWTH = 0.1
 
 
 class WordTokenizer:
@@ -66,12 +68,31 @@ class WordTokenizer:
         tokenizer._learn(texts, [], spare)
         return tokenizer
 
-    def _learn(self, texts: Iterable[str], specials: Sequence[str], spare: Sequence[str]) -> None:
+    def with_words_of(self, texts: Iterable[str], config: TextConfig) -> Self:
+        """A copy that also has their recurring words. They go first: a linear model may drop the last."""
+        tokenizer = type(self)(tokenizers.Tokenizer.from_str(self.to_json()), config, spells=self.spells)
+        tokenizer.tags = self.tags
+        words = _commonest(self._counts(map(self._plain, texts)), config.min_count)
+        room = min(round(_MAX_GROWTH * config.vocabulary_size), MAX_VOCABULARY - len(self.ids))
+        new = [word for word in words if word not in self.ids][: max(room, 0)]
+        tokenizer._number([*self.vocabulary[: self.n_special], *new, *self.vocabulary[self.n_special :]])
+        return tokenizer
+
+    def _plain(self, text: str) -> str:
+        """The part of a text that has words."""
+        return text
+
+    def _counts(self, texts: Iterable[str]) -> Counter[str]:
         counts = Counter(chain.from_iterable(map(self.split, texts)))
-        counts = Counter({word: n for word, n in counts.items() if not _PRIVATE.search(word)})
+        return Counter({word: n for word, n in counts.items() if not _PRIVATE.search(word)})
+
+    def _learn(self, texts: Iterable[str], specials: Sequence[str], spare: Sequence[str]) -> None:
+        counts = self._counts(texts)
         entries = self._words_and_pieces(counts, spare) if self.config.pieces else self._words(counts, spare)
         entries = [entry for entry in dict.fromkeys(entries) if not _PRIVATE.search(entry)]
-        tokens = [*_SPECIALS, *specials, *entries[: self.config.vocabulary_size]]
+        self._number([*_SPECIALS, *specials, *entries[: self.config.vocabulary_size]])
+
+    def _number(self, tokens: list[str]) -> None:
         vocabulary = {token: index for index, token in enumerate(tokens)}
         unknown = _SPECIALS[UNKNOWN_ID]
         if self.config.pieces:

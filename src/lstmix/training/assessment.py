@@ -45,6 +45,10 @@ class HeldOut(NamedTuple):
         ]
         return cls(*columns)
 
+    def blended(self, calibration: Calibration) -> Floats:
+        linear = 0 if self.linear is None else calibration.linear * self.linear
+        return calibration.network * self.network + linear
+
 
 def assess(held_out: HeldOut, corpus: Corpus, config: Config) -> tuple[Task, Calibration, Comparison | None]:
     task = corpus.task
@@ -58,8 +62,7 @@ def assess(held_out: HeldOut, corpus: Corpus, config: Config) -> tuple[Task, Cal
     calibration = calibrate(task, own, linear, targets)
     if not len(targets):
         return task, calibration, None
-    blend = calibration.network * own + (0 if linear is None else calibration.linear * linear)
-    final, chosen = tuned(blend)
+    final, chosen = tuned(held_out.blended(calibration))
     rival = None if baseline is None else tuned(baseline)[1]
     return final, calibration, compare(task, chosen, rival, commonest(corpus.train.targets), targets)
 

@@ -56,18 +56,17 @@ _CHARACTERS_PER_TOKEN = 5
 def settled(config: Config, data: Dataset, dev: Dataset | None, monitor: Monitor) -> Config:
     """May download the default encoder."""
     texts = [*data.texts, *data.unlabeled]
-    n_characters = sum(map(len, texts))
-    is_large = n_characters >= _LARGE_CHARACTERS
+    is_large = _n_characters(data) >= _LARGE_CHARACTERS
     needs_words = _needs_whole_words(config)
     if config.teacher.encoder == "auto" and not needs_words:
-        config = updated(config, {"teacher.encoder": _fetched_default(texts, monitor)})
+        config = updated(config, {"teacher.encoder": fetched(default_encoder(texts), monitor)})
     config = filled(config, {"teacher.encoder": None})
 
     if config.teacher.encoder and not needs_words:
         source = "encoder+word2vec" if is_large else "encoder"
         config = filled(config, {"vectors.source": source})
     if config.vectors.has_encoder:
-        config = filled(config, _encoder_choices(config, data, n_characters))
+        config = filled(config, encoder_choices(config, data))
     elif not (needs_words or is_large):
         config = filled(config, {"text.pieces": True})
 
@@ -94,6 +93,10 @@ def filled(config: Config, values: Mapping[str, Any]) -> Config:
     return updated(config, {key: values[key] for key in still_open if key in values})
 
 
+def _n_characters(data: Dataset) -> int:
+    return sum(map(len, data.texts)) + sum(map(len, data.unlabeled))
+
+
 def _needs_whole_words(config: Config) -> bool:
     if config.vectors.has_encoder:
         return False
@@ -101,8 +104,8 @@ def _needs_whole_words(config: Config) -> bool:
     return is_changed or config.vectors.source != "auto" or config.text.pieces is False
 
 
-def _fetched_default(texts: list[str], monitor: Monitor) -> str | None:
-    name = default_encoder(texts)
+def fetched(name: str, monitor: Monitor) -> str | None:
+    """`name`, or `None` with a warning if that encoder cannot be had."""
     try:
         local_copy(name, monitor)
     except LstmixError as error:
@@ -114,20 +117,22 @@ def _fetched_default(texts: list[str], monitor: Monitor) -> str | None:
     return name
 
 
-def _encoder_choices(config: Config, data: Dataset, n_characters: int) -> dict[str, Any]:
+def encoder_choices(config: Config, data: Dataset) -> dict[str, Any]:
     if not config.teacher.encoder:
         raise LstmixError(
             f"The word vectors are to come from an encoder, and there is none. Name one with "
             f"{option('encoder')}, or pass {option('vectors', 'word2vec')}."
         )
+    n_characters = _n_characters(data)
     n_tokens = n_characters // _CHARACTERS_PER_TOKEN
     n_made_up = min(max(_WANTED_TOKENS - _MADE_UP_TOKENS_PER_REAL * n_tokens, 0), _MAX_VARIATIONS * n_tokens)
     can_make_up = config.teacher.weight and not TASKS[data.task].has_entities
     is_small = n_characters < _LARGE_CHARACTERS
+    n_labels = max(len(set(labels_in(data.labels))), len(data.declared))
     return {
         "text.pieces": True,
         "vectors.width": config.vectors.n_columns,
-        "network.hidden_width": 128 if is_small and len(set(labels_in(data.labels))) > _MANY_CLASSES else 64,
+        "network.hidden_width": 128 if is_small and n_labels > _MANY_CLASSES else 64,
         "teacher.made_up_tokens": n_made_up if can_make_up and is_small else 0,
         # Only a large corpus gives the losses that need no label enough to outgrow the teacher.
         "teacher.final_weight": config.teacher.weight if is_small else 0.0,

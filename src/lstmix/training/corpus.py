@@ -13,7 +13,7 @@ from lstmix.core.arrays import Bools
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import counted, listed, setting
 from lstmix.core.progress import Monitor
-from lstmix.data import Answer, Dataset, check_dataset, labels_in, match_labels
+from lstmix.data import Answer, Dataset, labels_in, match_labels
 from lstmix.data.checks import duplicate_key
 from lstmix.pretrained.vector_files import first_words
 from lstmix.tasks import TASKS
@@ -74,8 +74,7 @@ def build_corpus(
     pieces: Sequence[str] = (),
 ) -> Corpus:
     """Without `dev`, some of `data` is held out. Without `tokenizer`, one is fitted, with `pieces`."""
-    task = _task(data, config)
-    monitor.warn_all(check_dataset(data))
+    task = task_of(data, config)
     tokenizer = tokenizer or _fit_tokenizer(task, [*data.texts, *data.unlabeled], config, pieces)
     monitor.warn_all(task.training_warnings(data.texts, config.text, tokenizer))
     cut_counts = []
@@ -139,7 +138,7 @@ def split_dev(texts: list[str], targets: Bools, share: float, seed: int) -> Bool
     return held_out
 
 
-def _task(data: Dataset, config: Config) -> Task:
+def task_of(data: Dataset, config: Config) -> Task:
     labels = data.declared or sorted(
         set(labels_in(data.labels)), key=lambda label: (isinstance(label, str), label)
     )

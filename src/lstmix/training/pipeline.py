@@ -11,7 +11,7 @@ from lstmix.config.loading import updated
 from lstmix.config.schema import Config
 from lstmix.core.arrays import Floats
 from lstmix.core.progress import Monitor, Stage
-from lstmix.data import Dataset
+from lstmix.data import Dataset, check_dataset
 from lstmix.model.classifier import Model
 from lstmix.model.packing import rounded
 from lstmix.model.record import Record, Summary
@@ -23,12 +23,13 @@ from lstmix.tasks.shares import label_shares
 from lstmix.teachers.reader import Reader
 from lstmix.text.tokenizer import Tokenizer
 from lstmix.training.assessment import HeldOut, assess, warn_of_collapse
-from lstmix.training.choices import settled
+from lstmix.training.choices import PLAIN_CHOICES, filled, settled
 from lstmix.training.clock import Clock
 from lstmix.training.corpus import Corpus
 from lstmix.training.loop import Loop
 from lstmix.training.plan import Plan, make_plan
 from lstmix.training.preparation import open_reader, prepare_corpus
+from lstmix.training.profile import profile_of
 from lstmix.training.refit import Refit
 from lstmix.training.settings import left_open, resolve_settings
 from lstmix.training.teaching import Teachers
@@ -42,20 +43,24 @@ _TEACHER_SHARE = 0.1
 _ENCODER_SHARE = 0.4
 _LOOP_SHARE = 0.92
 _LOOP_SHARE_BEFORE_REFIT = 0.55
+# Of a new network's work, what one needs that is trained already.
+_GOING_ON_SHARE = 0.25
 
 
 @dataclass(frozen=True)
 class Ready:
     """What a run is handed, and so does not make. A `table` or a `network` needs its own `tokenizer`.
 
-    `table` [n_tokens, width] is the word vectors to start from. A `network` has its own, and trains on.
-    Runs that share a `reader` have its encoder read each text once.
+    `table` [n_tokens, width] is the word vectors to start from. A `network` has its own, and trains on for a
+    shorter time. Runs that share a `reader` have its encoder read each text once. Where rows were added to
+    the user's, warnings are about the user's alone, which are `checked`.
     """
 
     tokenizer: Tokenizer | None = None
     table: Floats | None = None
     network: Network | None = None
     reader: Reader | None = None
+    checked: Dataset | None = None
 
 
 def train(
@@ -82,16 +87,20 @@ def train(
     clock = Clock(config.training.time_budget, started)
     target = choose_device(device)
     with clock.paused():  # A download may take any time.
-        chosen = settled(config, data, dev, monitor)
+        chosen = filled(config, PLAIN_CHOICES) if ready.network else settled(config, data, dev, monitor)
     asked = asked or config
     config = resolve_settings(chosen, data, target)
     reader = ready.reader or open_reader(chosen, target, monitor)
     features = open_features(chosen.vectors.contextual, target) if chosen.vectors.contextual else None
 
-    corpus, meanings = prepare_corpus(data, dev, config, reader, monitor, ready.tokenizer)
-    table = ready.network.arrays()["table"].copy() if ready.network else ready.table
+    table = ready.table
+    if table is None and ready.network:
+        table = ready.network.arrays()["table"].copy()
+    corpus, meanings = prepare_corpus(data, dev, config, reader, monitor, ready.tokenizer, table)
+    if (own := ready.checked or data).texts:
+        monitor.warn_all(check_dataset(own))
     if table is not None:
-        plan = _plan_around(table, corpus, config, monitor)
+        plan = _plan_around(table, corpus, config, _GOING_ON_SHARE if ready.network else 1.0, monitor)
     else:
         seconds = clock.allow(_VECTORS_SHARE)
         name = vectors_name(config, corpus) if shared_vectors else "vectors"
@@ -105,7 +114,7 @@ def train(
     teaching = teachers.teach(corpus)
 
     untrained = partial(new_network, config, table, device=target, features=features)
-    network = ready.network.to(target) if ready.network else untrained(corpus)
+    network = _set_up(ready.network, config, target) if ready.network else untrained(corpus)
     is_refitted = config.training.refit and corpus.dev_is_ours
     seconds = clock.allow(_LOOP_SHARE_BEFORE_REFIT if is_refitted else _LOOP_SHARE)
     loop_seconds = seconds if config.training.time_budget else None
@@ -151,7 +160,9 @@ def train(
         network.table.data.copy_(torch.from_numpy(rounded(network.arrays()["table"])))
         linear = linear and replace(linear, weights=rounded(linear.weights))
         table = rounded(table)
-    return Model(record, loop.state.history, corpus.tokenizer, network, linear, table)
+    model = Model(record, loop.state.history, corpus.tokenizer, network, linear, table)
+    profile = profile_of(model, corpus.all_sequences, task.probabilities(held_out.blended(calibration)))
+    return replace(model, record=record.model_copy(update={"profile": profile}))
 
 
 def new_network(
@@ -162,15 +173,19 @@ def new_network(
     network = Network(config.network, len(vectors), vectors.shape[1], len(task.labels), n_tags, features)
     prior = task.prior_logits(label_shares(corpus.train.targets))
     network.initialize(vectors, config.training.seed, prior if config.network.prior_bias else 0.0)
+    return _set_up(network, config, device)
+
+
+def _set_up(network: Network, config: Config, device: torch.device) -> Network:
     network.table.requires_grad_(not config.vectors.frozen)
     if choose_precision(config.training.precision, device) == "bf16":
         network.lstm.training_dtype = torch.bfloat16
     return network.to(device)
 
 
-def _plan_around(table: Floats, corpus: Corpus, config: Config, monitor: Monitor) -> Plan:
+def _plan_around(table: Floats, corpus: Corpus, config: Config, work_share: float, monitor: Monitor) -> Plan:
     if len(table) != len(corpus.tokenizer.vocabulary):
         raise ValueError("a ready table needs a row for each of the tokenizer's ids")
-    plan = make_plan(updated(config, {"vectors.width": table.shape[1]}), corpus)
+    plan = make_plan(updated(config, {"vectors.width": table.shape[1]}), corpus, work_share)
     monitor.note(str(plan))
     return plan

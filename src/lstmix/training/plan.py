@@ -74,12 +74,13 @@ class Plan:
         )
 
 
-def make_plan(config: Config, corpus: Corpus) -> Plan:
+def make_plan(config: Config, corpus: Corpus, work_share: float = 1.0) -> Plan:
+    """The run may do `work_share` of the usual work at most."""
     config = _with_terms_placed(config, corpus)
     training = config.training
     texts = corpus.train.sequences
     token_limit = training.batch_tokens or _usual_batch_tokens(texts, _is_small(config))
-    pace = _pace(config, corpus, token_limit)
+    pace = _pace(config, corpus, token_limit, work_share)
 
     batches_per_epoch = len(epoch(texts, token_limit, np.random.default_rng(0), training.batch_texts))
     steps_per_epoch = batches_per_epoch / pace.labeled_rate
@@ -137,7 +138,7 @@ def _usual_batch_tokens(texts: Sequences, is_small: bool) -> int:
     return max(round(wanted), _MIN_BATCH_TOKENS)
 
 
-def _pace(config: Config, corpus: Corpus, token_limit: int) -> _Pace:
+def _pace(config: Config, corpus: Corpus, token_limit: int, work_share: float) -> _Pace:
     training = config.training
     labeled = corpus.train.sequences
     batch_tokens = token_limit
@@ -146,7 +147,7 @@ def _pace(config: Config, corpus: Corpus, token_limit: int) -> _Pace:
     labeled_passes = _passes(config, "labeled")
     unlabeled_passes = _passes(config, "unlabeled") if len(corpus.practice) else 0
 
-    max_work = _max_work(config)
+    max_work = work_share * _max_work(config)
     unlabeled_epochs = _SMALL_UNLABELED_EPOCHS if _is_small(config) else _UNLABELED_EPOCHS
 
     # The steps that each kind of text would like, and how many of those fit if every step has both batches.

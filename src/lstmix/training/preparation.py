@@ -33,14 +33,18 @@ def prepare_corpus(
     reader: Reader | None,
     monitor: Monitor,
     tokenizer: Tokenizer | None = None,
+    table: Floats | None = None,
 ) -> tuple[Corpus, Floats | None]:
-    """Also gives the encoder's vector for each token, if the network is to start from those."""
+    """Also gives the encoder's vector for each token, if the network is to start from those.
+
+    A `table` that is ready stands in for them.
+    """
     monitor.progress(Stage.VOCABULARY, None)
     if not (reader and config.vectors.has_encoder):
         return build_corpus(data, dev, config, monitor, tokenizer), None
     pieces = respelled(reader.encoder.pieces, WordTokenizer(None, config.text).split)
     corpus = build_corpus(data, dev, config, monitor, tokenizer, list(pieces))
-    meanings = encoder_meanings(reader.encoder, pieces, corpus, monitor)
+    meanings = encoder_meanings(reader.encoder, pieces, corpus, monitor) if table is None else table
     if (n_tokens := config.teacher.made_up_tokens) and not corpus.task.has_entities:
         real = [*data.texts, *data.unlabeled]
         made_up = MadeUp.of(real, n_tokens, corpus.tokenizer, meanings, config.training.seed)

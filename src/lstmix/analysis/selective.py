@@ -1,0 +1,69 @@
+"""Selective classification: the lowest threshold above which a promised precision provably holds.
+
+Each threshold gets an exact binomial test, as in Geifman and El-Yaniv (2017). They are tested from the
+strictest down until one fails, which costs nothing for their number (Angelopoulos et al., 2021). An early
+error would end that at once, so the descent has several starts, which share the risk. A descent that passes
+a later start takes on its share too (Wiens, 2003).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import binom
+
+from lstmix.core.arrays import Bools
+
+_MAX_STARTS = 4
+_MAX_ROWS = 10_000_000
+
+
+class Cut(NamedTuple):
+    """The `n_answered` surest rows have a certainty of `threshold` or more."""
+
+    threshold: float
+    n_answered: int
+
+
+def lowest_threshold(certainty: np.ndarray, right: Bools, precision: float, risk: float) -> Cut | None:
+    """`risk` is the chance, over samples of rows, of a threshold above which the true precision is lower."""
+    order = np.argsort(-certainty, kind="stable")
+    ranked = certainty[order]
+    # A threshold cannot part rows that are equally sure.
+    sizes = np.flatnonzero(np.append(ranked[1:] < ranked[:-1], True)) + 1
+    n_wrong = np.cumsum(~right[order])[sizes - 1]
+    p_values = binom.cdf(n_wrong, sizes, 1 - precision)
+    starts = _starts(len(right), precision, risk)
+    shares = np.bincount(np.searchsorted(sizes, starts), minlength=len(sizes)) * risk / len(starts)
+
+    best = None
+    allowed = 0.0
+    for size, p_value, share in zip(sizes.tolist(), p_values, shares, strict=True):
+        allowed += share
+        if allowed and p_value <= allowed:
+            best = Cut(float(ranked[size - 1]), size)
+        else:
+            allowed = 0.0
+    return best
+
+
+def rows_needed(certainty: np.ndarray, right: Bools, precision: float, risk: float) -> int | None:
+    """About how many rows would do, if further ones are like these. `None` if no number would."""
+    order = np.argsort(-certainty, kind="stable")
+    n_rows = len(right)
+    while n_rows < _MAX_ROWS:
+        n_rows = math.ceil(1.1 * n_rows)
+        starts = np.array(_starts(n_rows, precision, risk))
+        seen = np.ceil(starts * len(right) / n_rows).astype(int)
+        error_rates = np.cumsum(~right[order])[seen - 1] / seen
+        if binom.cdf(np.ceil(starts * error_rates), starts, 1 - precision).min() <= risk / len(starts):
+            return n_rows
+    return None
+
+
+def _starts(n_rows: int, precision: float, risk: float) -> list[int]:
+    """All of the rows, the surest half, quarter and so on, while as few could pass with no error."""
+    starts = [n_rows]
+    while len(starts) < _MAX_STARTS and precision ** (starts[-1] // 2) <= risk / (len(starts) + 1):
+        starts.append(starts[-1] // 2)
+    return starts

@@ -1,0 +1,166 @@
+"""Gives a model a rule: answer only where a promised precision holds."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from lstmix.analysis.metrics import Outcome
+from lstmix.analysis.selective import lowest_threshold, rows_needed
+from lstmix.api.evaluate import check_test_data
+from lstmix.core.arrays import Bools, Floats
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import counted, listed, option, quoted
+from lstmix.core.results import Result, html_text
+from lstmix.data import Dataset, Label, ReadOptions, labels_in, match_labels, read_dataset
+from lstmix.data.checks import duplicate_key
+from lstmix.data.labels import label_key
+from lstmix.model.certainty import certainty
+from lstmix.model.classifier import Classifier
+from lstmix.model.destination import check_destination
+from lstmix.model.folder import check_beside, save_model
+from lstmix.model.record import Rule
+
+_CONFIDENCE = 0.95
+# The top probability alone, and with familiarity, which is better at texts of no class. They share the risk.
+_FAMILIARITY_WEIGHTS = (0.0, 2.0)
+_RISK = (1 - _CONFIDENCE) / len(_FAMILIARITY_WEIGHTS)
+
+
+@dataclass(frozen=True)
+class Calibrated(Result):
+    """Of the `rows`, the share `answered` got a label, and `precision` of those were right.
+
+    With probability `confidence`, the precision on such texts in general is `promised_precision` or more.
+    """
+
+    rows: int
+    answered: float
+    precision: float
+    promised_precision: float
+    confidence: float
+    model: Classifier = field(repr=False, compare=False)
+
+    def __str__(self) -> str:
+        return (
+            f"The model will answer about {self.answered:.1%} of texts like these {self.rows:,}, on which "
+            f"{self.precision:.1%} of its answers were right. With {self.confidence:.0%} confidence, at "
+            f"least {100 * self.promised_precision:g}% will be."
+        )
+
+    def _html(self) -> str:
+        return f"<p>{html_text(self)}</p>"
+
+
+def calibrate(
+    model: Classifier, data: Dataset, precision: float, reject_label: Label | None, path: Path | None = None
+) -> Calibrated:
+    """`data` is a random sample of the traffic, which the model did not train on. `model` is not changed."""
+    _check(model, precision, reject_label)
+    data, warnings = _without_copies(data)
+    reject_label = _as_in(data, reject_label)
+    labels = [label for label in data.labels if label != reject_label]
+    in_scope = replace(data, labels=labels) if labels else data
+    warnings += check_test_data(in_scope, model, path)
+    probabilities, is_cut = model.score(data.texts)
+    right = Outcome.of(model.task, probabilities, data.labels).right
+
+    rules = []
+    for weight in _FAMILIARITY_WEIGHTS:
+        if cut := lowest_threshold(certainty(model.task, probabilities, weight), right, precision, _RISK):
+            rule = Rule(
+                precision=precision,
+                confidence=_CONFIDENCE,
+                familiarity_weight=weight,
+                threshold=cut.threshold,
+                reject_label=reject_label,
+                rows=len(right),
+                answered=cut.n_answered / len(right),
+            )
+            rules.append(rule)
+    if not rules:
+        raise LstmixError(_shortfall(model, probabilities, right, precision))
+    best = max(rules, key=lambda rule: rule.answered)
+    ruled = replace(model, record=model.record.model_copy(update={"rule": best}))
+    return Calibrated(
+        rows=best.rows,
+        answered=best.answered,
+        precision=float(right[ruled.answered(probabilities)].mean()),
+        promised_precision=precision,
+        confidence=_CONFIDENCE,
+        model=ruled,
+        warnings=warnings + model.cut_warnings(int(is_cut.sum())),
+    )
+
+
+def calibrate_to_folder(
+    model: Classifier,
+    path: Path,
+    options: ReadOptions,
+    precision: float,
+    reject_label: Label | None,
+    out: Path,
+    *,
+    overwrite: bool,
+) -> Calibrated:
+    _check(model, precision, reject_label)
+    check_beside(model, out)
+    check_destination(out, overwrite=overwrite)
+    result = calibrate(model, read_dataset(path, options, model.task.name), precision, reject_label, path)
+    save_model(result.model, out, overwrite=overwrite)
+    return result
+
+
+def _check(model: Classifier, precision: float, reject_label: Label | None) -> None:
+    """Finds the mistakes that need no data to find."""
+    if not 0 < precision < 1:
+        raise LstmixError(
+            f"The precision is a share above 0 and below 1, such as 0.95, and not {precision:g}. "
+            "No number of rows can prove a precision of 1."
+        )
+    if not model.task.is_exclusive:
+        raise LstmixError(
+            "A multi-label model cannot be calibrated: an empty list of labels is one of its answers, so it "
+            f"cannot also stand for no answer. {option('min_confidence')} drops its doubtful labels."
+        )
+    if reject_label is not None and match_labels([reject_label], model.labels)[0] in model.labels:
+        raise LstmixError(
+            f"{quoted(reject_label)} is one of the model's labels, so it cannot mean no class. "
+            f"Leave out {option('reject_label')}, or give those rows another label."
+        )
+
+
+def _without_copies(data: Dataset) -> tuple[Dataset, list[str]]:
+    """The guarantee counts each row as fresh evidence, which a copy is not."""
+    rows = {(duplicate_key(text), label): text for text, label in zip(data.texts, data.labels, strict=True)}
+    n_copies = len(data.texts) - len(rows)
+    warnings = [f"Left out {counted(n_copies, 'row')} that repeated another."] if n_copies else []
+    return replace(data, texts=list(rows.values()), labels=[label for _, label in rows], places=()), warnings
+
+
+def _as_in(data: Dataset, reject_label: Label | None) -> Label | None:
+    """As the rows spell it."""
+    if reject_label is None:
+        return None
+    by_key = {label_key(label): label for label in labels_in(data.labels)}
+    if label_key(reject_label) not in by_key:
+        raise LstmixError(
+            f"No row has the label {quoted(reject_label)}. Check {option('reject_label')}: "
+            f"the rows have {listed(by_key.values())}."
+        )
+    return by_key[label_key(reject_label)]
+
+
+def _shortfall(model: Classifier, probabilities: Floats, right: Bools, precision: float) -> str:
+    totals = [
+        rows_needed(certainty(model.task, probabilities, weight), right, precision, _RISK)
+        for weight in _FAMILIARITY_WEIGHTS
+    ]
+    promise = f"a precision of {100 * precision:g}%"
+    if needed := min(filter(None, totals), default=None):
+        return (
+            f"{counted(len(right), 'row')} cannot prove {promise}. If new rows are like these, that takes "
+            f"about {needed - len(right):,} more. Label them, or promise less."
+        )
+    return (
+        f"Even the model's surest answers fall short of {promise} on these rows, so more rows would not "
+        "help. Promise less, or train a better model."
+    )

@@ -1,0 +1,105 @@
+"""Reads several files as one table. Rows match by their text: a later label wins, and any beats a blank."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import Notes, Place, counted, quoted
+from lstmix.data.dataset import Dataset, DatasetBuilder
+from lstmix.data.formulas import without_escapes
+from lstmix.data.labels import Answer, Label, answer_key, label_key, labels_in
+from lstmix.data.options import ReadOptions
+from lstmix.data.reading import read_dataset
+
+
+class _Row(NamedTuple):
+    place: str
+    text: str
+    answer: Answer | None
+
+
+def read_datasets(paths: Sequence[Path], options: ReadOptions, *, needs_labels: bool = True) -> Dataset:
+    """Copies of a text within one file are all kept, as they are when it is read alone."""
+    if len(paths) == 1:
+        return read_dataset(paths[0], options, needs_labels=needs_labels)
+    options = replace(options, is_shared=True)
+    table: dict[str, list[_Row]] = {}
+    descriptions = []
+    warnings = []
+    declared: dict[str, Label] = {}
+    tasks = set()
+    n_overridden = 0
+    for path in paths:
+        part = read_dataset(path, options, needs_labels=needs_labels)
+        was_empty = not table
+        n_filled, n_changed, n_added = _lay_over(table, _rows_by_text(part, path))
+        n_overridden += n_changed
+        effect = (
+            f"; it filled {counted(n_filled, 'blank')}, overrode {counted(n_changed, 'label')} "
+            f"and added {counted(n_added, 'row')}"
+        )
+        descriptions.append(f"{path}: {part.description}{'' if was_empty else effect}")
+        warnings += [f"{path}: {warning}" for warning in part.warnings]
+        declared |= {label_key(label): label for label in part.declared}
+        tasks.add(part.task)
+
+    builder = DatasetBuilder(Notes(), _error, list(declared.values()))
+    for rows in table.values():
+        for row in rows:
+            builder.add(*row)
+    # The rows that are left may all have one label each.
+    merged = builder.build(". ".join(descriptions), "row", "multi-label" if "multi-label" in tasks else None)
+    return replace(
+        merged, warnings=warnings + merged.warnings, declared=_declared(merged), n_overridden=n_overridden
+    )
+
+
+def _rows_by_text(part: Dataset, path: Path) -> dict[str, list[_Row]]:
+    rows = defaultdict(list)
+    for place, text, answer in zip(part.places, part.texts, part.labels, strict=True):
+        where = f"{path}:{place}"
+        # Blank texts are not copies of one another.
+        rows[_text_key(text) or where].append(_Row(where, text, answer))
+    for text in part.unlabeled:
+        rows[_text_key(text)].append(_Row(str(path), text, None))
+    return rows
+
+
+def _text_key(text: str) -> str:
+    """The same for a text and for what a trip through a spreadsheet makes of it."""
+    return " ".join(without_escapes(unicodedata.normalize("NFC", text)).split())
+
+
+def _lay_over(table: dict[str, list[_Row]], later: dict[str, list[_Row]]) -> tuple[int, int, int]:
+    """Returns the numbers of rows that got a label, that got another label, and that are new."""
+    n_filled = 0
+    n_changed = 0
+    n_added = 0
+    for key, rows in later.items():
+        if key not in table:
+            table[key] = rows
+            n_added += len(rows)
+        elif labeled := [row for row in rows if row.answer is not None]:
+            new = {answer_key(row.answer) for row in rows if row.answer is not None}
+            old = [row.answer for row in table[key] if row.answer is not None]
+            n_filled += not old
+            n_changed += sum(answer_key(answer) not in new for answer in old)
+            # The text is as it first came, and not as a worksheet had to spell it.
+            table[key] = [row._replace(text=table[key][0].text) for row in labeled]
+    return n_filled, n_changed, n_added
+
+
+def _declared(merged: Dataset) -> list[Label]:
+    """One file's 0/1 columns need not cover the labels of another."""
+    if not merged.declared:
+        return []
+    by_key = {label_key(label): label for label in [*merged.declared, *labels_in(merged.labels)]}
+    return list(by_key.values())
+
+
+def _error(problem: str, place: Place, _: str) -> LstmixError:
+    return LstmixError(f"{quoted(place)}: {problem}")

@@ -1,0 +1,72 @@
+"""Writes an Excel workbook a row at a time. Text is stored as text: it never runs or loses its zeros."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+from lstmix.core.errors import LstmixError
+
+Cell = str | int | float | bool | None
+
+# Excel's own limits.
+_MAX_ROWS = 1_048_576
+_MAX_CELL_CHARACTERS = 32_767
+_TEXT_WIDTH = 80
+_OTHER_WIDTH = 18
+
+
+@contextmanager
+def workbook_rows(
+    file: IO[bytes], columns: Sequence[str], to_fill: Sequence[str], choices: Sequence[str]
+) -> Iterator[Callable[[Sequence[Cell]], None]]:
+    """The columns `to_fill` offer `choices` in a drop-down, and take anything else that is typed."""
+    from xlsxwriter import Workbook
+
+    with TemporaryDirectory() as scratch:
+        workbook = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        sheet = workbook.add_worksheet("Rows")
+        sheet.freeze_panes(1, 0)
+        as_typed = workbook.add_format({"num_format": "@"})
+        for index, name in enumerate(columns):
+            width = _TEXT_WIDTH if name == "text" else _OTHER_WIDTH
+            sheet.set_column(index, index, width, as_typed if name in to_fill else None)
+        n_rows = 0
+
+        def write_row(cells: Sequence[Cell]) -> None:
+            nonlocal n_rows
+            _check_fits(n_rows + 1, cells)
+            for index, cell in enumerate(cells):
+                if isinstance(cell, str) and cell:
+                    sheet.write_string(n_rows, index, cell)
+                elif cell is not None:
+                    sheet.write(n_rows, index, cell)
+            n_rows += 1
+
+        write_row(columns)
+        yield write_row
+        if to_fill and choices:
+            _offer(workbook, sheet, choices, [i for i, name in enumerate(columns) if name in to_fill], n_rows)
+        workbook.close()
+
+
+def _check_fits(number: int, cells: Sequence[Cell]) -> None:
+    advice = "Write a .csv or .parquet file."
+    if number > _MAX_ROWS:
+        raise LstmixError(f"A workbook holds at most {_MAX_ROWS:,} rows. {advice}")
+    if any(isinstance(cell, str) and len(cell) > _MAX_CELL_CHARACTERS for cell in cells):
+        raise LstmixError(
+            f"Row {number:,} has a cell of over {_MAX_CELL_CHARACTERS:,} characters, which a workbook cannot "
+            f"hold. {advice}"
+        )
+
+
+def _offer(workbook: Any, sheet: Any, choices: Sequence[str], columns: list[int], n_rows: int) -> None:
+    # A list inside the rule itself could have only 255 characters, and no commas.
+    hidden = workbook.add_worksheet("Labels")
+    hidden.hide()
+    for row, choice in enumerate(choices):
+        hidden.write_string(row, 0, choice)
+    rule = {"validate": "list", "source": f"=Labels!$A$1:$A${len(choices)}", "show_error": False}
+    for column in columns:
+        sheet.data_validation(1, column, max(n_rows - 1, 1), column, rule)

@@ -1,0 +1,93 @@
+import copy
+import json
+import pickle
+import random
+
+import numpy as np
+import pytest
+
+import lstmix
+from tests.toy import FILLER, relation_rows, toy_rows, write_rows
+
+
+def with_strays(n_rows, seed):
+    """A quarter of the texts are about neither topic."""
+    rng = random.Random(seed)
+    texts, labels = toy_rows(3 * n_rows // 4, seed)
+    strays = [" ".join(rng.choices(FILLER, k=7)) for _ in range(n_rows // 4)]
+    return texts + strays, labels + ["other"] * len(strays)
+
+
+@pytest.fixture(scope="module")
+def ruled(classifier):
+    return copy.copy(classifier).calibrate(*with_strays(400, 5), 0.95, reject_label="Other")
+
+
+def test_the_promise_holds_on_new_rows(classifier, ruled):
+    texts, labels = with_strays(2_000, 6)
+    answers = ruled.predict(texts)
+    is_answered = np.not_equal(answers, None)
+    precision = (answers == labels)[is_answered].mean()
+    assert precision >= 0.95
+    assert is_answered.mean() > 0.7
+    assert None not in classifier.predict(texts)
+
+    scores = ruled.evaluate(texts, labels)
+    assert (scores.answered, scores.precision) == pytest.approx((is_answered.mean(), precision))
+    right = [
+        answer == (None if label == "other" else label) for answer, label in zip(answers, labels, strict=True)
+    ]
+    assert scores.accuracy == pytest.approx(np.mean(right)) == ruled.score(texts, labels)
+    assert not scores.warnings
+
+
+def test_every_door_follows_the_rule(ruled, model_folder, call_cli, tmp_path):
+    texts = with_strays(100, 7)[0]
+    expected = list(ruled.predict(texts))
+    assert None in expected
+    data = write_rows(tmp_path / "rows.jsonl", 400, 5, with_strays)
+    flags = ["--precision", 0.95, "--reject-label", "other", "--out", tmp_path / "ruled"]
+    assert f"{ruled.calibration_['answered']:.1%}" in call_cli("calibrate", model_folder, data, *flags).stdout
+
+    printed = call_cli("predict", tmp_path / "ruled", write_rows(tmp_path / "new.jsonl", 100, 7, with_strays))
+    lines = list(map(json.loads, printed.stdout.splitlines()))
+    assert [line["label"] for line in lines] == expected
+    assert all(("best_guess" in line) == (line["label"] is None) and line["score"] for line in lines)
+    ruled.export(tmp_path / "export")
+    for model in (ruled, pickle.loads(pickle.dumps(ruled)), lstmix.load(tmp_path / "export")):
+        assert [each.label for each in model.classify(texts)] == expected
+
+
+def test_a_relation_model_can_be_calibrated(relation_classifier):
+    model = copy.copy(relation_classifier).calibrate(*relation_rows(200, 3), 0.7)
+    assert model.evaluate(*relation_rows(200, 4)).precision >= 0.7
+
+
+@pytest.mark.parametrize(
+    ("flags", "n_rows", "message"),
+    [
+        (["--precision", 1], 100, "above 0 and below 1"),
+        (["--precision", 95], 100, "such as 0.95"),
+        (["--precision", "nan"], 100, "above 0 and below 1"),
+        (["--precision", 0.99], 100, "more. Label them"),
+        (["--precision", 0.9, "--reject-label", "food"], 100, "one of the model's labels"),
+        (["--precision", 0.9, "--reject-label", "junk"], 100, "No row has the label 'junk'"),
+    ],
+)
+def test_bad_input_writes_nothing(call_cli, model_folder, tmp_path, flags, n_rows, message):
+    data = write_rows(tmp_path / "rows.jsonl", n_rows, 5)
+    result = call_cli("calibrate", model_folder, data, *flags, "--out", tmp_path / "new")
+    assert result.returncode == 2
+    assert message in result.stderr
+    assert not (tmp_path / "new").exists()
+
+
+def test_copies_of_a_row_prove_nothing(classifier):
+    texts, labels = toy_rows(10, 5)
+    with pytest.raises(lstmix.LstmixError, match="10 rows cannot prove"):
+        copy.copy(classifier).calibrate(texts * 50, labels * 50)
+
+
+def test_a_multi_label_model_says_why_not(multi_label_classifier):
+    with pytest.raises(lstmix.LstmixError, match="an empty list of labels is one of its answers"):
+        multi_label_classifier.calibrate(["goal"], [["sport"]])

@@ -1,0 +1,69 @@
+import csv
+import json
+
+import pytest
+
+import lstmix
+from lstmix.data import ReadOptions
+from lstmix.data.merging import read_datasets
+
+
+def table(path, *rows):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(rows)
+    return path
+
+
+def pairs(data):
+    return sorted(zip(data.texts, data.labels, strict=True))
+
+
+def test_a_later_label_wins_and_any_label_beats_a_blank(tmp_path):
+    first = table(
+        tmp_path / "a.csv", ["text", "label"], ["one", "x"], ["two", ""], ["three", "x"], ["four", ""]
+    )
+    second = table(
+        tmp_path / "b.csv",
+        ["body", "class"],
+        ["one", "y"],
+        [" two ", "X"],
+        ["three", ""],
+        ["four", ""],
+        ["5", "y"],
+    )
+    data = read_datasets([first, second], ReadOptions())
+    assert pairs(data) == [("5", "y"), ("one", "y"), ("three", "x"), ("two", "x")]
+    assert data.unlabeled == ["four"]
+    assert "filled 1 blank, overrode 1 label and added 1 row" in data.description
+    assert lstmix.inspect(first, second).overridden == 1
+    assert "overridden" not in lstmix.inspect(first).to_dict()
+
+
+def test_copies_within_one_file_stay(tmp_path):
+    first = table(tmp_path / "a.csv", ["text", "label"], ["one", "x"], ["one", "y"], ["", "x"], ["", "y"])
+    second = table(tmp_path / "b.csv", ["text", "label"], ["two", "x"], ["", "x"])
+    assert len(read_datasets([first, second], ReadOptions()).texts) == 6
+
+
+def test_a_file_with_lists_makes_the_whole_multi_label(tmp_path):
+    marks = table(tmp_path / "a.csv", ["text", "x", "y"], ["one", 1, 0], ["two", 0, 1])
+    lists = tmp_path / "b.jsonl"
+    lists.write_text(json.dumps({"text": "two", "labels": ["X", "z"]}))
+    data = read_datasets([marks, lists], ReadOptions())
+    assert [set(map(str.lower, labels)) for labels in data.labels] == [{"x"}, {"x", "z"}]
+    assert set(data.declared) >= {label for labels in data.labels for label in labels}
+    assert len(data.declared) == 3
+
+
+def test_a_file_without_labels_is_refused_unless_none_are_needed(tmp_path):
+    labeled = table(tmp_path / "a.csv", ["text", "label"], ["one", "x"])
+    bare = table(tmp_path / "b.csv", ["id", "text"], ["7", "two"])
+    with pytest.raises(lstmix.LstmixError, match=r"b\.csv: cannot tell which column is the label"):
+        read_datasets([labeled, bare], ReadOptions())
+    data = read_datasets([labeled, bare], ReadOptions(), needs_labels=False)
+    assert (pairs(data), data.unlabeled) == ([("one", "x")], ["two"])
+
+
+def test_a_table_that_only_starts_like_a_worksheet_keeps_its_title(tmp_path):
+    path = table(tmp_path / "a.csv", ["row", "text", "label", "title"], [1, "body", "x", "head"])
+    assert read_datasets([path], ReadOptions()).texts == ["head body"]

@@ -21,6 +21,8 @@ from lstmix.training.selection import compare, has_collapsed
 from lstmix.training.teaching import Teaching
 
 _SAMPLE_TOKENS = 20_000
+# Made-up texts take long to learn from, so a refitted network is well ahead of those that were scored.
+_LINEAR_DISCOUNT = 0.5
 
 
 class HeldOut(NamedTuple):
@@ -59,7 +61,8 @@ def assess(held_out: HeldOut, corpus: Corpus, config: Config) -> tuple[Task, Cal
         result = task.tuned(probabilities, targets) if config.labels.tune_thresholds else task
         return result, result.chosen(probabilities)
 
-    calibration = calibrate(task, own, linear, targets)
+    is_underrated = config.training.refit and corpus.made_up
+    calibration = calibrate(task, own, linear, targets, _LINEAR_DISCOUNT if is_underrated else 1.0)
     if not len(targets):
         return task, calibration, None
     final, chosen = tuned(held_out.blended(calibration))

@@ -22,8 +22,13 @@ def fit_scale(task: Task, logits: np.ndarray, targets: Bools) -> float:
     return float(np.exp(best.x))
 
 
-def calibrate(task: Task, network: Floats, linear: Floats | None, targets: Bools) -> Calibration:
-    """Blends the two paths' logits on held-out rows. `linear` is calibrated already."""
+def calibrate(
+    task: Task, network: Floats, linear: Floats | None, targets: Bools, discount: float = 1.0
+) -> Calibration:
+    """Blends the two paths' logits on held-out rows. `linear` is calibrated already.
+
+    It then counts for `discount` times what those rows would give it.
+    """
     own_scale = fit_scale(task, network, targets)
     if linear is None:
         return Calibration(network=own_scale)
@@ -34,4 +39,5 @@ def calibrate(task: Task, network: Floats, linear: Floats | None, targets: Bools
         cost = task.log_loss(scale * logits, targets) + ((share - _USUAL_SHARE) / _SHARE_SPREAD) ** 2 / 2
         return cost, Calibration(network=scale * share * own_scale, linear=scale * (1 - share))
 
-    return min((blend(twentieths / 20) for twentieths in range(1, 20)), key=lambda pair: pair[0])[1]
+    best = min((twentieths / 20 for twentieths in range(1, 20)), key=lambda share: blend(share)[0])
+    return blend(best if discount == 1 else best / (best + discount * (1 - best)))[1]

@@ -18,7 +18,7 @@ from typer.testing import CliRunner
 from lstmix import LstmixError, TextClassifier
 from lstmix.cli import app
 from lstmix.data import ReadOptions, examples, read_dataset
-from lstmix.model.classifier import Scored
+from lstmix.model.classifier import Classifier, Scored
 from lstmix.tasks.multi_label import MultiLabel
 from lstmix.tasks.single_label import SingleLabel
 from tests.memory import with_peak_memory
@@ -46,12 +46,16 @@ def predict(model_folder):
 def fixed_model(monkeypatch):
     """Gives every text the same scores. As a multi-label model, it chooses the first two labels."""
     scores = np.array([0.1, 0.7, 0.2], dtype=np.float32)
-    model = SimpleNamespace(
-        labels=[1, -1, 0],
-        task=SingleLabel([1, -1, 0]),
-        cut_warnings=lambda n_cut: [],
-        score=lambda texts: Scored(np.tile(scores, (len(texts), 1)), np.zeros(len(texts), bool)),
-    )
+
+    class Fixed(Classifier):
+        models = contributions = None
+        max_tokens = 1_000
+
+        def score(self, texts):
+            return Scored(np.tile(scores, (len(texts), 1)), np.zeros(len(texts), bool))
+
+    model = Fixed(SimpleNamespace(labels=[1, -1, 0], rule=None), [])
+    model.task = SingleLabel([1, -1, 0])
     monkeypatch.setattr("lstmix.model.folder.load_model", lambda path, device: model)
     return model
 
@@ -124,7 +128,7 @@ def test_top_k_is_ranked_and_stops_at_the_number_of_labels(predict_fixed):
 @pytest.mark.parametrize(("threshold", "label"), [(0.7, -1), (0.71, None)])
 def test_the_model_abstains_below_the_minimum_confidence(predict_fixed, threshold, label):
     result = predict_fixed("--text=a", "--min-confidence", threshold)
-    assert records(result.stdout) == [{"label": label, "score": 0.7}]
+    assert records(result.stdout) == [{"label": label, "score": 0.7} | ({} if label else {"best_guess": -1})]
     assert ("Gave no label to 1 of 1" in result.stderr) == (label is None)
 
 
@@ -180,7 +184,7 @@ def test_no_rows_give_an_empty_table_and_a_warning(predict_fixed, tmp_path):
     [
         (["data/a.csv", "-o", "data/../data/a.csv"], "also the input"),
         (["data", "-o", "data/a.csv"], "also the input"),
-        (["data/a.csv", "-o", "out.xlsx"], r"\.jsonl, \.csv, \.parquet"),
+        (["data/a.csv", "-o", "out.ods"], r"\.jsonl, \.csv, \.parquet"),
         (["data/a.csv", "-o", "absent/out.csv"], "no folder absent"),
         (["data/a.csv", "--text", "a"], "not both"),
         (["data/a.csv", "--text-column", "note"], "no column 'note'"),
@@ -229,7 +233,8 @@ def test_a_terminal_gets_a_table(predict_fixed, terminal):
 def test_several_labels_come_best_first_down_to_the_minimum(predict_several, threshold, n_kept):
     result = predict_several("--text=a", "--top-k=2", "--min-confidence", threshold)
     top = [{"label": -1, "score": 0.7}, {"label": 0, "score": 0.2}]
-    assert records(result.stdout) == [{"labels": [-1, 1][:n_kept], "scores": [0.7, 0.1][:n_kept], "top": top}]
+    expected = {"labels": [-1, 1][:n_kept], "scores": [0.7, 0.1][:n_kept], "top": top}
+    assert records(result.stdout) == [expected | ({} if n_kept == 2 else {"best_guess": [-1, 1]})]
 
 
 @pytest.mark.parametrize(("threshold", "answer"), [(0, (-1, 1)), (1, ())])
@@ -241,7 +246,7 @@ def test_several_labels_are_read_back_with_no_option(predict_several, tmp_path, 
 
 
 def test_several_labels_are_lists_in_tables(predict_several, fixed_model, tmp_path):
-    fixed_model.labels = [1, "é", 0]
+    fixed_model.record.labels = [1, "é", 0]
     fixed_model.task = MultiLabel(fixed_model.labels, fixed_model.task.thresholds)
     predict_several("--text=a", "-o", "out.csv", "--top-k=1")
     assert csv_rows(tmp_path / "out.csv") == [

@@ -26,7 +26,8 @@ def test_a_truncated_file_is_named(folder, name, share):
     [
         (lambda record: record.update(format_version=99, novelty=1), "format 99.*Upgrade"),
         (lambda record: record.pop("lstmix_version"), "another program's"),
-        (lambda record: record["labels"].append("music"), "do not fit"),
+        (lambda record: record.update(labels=["food", "music", "sport"], profile=None), "do not fit"),
+        (lambda record: record["labels"].append("music"), "one count for each label"),
         (lambda record: record["settings"]["network"].update(hidden_width=4_096, n_layers=8), "do not fit"),
         (lambda record: record["settings"]["network"].update(hidden_width=10**9), "hidden_width"),
     ],

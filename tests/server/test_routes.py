@@ -36,8 +36,12 @@ def test_a_request_is_warned_of_its_own_blank_and_cut_texts(server):
         assert cut.startswith("Cut 1 text ")
 
 
+def version(server):
+    return {"model_version": server.ask("/model")[1]["version"]}
+
+
 def test_no_texts_get_no_predictions(server):
-    assert server.ask("/predict", {"texts": []}) == (200, {"predictions": []})
+    assert server.ask("/predict", {"texts": []}) == (200, {"predictions": []} | version(server))
 
 
 @pytest.mark.parametrize("task", TEXTS)
@@ -47,7 +51,7 @@ def test_explain_gives_the_weights_of_any_label(start, task):
     for label in [None, *model.labels]:
         assert server.ask("/explain", {"text": text, "label": label}) == (
             200,
-            replace(explain(model, text, label), others=None).to_dict(),
+            replace(explain(model, text, label), others=None).to_dict() | version(server),
         )
     status, problem = server.ask("/explain", {"text": text, "label": "weather"})
     assert status == 422
@@ -69,7 +73,7 @@ def test_half_a_surrogate_pair_is_read_as_predict_reads_it(start, call_cli, tmp_
     server, text = start(task), TEXTS[task][0] + " \ud83d"
     (tmp_path / "texts.jsonl").write_text(json.dumps({"text": text}))
     row = json.loads(call_cli("predict", server.folder, tmp_path / "texts.jsonl").stdout)
-    assert server.ask("/predict", {"texts": [text]}) == (200, {"predictions": [row]})
+    assert server.ask("/predict", {"texts": [text]}) == (200, {"predictions": [row]} | version(server))
     assert server.ask("/explain", {"text": text})[0] == 200
 
 
@@ -84,7 +88,7 @@ def test_the_server_describes_itself(start):
     )
     assert str(server.folder.parent) not in json.dumps(details)
     schema = server.ask("/openapi.json")[1]
-    assert set(schema["paths"]) == {"/predict", "/explain", "/health", "/model"}
+    assert set(schema["paths"]) == {"/predict", "/explain", "/health", "/model", "/metrics"}
     texts = schema["components"]["schemas"]["PredictRequest"]["properties"]["texts"]
     assert texts["maxItems"] == details["limits"]["texts"]
 

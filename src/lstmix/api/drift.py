@@ -66,10 +66,10 @@ class Drift(Result):
 
     def __str__(self) -> str:
         verdict = "The traffic has moved" if self.drifted else "There is no sign that the traffic has moved"
+        changed = f" The share of {counted(len(self.shifts), 'label')} has changed."
         return (
             f"{verdict}. Of {counted(self.rows, 'text')}, {self.unfamiliar.share:.1%} are unfamiliar to the "
-            f"model, where {self.unfamiliar.expected:.1%} is usual. "
-            f"The share of {counted(len(self.shifts), 'label')} has changed."
+            f"model, where {self.unfamiliar.expected:.1%} is usual.{changed * bool(self.shifts)}"
         )
 
     def __repr__(self) -> str:

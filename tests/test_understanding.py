@@ -135,7 +135,7 @@ def test_audit_writes_a_file_from_clean_or_tiny_data(call_cli, tmp_path, n_rows)
     data, output = write_lines(tmp_path / "rows.jsonl", rows), tmp_path / "doubts.csv"
     assert call_cli("audit", data, "--output", output).returncode == 0
     header, *disputed = output.read_text().splitlines()
-    assert header == "row,label,text,doubt,predicted_label,predicted_score"
+    assert header.startswith("row,label,text,doubt,predicted_label,predicted_score,")
     assert n_rows < 60 or not disputed
     assert call_cli("audit", data, "--output", data).returncode == 2
 

@@ -21,7 +21,7 @@ from lstmix.api.export import Export, export
 from lstmix.api.inputs import training_data_from
 from lstmix.api.neighbors import Neighbors, neighbors
 from lstmix.api.suggest import suggest
-from lstmix.config.loading import build_config, updated
+from lstmix.config.loading import build_config, flatten, updated
 from lstmix.config.schema import TaskName
 from lstmix.core.errors import LstmixError, LstmixWarning, PredictionWarning, TrainingWarning, extra_needed
 from lstmix.core.messages import quoted
@@ -65,7 +65,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     history_ : a dictionary for each evaluation during training
     summary_ : how training went, and the held-out accuracy beside the baselines'
     warnings_ : what looked wrong with the data or the run. `fit` gives each as a `TrainingWarning` too
-    calibration_ : after `calibrate`, the share of texts that will be answered, and the promise
+    calibration_ : `calibrate`'s rule, with its `precision` and the share `answered`, or else `None`
 
     Examples
     --------
@@ -132,8 +132,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             class_weight=self.class_weight,
             seed=self.seed,
         )
-        names = None if self.label_names is None else as_label_names(self.label_names)
-        origin = Origin(names, getattr(self, "_model", None) if self.warm_start else None)
+        earlier = getattr(self, "_model", None) if self.warm_start else None
+        # Names are only a way to begin.
+        names = None if earlier or self.label_names is None else as_label_names(self.label_names)
+        origin = Origin(names, earlier, dict(flatten(self.settings or {})).keys())
         if names and y is None:
             X = as_texts(X)
             y = [None] * len(X)
@@ -217,9 +219,13 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         result = calibrate(self._fitted(), self._labeled(X, y), precision, reject_label)
         self._model = result.model
-        self.calibration_ = result.to_dict()
         _warn(result.warnings, LstmixWarning)
         return self
+
+    @property
+    def calibration_(self) -> dict[str, Any] | None:
+        rule = self._fitted().record.rule
+        return rule.model_dump() if rule else None
 
     def drift(self, X: Any) -> Drift:
         """Whether these new texts differ from those that the model saw, and groups of unfamiliar ones."""
@@ -255,7 +261,6 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _adopt(self, model: Classifier, problems: list[str]) -> Self:
         self._model = model
-        self.__dict__.pop("calibration_", None)
         is_mixed = len({type(label) for label in model.labels}) > 1
         self.classes_ = np.array(
             model.labels, dtype=object if is_mixed or isinstance(model.labels[0], str) else None

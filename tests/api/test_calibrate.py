@@ -82,10 +82,18 @@ def test_bad_input_writes_nothing(call_cli, model_folder, tmp_path, flags, n_row
     assert not (tmp_path / "new").exists()
 
 
-def test_copies_of_a_row_prove_nothing(classifier):
-    texts, labels = toy_rows(10, 5)
-    with pytest.raises(lstmix.LstmixError, match="10 rows cannot prove"):
-        copy.copy(classifier).calibrate(texts * 50, labels * 50)
+def test_a_text_that_often_comes_counts_as_often(classifier):
+    texts, labels = toy_rows(200, 5)
+    with pytest.raises(lstmix.LstmixError, match="a precision of 95%"):
+        copy.copy(classifier).calibrate(
+            texts + ["goal match team coach league"] * 100, labels + ["food"] * 100
+        )
+
+
+def test_rows_with_no_label_are_outside_the_promise(classifier):
+    texts, labels = toy_rows(200, 5)
+    with pytest.warns(lstmix.LstmixWarning, match="the promise does not cover"):
+        copy.copy(classifier).calibrate([*texts, "the a"], [*labels, None])
 
 
 def test_a_multi_label_model_says_why_not(multi_label_classifier):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pytest
 
 import lstmix
+from lstmix.data.worksheets import GIVEN, MARK
 from tests.toy import TINY, TINY_FLAGS, multi_label_rows, relation_rows, toy_rows, write_rows
 
 CPU = ("--device", "cpu")
@@ -155,6 +156,8 @@ def test_audit(case, printed):
     lines = printed("audit", case.data, "--count", 5, "--seed", 3)
     assert len(lines) == 5
     # A file's lines count from 1.
+    for line in lines:  # These are for reading the lines back.
+        del line[GIVEN], line[MARK]
     assert audit.to_dict()["rows"] == [line | {"row": line["row"] - 1} for line in lines]
 
 

@@ -87,8 +87,7 @@ def test_no_label_is_lost(data, call_cli, model_folder, tmp_path_factory):
 
     columns, *suggested = read_sheet(sheet)
     assert len(suggested) == labels.count("")
-    # A column that was named by its number has another in the worksheet.
-    places = ["label"] if "4" in options.get("label_columns", ()) else ["label", header[3]]
+    places = ["label", header[3]]
     typed = {}
     for row, cells in enumerate(suggested, 1):
         label = data.draw(st.sampled_from(["", *LABELS]))
@@ -120,7 +119,8 @@ def test_a_workbook_keeps_text_as_text_and_offers_the_labels(call_cli, model_fol
     )
     workbook = openpyxl.load_workbook(tmp_path / "next.xlsx")
     header, first = list(workbook.active.rows)[:2]
-    assert [cell.value for cell in header[:7]] == ["row", "text", "label", "id", "note", "body", "category"]
+    names = ["row", "text", "label", "id", "note", "body", "category", "predicted_label"]
+    assert [cell.value for cell in header[:8]] == names
     assert (first[3].value[:2], first[4].value[:3], first[4].data_type) == ("00", "=1+", "s")
     rules = workbook.active.data_validations.dataValidation
     assert {(str(rule.sqref), rule.formula1) for rule in rules} == {
@@ -139,6 +139,47 @@ def test_a_correction_in_either_column_of_an_audit_counts(call_cli, export, tmp_
     type_in(sheet, {(1, columns.index(column)): "sport"})
     merged = read_datasets([export, sheet], ReadOptions())
     assert (merged.labels, merged.n_overridden) == (toy_rows(60)[1], 1)
+
+
+def test_an_untouched_audit_overrides_nothing(call_cli, tmp_path):
+    rows = [
+        *zip(*toy_rows(60), strict=True),
+        *[("goal match team", "sport")] * 9,
+        ("goal match team", "food"),
+    ]
+    export = tmp_path / "export.csv"
+    write_csv(export, [["text", "label"], *rows])
+    assert call_cli("audit", export, "--count", 3, "-o", tmp_path / "doubtful.csv").returncode == 0
+    assert [row[2] for row in read_sheet(tmp_path / "doubtful.csv")[1:2]] == ["goal match team"]
+    merged = read_datasets([export, tmp_path / "doubtful.csv"], ReadOptions())
+    assert sorted(zip(merged.texts, merged.labels, strict=True)) == sorted(rows)
+
+
+def test_marks_and_bare_labels_count_in_a_rearranged_sheet(call_cli, multi_label_classifier, tmp_path):
+    multi_label_classifier.save(tmp_path / "model")
+    export = tmp_path / "export.csv"
+    write_csv(
+        export,
+        [
+            ["subject", "body", "food", "sport"],
+            ["a", "soup", 1, 0],
+            ["b", "goal", "", ""],
+            ["c", "oven", "", ""],
+        ],
+    )
+    sheet = tmp_path / "sheet.csv"
+    assert call_cli("suggest", tmp_path / "model", export, "-o", sheet).returncode == 0
+    columns, *rows = read_sheet(sheet)
+    for cells in rows:
+        column, typed = {"b goal": ("sport", "1"), "c oven": ("labels", "food")}[cells[1]]
+        cells[columns.index(column)] = typed
+    write_csv(sheet, [["who", *columns[1:]], *rows])
+    merged = read_datasets([export, sheet], ReadOptions())
+    assert dict(zip(merged.texts, merged.labels, strict=True)) == {
+        "a soup": ("food",),
+        "b goal": ("sport",),
+        "c oven": ("food",),
+    }
 
 
 def test_a_reviewer_sees_the_guess_that_was_withheld(call_cli, classifier, model_folder, export, tmp_path):

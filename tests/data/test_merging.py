@@ -1,8 +1,6 @@
 import csv
 import json
 
-import pytest
-
 import lstmix
 from lstmix.data import ReadOptions
 from lstmix.data.merging import read_datasets
@@ -55,15 +53,20 @@ def test_a_file_with_lists_makes_the_whole_multi_label(tmp_path):
     assert len(data.declared) == 3
 
 
-def test_a_file_without_labels_is_refused_unless_none_are_needed(tmp_path):
-    labeled = table(tmp_path / "a.csv", ["text", "label"], ["one", "x"])
-    bare = table(tmp_path / "b.csv", ["id", "text"], ["7", "two"])
-    with pytest.raises(lstmix.LstmixError, match=r"b\.csv: cannot tell which column is the label"):
-        read_datasets([labeled, bare], ReadOptions())
-    data = read_datasets([labeled, bare], ReadOptions(), needs_labels=False)
+def test_a_file_with_no_column_of_labels_is_unlabelled_text(tmp_path):
+    bare = table(tmp_path / "a.csv", ["id", "text"], ["7", "one"], ["8", "two"])
+    labeled = table(tmp_path / "b.csv", ["text", "label"], ["one", "x"])
+    data = read_datasets([bare, labeled], ReadOptions())
     assert (pairs(data), data.unlabeled) == ([("one", "x")], ["two"])
+    assert "a.csv: Found no labels" in data.warnings[0]
 
 
-def test_a_table_that_only_starts_like_a_worksheet_keeps_its_title(tmp_path):
-    path = table(tmp_path / "a.csv", ["row", "text", "label", "title"], [1, "body", "x", "head"])
-    assert read_datasets([path], ReadOptions()).texts == ["head body"]
+def test_beside_names_columns_of_flags_are_no_labels(tmp_path):
+    path = table(tmp_path / "a.csv", ["text", "is_vip", "is_open"], ["one", 1, 0], ["two", 0, 1])
+    assert read_datasets([path], ReadOptions(), has_names=True).unlabeled == ["one", "two"]
+
+
+def test_a_table_that_only_starts_like_a_worksheet_reads_as_any_other(tmp_path):
+    header = ["row", "text", "label", "title", "topic"]
+    path = table(tmp_path / "a.csv", header, [1, "body", "x", "head", "web"], [2, "other", "", "", "web"])
+    assert pairs(read_datasets([path], ReadOptions())) == [("head body", "x")]

@@ -113,6 +113,12 @@ def test_the_network_starts_where_the_earlier_one_ended():
     np.testing.assert_allclose(model.predict_proba(texts), earlier.predict_proba(texts), atol=0.01)
 
 
+def test_a_setting_can_go_back_to_its_default():
+    earlier = TextClassifier(settings=TINY | {"teacher.blend": False}).fit(*toy_rows(120))
+    model = going_on(earlier).set_params(settings={"teacher.blend": True}).fit(*toy_rows(120))
+    assert model._model.linear
+
+
 def test_labels_with_no_rows_are_not_forgotten(classifier):
     model = going_on(classifier).fit(*weather_rows(40))
     assert model.score(*three_topics(100, 3)) > 0.9

@@ -1,6 +1,7 @@
 """Gives a model a rule: answer only where a promised precision holds."""
 
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from pathlib import Path
 
 from lstmix.analysis.metrics import Outcome
@@ -20,6 +21,7 @@ from lstmix.model.folder import check_beside, save_model
 from lstmix.model.record import Rule
 
 _CONFIDENCE = 0.95
+_USUAL_COPIES = 0.1
 # The top probability alone, and with familiarity, which is better at texts of no class. They share the risk.
 _FAMILIARITY_WEIGHTS = (0.0, 2.0)
 _RISK = (1 - _CONFIDENCE) / len(_FAMILIARITY_WEIGHTS)
@@ -55,10 +57,10 @@ def calibrate(
 ) -> Calibrated:
     """`data` is a random sample of the traffic, which the model did not train on. `model` is not changed."""
     _check(model, precision, reject_label)
-    data, warnings = _without_copies(data)
+    warnings = _sample_warnings(data)
     reject_label = _as_in(data, reject_label)
     labels = [label for label in data.labels if label != reject_label]
-    in_scope = replace(data, labels=labels) if labels else data
+    in_scope = replace(data, labels=labels or data.labels, unlabeled=[])
     warnings += check_test_data(in_scope, model, path)
     probabilities, is_cut = model.score(data.texts)
     right = Outcome.of(model.task, probabilities, data.labels).right
@@ -111,9 +113,9 @@ def calibrate_to_folder(
 
 def _check(model: Classifier, precision: float, reject_label: Label | None) -> None:
     """Finds the mistakes that need no data to find."""
-    if not 0 < precision < 1:
+    if not (isinstance(precision, Real) and 0 < precision < 1):
         raise LstmixError(
-            f"The precision is a share above 0 and below 1, such as 0.95, and not {precision:g}. "
+            f"The precision is a share above 0 and below 1, such as 0.95, and not {quoted(precision)}. "
             "No number of rows can prove a precision of 1."
         )
     if not model.task.is_exclusive:
@@ -128,12 +130,19 @@ def _check(model: Classifier, precision: float, reject_label: Label | None) -> N
         )
 
 
-def _without_copies(data: Dataset) -> tuple[Dataset, list[str]]:
-    """The guarantee counts each row as fresh evidence, which a copy is not."""
-    rows = {(duplicate_key(text), label): text for text, label in zip(data.texts, data.labels, strict=True)}
-    n_copies = len(data.texts) - len(rows)
-    warnings = [f"Left out {counted(n_copies, 'row')} that repeated another."] if n_copies else []
-    return replace(data, texts=list(rows.values()), labels=[label for _, label in rows], places=()), warnings
+def _sample_warnings(data: Dataset) -> list[str]:
+    warnings = []
+    if data.unlabeled:
+        warnings.append(
+            f"Left out {counted(len(data.unlabeled), 'row')} with no label, so the promise does not cover "
+            f"such texts. If they fit no class, label them so, and pass {option('reject_label')}."
+        )
+    n_copies = len(data.texts) - len(set(map(duplicate_key, data.texts)))
+    if n_copies > _USUAL_COPIES * len(data.texts):
+        warnings.append(
+            f"{counted(n_copies, 'row')} repeat another's text. The promise takes it that new texts do too."
+        )
+    return warnings
 
 
 def _as_in(data: Dataset, reject_label: Label | None) -> Label | None:

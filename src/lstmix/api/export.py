@@ -43,6 +43,10 @@ def export(
     save_model(exported, out, overwrite=overwrite)
 
     warnings = []
+    if int8 and model.record.rule:
+        warnings.append(
+            "The promised precision was proved before rounding. Calibrate the export to be sure of it."
+        )
     if agreement.labels < _USUAL_AGREEMENT:
         advice = f"Export without {option('int8', True)}"
         if not check:

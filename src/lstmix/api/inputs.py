@@ -59,10 +59,10 @@ def read_training_data(
     config: Config,
     monitor: Monitor,
     *,
-    needs_labels: bool = True,
+    has_names: bool = False,
 ) -> TrainingData:
-    """Several `paths` are one table."""
-    data = _announced(read_datasets(paths, options, needs_labels=needs_labels), "Data", monitor)
+    """Several `paths` are one table. A run that `has_names` to learn from needs no labels."""
+    data = _announced(read_datasets(paths, options, has_names=has_names), "Data", monitor)
     if unlabeled:
         # The format describes the labelled file; the unlabelled ones are often plain text.
         suffix = paths[0].suffix

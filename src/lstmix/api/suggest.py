@@ -14,7 +14,6 @@ from lstmix.core.errors import LstmixError
 from lstmix.core.messages import Place, check_range, counted
 from lstmix.core.results import Result
 from lstmix.data import Label, ReadOptions, limits
-from lstmix.data.columns import usual_label_columns
 from lstmix.data.examples import Examples, open_examples
 from lstmix.data.predictions import Prediction
 from lstmix.data.table import Row, is_blank
@@ -33,10 +32,14 @@ class SuggestedRow(NamedTuple):
 
 @dataclass(frozen=True)
 class Suggestions(Result):
-    """`rows` are the least sure first. `choices` are the labels known so far."""
+    """`rows` are the least sure first. `choices` are the labels known so far.
+
+    If the rows have labels already, `given` is the column of those.
+    """
 
     rows: list[SuggestedRow]
     columns: OwnColumns
+    given: int | None
     choices: list[Label]
     is_multi_label: bool
     unit: str
@@ -55,7 +58,8 @@ def suggest_from_file(model: Classifier | None, path: Path, options: ReadOptions
     with open_examples(path, options, needs_labels=False) as examples:
         labels = examples.label_columns()
         picks = _picks(model, _unlabeled(examples, labels, task), count)
-    if labels and not picks and path.is_file():
+    is_relabeling = bool(labels) and not picks and path.is_file()
+    if is_relabeling:
         with open_examples(path, options, needs_labels=False) as examples:
             picks = _picks(model, _unlabeled(examples, [], task), count)
         warnings.append(f"Every row of {path} has a label already. Picked as if none had.")
@@ -67,13 +71,14 @@ def suggest_from_file(model: Classifier | None, path: Path, options: ReadOptions
     rows = []
     for pick, prediction in zip_longest(picks, predictions):
         place, cells = pick.key
-        # A label that stood here would pass for one that the reviewer gave.
-        blanked = [None if index in labels else cell for index, cell in enumerate(cells)]
-        rows.append(SuggestedRow(place, pick.text, blanked, prediction))
-    has_marks = len(set(labels) - set(usual_label_columns(examples.table.columns))) > 1
+        rows.append(SuggestedRow(place, pick.text, cells, prediction))
+    if is_relabeling and len(labels) > 1:  # Full columns of 0 and 1 may well be no labels at all.
+        labels = []
+    has_marks = len(labels) > 1 and not examples.is_worksheet
     return Suggestions(
         rows,
         own_columns(examples.table, examples.layout.text, labels),
+        given=labels[0] if is_relabeling and labels else None,
         choices=model.labels if model else [],
         is_multi_label=not model.task.is_exclusive if model else has_marks,
         unit=examples.table.unit,

@@ -1,6 +1,7 @@
 """Trains a model, in memory or into a folder."""
 
 import time
+from collections.abc import Collection
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,7 +11,6 @@ from lstmix.api.inputs import TrainingData
 from lstmix.api.torchrun import is_one_of_several
 from lstmix.config.schema import Config
 from lstmix.core.errors import LstmixError
-from lstmix.core.messages import either
 from lstmix.core.progress import Monitor
 from lstmix.core.results import Result
 from lstmix.data.label_names import LabelNames
@@ -38,16 +38,20 @@ class Training(Result):
 
 @dataclass(frozen=True)
 class Origin:
-    """What a run has besides its data: the labels' `names`, or an `earlier` model to go on from."""
+    """What a run has besides its data: the labels' `names`, or an `earlier` model to go on from.
+
+    `given` are the keys that the user set, which override the earlier model's even with a default value.
+    """
 
     names: LabelNames | None = None
     earlier: Classifier | None = None
+    given: Collection[str] = ()
 
     def __post_init__(self) -> None:
         if self.names and self.earlier:
-            both = either(command="--label-names and --from", python="label_names and warm_start")
             raise LstmixError(
-                f"{both} do not go together. Label a few rows for each new label, or train a new model."
+                "Label names are for a first model, and cannot go with an earlier one. "
+                "Label a few rows for each new label, or train a new model."
             )
 
 
@@ -106,7 +110,7 @@ def train_to_folder(
 def _settled(inputs: TrainingData, config: Config, origin: Origin, monitor: Monitor) -> Config:
     data, dev = inputs
     if origin.earlier:
-        return continued_settings(config, continuable(origin.earlier, data), data, monitor)
+        return continued_settings(config, origin.given, continuable(origin.earlier, data), data, monitor)
     if origin.names:
         return settled_for_names(config, data, dev, origin.names, monitor)
     return settled(config, data, dev, monitor)

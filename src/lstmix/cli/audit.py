@@ -44,13 +44,11 @@ def audit(
     if not is_shown:
         is_multi_label = not found.task.is_exclusive
         label, _ = answer_keys(is_multi_label)
-        n_given = bool(own.labels)
-        first = ["row", label, "text", "doubt", *[GIVEN] * n_given]
+        before = ["row", label, "text", "doubt"]
         cells = [
-            (each.row, each.label, each.text, each.doubt, *[each.label] * n_given, *own_cells[each.row])
-            for each in rows
+            (each.row, each.label, each.text, each.doubt, each.label, *own_cells[each.row]) for each in rows
         ]
-        layout = worksheet_layout(first, own, found.task.labels, is_multi_label)
+        layout = worksheet_layout(before, [GIVEN, *own.header], own, found.task.labels, is_multi_label)
         write_worksheet(output, layout, cells, predictions)
     elif rows:
         headings = [dataset.unit.title(), "Given", "Text"]

@@ -13,6 +13,7 @@ from lstmix.core.messages import counted
 from lstmix.core.terminal import err, out, warn
 from lstmix.data.limits import MAX_SUGGESTIONS
 from lstmix.data.predictions import answer_keys
+from lstmix.data.worksheets import GIVEN, MARK
 from lstmix.data.writing import check_output_path
 
 
@@ -52,8 +53,13 @@ def suggest(
         return
     label, _ = answer_keys(found.is_multi_label)
     own = found.columns
-    rows = [[each.row, each.text, None, *own.cells(each.cells)] for each in found.rows]
-    layout = worksheet_layout(["row", "text", label], own, found.choices, found.is_multi_label)
+    given = [] if found.given is None else [found.given]
+    rows = [
+        [each.row, each.text, None, *own.cells(each.cells), *(each.cells[index] for index in given)]
+        for each in found.rows
+    ]
+    before = ["row", "text", label, *own.names]
+    layout = worksheet_layout(before, [MARK, *[GIVEN] * len(given)], own, found.choices, found.is_multi_label)
     write_worksheet(output, layout, rows, predictions)
     if output:
         how = ' with lists such as ["a", "b"]' if found.is_multi_label else ""

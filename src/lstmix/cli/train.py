@@ -64,11 +64,11 @@ def train(
     options = reading.options
     display = Display()
     names = read_label_names(label_names, options) if label_names else None
-    inputs = read_training_data(data, unlabeled or [], dev, options, config, display, needs_labels=not names)
+    inputs = read_training_data(data, unlabeled or [], dev, options, config, display, has_names=bool(names))
     from lstmix.api.train import Origin, can_resume, train_to_folder
     from lstmix.model.folder import load_model
 
-    origin = Origin(names, load_model(earlier, device, whole=True) if earlier else None)
+    origin = Origin(names, load_model(earlier, device, whole=True) if earlier else None, recipe.given.keys())
     try:
         with display:
             training = train_to_folder(

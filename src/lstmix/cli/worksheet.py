@@ -26,14 +26,21 @@ _MAX_SHOWN_CHARACTERS = 200
 
 
 def worksheet_layout(
-    first: list[str], own: OwnColumns, choices: Sequence[Label], is_multi_label: bool
+    before: list[str], after: list[str], own: OwnColumns, choices: Sequence[Label], is_multi_label: bool
 ) -> Output:
-    """`first` are the worksheet's own columns, which come before the user's."""
+    """The columns `before` and `after` the prediction's include the user's `own`."""
     label, _ = answer_keys(is_multi_label)
     # Several of the user's are 0/1 columns, which take no names.
     to_fill = [label, *(own.labels if len(own.labels) == 1 else [])]
-    table = Table("", [*first, *own.names], iter(()))
-    return Output(table, choices, is_multi_label=is_multi_label, json_prefix="predicted_", to_fill=to_fill)
+    table = Table("", [*before, *after], iter(()))
+    return Output(
+        table,
+        choices,
+        is_multi_label=is_multi_label,
+        json_prefix="predicted_",
+        to_fill=to_fill,
+        n_before=len(before),
+    )
 
 
 def write_worksheet(

@@ -48,7 +48,7 @@ def choose_layout(table: Table, source: Source, head: Callable[[], list[Row]]) -
 
 
 def label_columns(table: Table, source: Source, layout: Layout, head: Callable[[], list[Row]]) -> list[int]:
-    """Where a table that need not have labels has them."""
+    """Where a table that need not have labels has them. Only the rows of `head` can show 0/1 columns."""
     return _Chooser(table, source).any_labels(layout.text, head)
 
 
@@ -76,20 +76,11 @@ def count_known_names(cells: Sequence[object], options: ReadOptions) -> int:
     return sum(isinstance(cell, str) and _folded(cell) in known for cell in cells)
 
 
-def usual_label_columns(columns: Sequence[str]) -> list[int]:
-    names = (*_LABEL_NAMES, *_OTHER_LABEL_NAMES)
-    return [index for index, name in enumerate(columns) if _folded(name) in names]
-
-
-def usual_title_columns(columns: Sequence[str]) -> list[int]:
-    return [index for index, name in enumerate(columns) if _folded(name) in _TITLE_NAMES]
-
-
-def named_columns(columns: Sequence[str], names: Sequence[str]) -> list[int] | None:
-    """`None` unless there is a column for each of `names`."""
+def named_columns(columns: Sequence[str], names: Sequence[str]) -> list[int]:
+    """Empty unless there is a column for each of `names`."""
     folded = list(map(_folded, columns))
     if not all(_folded(name) in folded for name in names):
-        return None
+        return []
     return [columns.index(name) if name in columns else folded.index(_folded(name)) for name in names]
 
 

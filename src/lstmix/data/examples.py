@@ -9,7 +9,7 @@ from typing import Any
 
 from lstmix.config.schema import TaskName
 from lstmix.core.errors import LstmixError
-from lstmix.core.messages import quoted
+from lstmix.core.messages import Place, quoted
 from lstmix.data.columns import choose_layout, describe_layout, label_columns
 from lstmix.data.entities import entity_pair
 from lstmix.data.formats import read_table
@@ -17,7 +17,7 @@ from lstmix.data.formats.folders import FOLDERS, data_file_in
 from lstmix.data.formulas import unescape_formula
 from lstmix.data.indicators import declared_labels, marked_labels
 from lstmix.data.label_lists import parse_answer
-from lstmix.data.labels import Answer, Label, answer_key
+from lstmix.data.labels import Answer, Label, answer_key, labels_in
 from lstmix.data.memory import joined_text
 from lstmix.data.options import ReadOptions
 from lstmix.data.source import Source
@@ -38,12 +38,18 @@ class Examples:
         self.source = source
         self.table = table
         self._declared_by: dict[Layout, list[Label]] = {}
-        self._worksheet = find_worksheet(table, source, self._head)
+        # The rows of a worksheet whose label is still the one that it was written with.
+        self.unchanged: set[Place] = set()
+        self._worksheet = find_worksheet(table, source.options, self._head)
         if self._worksheet:
             first = self._worksheet.layouts[0]
             self.layout = first if source.needs_labels else Layout(first.text)
         else:
             self.layout = choose_layout(table, source, self._head)
+
+    @property
+    def is_worksheet(self) -> bool:
+        return self._worksheet is not None
 
     @property
     def description(self) -> str:
@@ -57,17 +63,20 @@ class Examples:
         self.table = replace(self.table, rows=chain(head, self.table.rows))
         return head
 
-    def label_columns(self) -> list[int]:
-        """For a table that was opened without labels. Call it before reading the rows."""
+    def label_columns(self, *, with_marks: bool = True) -> list[int]:
+        """For a table that was opened without labels. Call it before reading the rows.
+
+        Without `with_marks`, columns of 0 and 1 are labels only if the user says so.
+        """
         if self._worksheet:
             return [index for layout in self._worksheet.layouts for index in layout.labels]
-        return label_columns(self.table, self.source, self.layout, self._head)
+        return label_columns(self.table, self.source, self.layout, self._head if with_marks else list)
 
-    def take_any_labels(self) -> None:
+    def take_any_labels(self, *, with_marks: bool) -> None:
         """Has a table that was opened without labels read those that it has."""
         if self._worksheet:
             self.layout = self._worksheet.layouts[0]
-        elif not self.table.layout and self.label_columns():
+        elif not self.table.layout and self.label_columns(with_marks=with_marks):
             self.source.needs_labels = True
             self.layout = choose_layout(self.table, self.source, self._head)
 
@@ -109,7 +118,12 @@ class Examples:
         typed = [answer for answer in filled if given is None or answer_key(answer) != answer_key(given)]
         if len(set(map(answer_key, typed))) > 1:
             self.source.notes.count("Two columns have different labels in {}: took the first.", place)
-        return next(iter(typed or filled), None)
+        if filled and not typed:
+            self.unchanged.add(place)
+        answer = next(iter(typed or filled), None)
+        if answer is None or not self._worksheet.is_multi_label:
+            return answer
+        return tuple(labels_in([answer]))
 
     def _answer(self, row: Row, layout: Layout) -> Answer | None:
         place, cells = row

@@ -23,7 +23,7 @@ def to_answer(value: object) -> Answer | None:
 def parse_answer(cell: object, separator: str | None) -> Answer | None:
     """As `to_answer`, for a cell of a file, where a string may spell out a list."""
     if isinstance(cell, str) and (text := cell.strip()):
-        if (items := _typed_list(text)) is not None:
+        if (items := typed_list(text)) is not None:
             return to_answer(items)
         if separator:
             return to_answer(split_labels(text, separator))
@@ -37,7 +37,7 @@ def split_labels(text: str, separator: str) -> list[str]:
     return [part.strip() for part in (inside[1] if inside else text).split(separator) if part.strip()]
 
 
-def _typed_list(text: str) -> list[object] | None:
+def typed_list(text: str) -> list[object] | None:
     if not text.startswith("["):
         return None
     with suppress(ValueError, RecursionError):

@@ -4,29 +4,33 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from lstmix.core.errors import LstmixError
-from lstmix.core.messages import Notes, Place, counted, quoted
+from lstmix.core.messages import Notes, Place, counted, option, quoted
 from lstmix.data.dataset import Dataset, DatasetBuilder
+from lstmix.data.examples import Examples, open_examples
 from lstmix.data.formulas import without_escapes
 from lstmix.data.labels import Answer, Label, answer_key, label_key, labels_in
 from lstmix.data.options import ReadOptions
-from lstmix.data.reading import read_dataset
+from lstmix.data.reading import dataset_of, read_dataset
 
 
 class _Row(NamedTuple):
+    """A row that `is_unchanged` only repeats, in a worksheet, the label that it had."""
+
     place: str
     text: str
     answer: Answer | None
+    is_unchanged: bool = False
 
 
-def read_datasets(paths: Sequence[Path], options: ReadOptions, *, needs_labels: bool = True) -> Dataset:
-    """Copies of a text within one file are all kept, as they are when it is read alone."""
+def read_datasets(paths: Sequence[Path], options: ReadOptions, *, has_names: bool = False) -> Dataset:
+    """A file need have no column of labels if there are others, or if the run `has_names` to learn from."""
     if len(paths) == 1:
-        return read_dataset(paths[0], options, needs_labels=needs_labels)
-    options = replace(options, is_shared=True)
+        return _read_any(paths[0], options, has_names)[0] if has_names else read_dataset(paths[0], options)
     table: dict[str, list[_Row]] = {}
     descriptions = []
     warnings = []
@@ -34,9 +38,9 @@ def read_datasets(paths: Sequence[Path], options: ReadOptions, *, needs_labels: 
     tasks = set()
     n_overridden = 0
     for path in paths:
-        part = read_dataset(path, options, needs_labels=needs_labels)
+        part, examples = _read_any(path, options, has_names)
         was_empty = not table
-        n_filled, n_changed, n_added = _lay_over(table, _rows_by_text(part, path))
+        n_filled, n_changed, n_added = _lay_over(table, _rows_by_text(part, path, examples.unchanged))
         n_overridden += n_changed
         effect = (
             f"; it filled {counted(n_filled, 'blank')}, overrode {counted(n_changed, 'label')} "
@@ -44,13 +48,15 @@ def read_datasets(paths: Sequence[Path], options: ReadOptions, *, needs_labels: 
         )
         descriptions.append(f"{path}: {part.description}{'' if was_empty else effect}")
         warnings += [f"{path}: {warning}" for warning in part.warnings]
+        if not examples.layout.labels:
+            warnings.append(f"{path}: Found no labels. If a column has them, pass {option('label_column')}.")
         declared |= {label_key(label): label for label in part.declared}
         tasks.add(part.task)
 
     builder = DatasetBuilder(Notes(), _error, list(declared.values()))
     for rows in table.values():
         for row in rows:
-            builder.add(*row)
+            builder.add(row.place, row.text, row.answer)
     # The rows that are left may all have one label each.
     merged = builder.build(". ".join(descriptions), "row", "multi-label" if "multi-label" in tasks else None)
     return replace(
@@ -58,12 +64,18 @@ def read_datasets(paths: Sequence[Path], options: ReadOptions, *, needs_labels: 
     )
 
 
-def _rows_by_text(part: Dataset, path: Path) -> dict[str, list[_Row]]:
+def _read_any(path: Path, options: ReadOptions, has_names: bool) -> tuple[Dataset, Examples]:
+    with open_examples(path, options, needs_labels=False) as examples:
+        examples.take_any_labels(with_marks=not has_names)  # Names are for single labels.
+        return dataset_of(examples), examples
+
+
+def _rows_by_text(part: Dataset, path: Path, unchanged: set[Place]) -> dict[str, list[_Row]]:
     rows = defaultdict(list)
     for place, text, answer in zip(part.places, part.texts, part.labels, strict=True):
         where = f"{path}:{place}"
         # Blank texts are not copies of one another.
-        rows[_text_key(text) or where].append(_Row(where, text, answer))
+        rows[_text_key(text) or where].append(_Row(where, text, answer, place in unchanged))
     for text in part.unlabeled:
         rows[_text_key(text)].append(_Row(str(path), text, None))
     return rows
@@ -83,13 +95,17 @@ def _lay_over(table: dict[str, list[_Row]], later: dict[str, list[_Row]]) -> tup
         if key not in table:
             table[key] = rows
             n_added += len(rows)
-        elif labeled := [row for row in rows if row.answer is not None]:
-            new = {answer_key(row.answer) for row in rows if row.answer is not None}
-            old = [row.answer for row in table[key] if row.answer is not None]
-            n_filled += not old
-            n_changed += sum(answer_key(answer) not in new for answer in old)
-            # The text is as it first came, and not as a worksheet had to spell it.
-            table[key] = [row._replace(text=table[key][0].text) for row in labeled]
+            continue
+        old = [row.answer for row in table[key] if row.answer is not None]
+        labeled = [row for row in rows if row.answer is not None and not (old and row.is_unchanged)]
+        if not labeled:
+            continue
+        new = {answer_key(row.answer) for row in labeled if row.answer is not None}
+        n_filled += not old
+        n_changed += sum(answer_key(answer) not in new for answer in old)
+        # Labelled copies keep their number, and the text stays as it was before a worksheet had to spell it.
+        copies = islice(cycle(labeled), max(len(labeled), len(old)))
+        table[key] = [row._replace(text=table[key][0].text) for row in copies]
     return n_filled, n_changed, n_added
 
 

@@ -12,17 +12,13 @@ Columns = str | int | Sequence[str | int] | None
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """A column is a name, or a number from 1. Whatever is left out follows from the file.
-
-    `is_shared` says that the columns may be those of another file, and so need not fit a worksheet.
-    """
+    """A column is a name, or a number from 1. Whatever is left out follows from the file."""
 
     text_columns: tuple[str, ...] = ()
     label_columns: tuple[str, ...] = ()
     format: str | None = None
     encoding: str = "utf-8"
     label_separator: str | None = None
-    is_shared: bool = False
 
     @classmethod
     def of(

@@ -14,17 +14,12 @@ from lstmix.data.options import ReadOptions
 from lstmix.data.table import Row
 
 
-def read_dataset(
-    path: Path, options: ReadOptions, task: TaskName | None = None, *, needs_labels: bool = True
-) -> Dataset:
+def read_dataset(path: Path, options: ReadOptions, task: TaskName | None = None) -> Dataset:
     """The rows of a file or folder with labels. A row whose label is blank is unlabelled text.
 
     Without `task`, it follows from the data. With it, answers take its shape, or the row is refused.
-    Without `needs_labels`, the file need have no column for them.
     """
-    with open_examples(path, options, needs_labels=needs_labels) as examples:
-        if not needs_labels:
-            examples.take_any_labels()
+    with open_examples(path, options, needs_labels=True) as examples:
         return dataset_of(examples, task)
 
 

@@ -28,7 +28,8 @@ class Output:
 
     `json_prefix` goes before the answer's keys in JSON, where the input has labels of its own.
     `may_abstain` adds a column for the best guess. A person will fill in the columns `to_fill` with labels.
-    With no `labels` there is no model, and so there are no predictions.
+    With no `labels` there is no model, and so there are no predictions. Their columns come after the
+    table's first `n_before`, or else after all.
     """
 
     table: Table
@@ -38,6 +39,11 @@ class Output:
     json_prefix: str = ""
     may_abstain: bool = False
     to_fill: Sequence[str] = ()
+    n_before: int | None = None
+
+    def arranged(self, cells: Sequence[Any], added: Sequence[Any]) -> list[Any]:
+        place = len(cells) if self.n_before is None else self.n_before
+        return [*cells[:place], *added, *cells[place:]]
 
     @property
     def keys(self) -> tuple[str, str]:
@@ -140,7 +146,7 @@ def _parquet_writer(file: IO[bytes], output: Output) -> Iterator[Write]:
     pair = [label_type, pyarrow.float64()]
     answer = list(map(pyarrow.list_, pair)) if output.is_multi_label else pair
     if output.labels:
-        types = types + answer + pair * len(output.ranks) + answer[:1] * output.may_abstain
+        types = output.arranged(types, answer + pair * len(output.ranks) + answer[:1] * output.may_abstain)
     schema = pyarrow.schema(zip(_column_names(output), types, strict=True))
 
     def column(cells: Sequence[Any], kind: Any) -> Any:
@@ -171,7 +177,7 @@ def _column_names(output: Output) -> list[str]:
     added += [f"predicted_{name}_{rank}" for rank in output.ranks for name in ("label", "score")]
     added += [BEST_GUESS] * output.may_abstain
     columns = [f"input_{name}" if name in added else name for name in output.table.columns]
-    return _distinct(columns) + added
+    return output.arranged(_distinct(columns), added)
 
 
 def _distinct(columns: Sequence[str]) -> list[str]:
@@ -190,15 +196,12 @@ def _joined(
 ) -> list[list[Any]]:
     if not output.labels:
         return list(map(list, rows))
-    return [
-        [
-            *cells,
-            *prediction.answer,
-            *(value for rank in output.ranks for value in prediction.top[rank - 1]),
-            *[prediction.best_guess] * output.may_abstain,
-        ]
-        for cells, prediction in zip(rows, predictions, strict=True)
-    ]
+
+    def added(prediction: Prediction) -> list[Any]:
+        others = [value for rank in output.ranks for value in prediction.top[rank - 1]]
+        return [*prediction.answer, *others, *[prediction.best_guess] * output.may_abstain]
+
+    return [output.arranged(cells, added(each)) for cells, each in zip(rows, predictions, strict=True)]
 
 
 def _text(cell: Any) -> str | None:

@@ -61,6 +61,7 @@ def agreement(source: Classifier, exported: Classifier, texts: list[str]) -> Agr
     expected = source.probabilities(texts)
     actual = exported.probabilities(texts)
     same = (source.chosen(expected) == exported.chosen(actual)).all(1)
+    same &= source.answered(expected) == exported.answered(actual)
     alone = np.concatenate([exported.probabilities([text]) for text in texts[:_N_TRIED_ALONE]])
     difference = float(np.maximum(abs(expected - actual).max(), abs(expected[: len(alone)] - alone).max()))
     if not difference <= (_MAX_FP32_DIFFERENCE if exported.record.export == "fp32" else 1):

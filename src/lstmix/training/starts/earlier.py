@@ -1,5 +1,6 @@
 """A run that goes on from an earlier model."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -48,13 +49,15 @@ def continuable(earlier: Classifier, data: Dataset) -> Model:
     if earlier.task.name != data.task:
         raise LstmixError(
             f"The earlier model is {earlier.task.name}, and this data is {data.task}. "
-            "Check the labels, or train a new model."
+            "Give several labels as lists, and single ones bare, or train a new model."
         )
     return earlier
 
 
-def continued_settings(config: Config, earlier: Model, data: Dataset, monitor: Monitor) -> Config:
-    """The earlier model's recipe, with whatever `config` changes of the defaults. It is settled."""
+def continued_settings(
+    config: Config, keys: Collection[str], earlier: Model, data: Dataset, monitor: Monitor
+) -> Config:
+    """The earlier model's recipe, settled, with `config`'s `keys` and whatever it changes of the defaults."""
     record = earlier.record
     was = dict(flatten(record.settings.model_dump()))
     given = changes(Config(), config)
@@ -64,7 +67,8 @@ def continued_settings(config: Config, earlier: Model, data: Dataset, monitor: M
                 f"{key} is {was[key]} in the earlier model, and cannot become {given[key]}. "
                 "Leave it as it is, or train a new model."
             )
-    result = updated(record.settings, record.asked | given | {key: was[key] for key in _FIXED})
+    named = {key: value for key, value in flatten(config.model_dump()) if key in keys}
+    result = updated(record.settings, record.asked | named | given | {key: was[key] for key in _FIXED})
     if "teacher.encoder" not in given:
         result = updated(result, {"teacher.encoder": _earlier_encoder(record, monitor)})
     if result.vectors.has_encoder and result.teacher.encoder:
@@ -138,16 +142,17 @@ def _with_recalled(data: Dataset, earlier: Model, config: Config, monitor: Monit
 
 def _with_earlier_scales(record: Record, model: Model, earlier: Model, texts: list[str]) -> Record:
     """With no rows to calibrate on, the network is made as sure as the earlier one, and is blended alike."""
-    sample = texts[:: max(len(texts) // _SAMPLE_TEXTS, 1)]
+    sample = _sample(texts)
 
     def spread(one: Model) -> float:
         logits = one.network.score(one.tokenizer.encode(sample).sequences)
         return max(float(np.std(logits)), 1e-6)
 
     before = earlier.record
+    is_alike = bool(model.linear) == bool(earlier.linear)
     scales = {
         "network": before.calibration.network * spread(earlier) / spread(model),
-        "linear": before.calibration.linear if model.linear else 0.0,
+        "linear": before.calibration.linear if is_alike else record.calibration.linear,
     }
     by_label = dict(zip(before.labels, before.thresholds or [], strict=False))
     thresholds = [by_label.get(label, 0.5) for label in record.labels] if by_label else None
@@ -164,4 +169,14 @@ def _profile(model: Model, earlier: Model, texts: list[str], is_addition: bool) 
         by_label = dict(zip(earlier.labels, before.label_counts, strict=True))
         counts = [count + by_label.get(label, 0) for label, count in zip(model.labels, counts, strict=True)]
         n_rows += before.rows
-    return before.model_copy(update={"rows": n_rows, "label_counts": counts})
+    # More training and more labels stretch familiarity. Texts that the earlier model knew show by how much.
+    sample = _sample(texts)
+    old, new = (one.task.familiarity(one.probabilities(sample)) for one in (earlier, model))
+    is_known = old > max(before.least_familiar, 0)
+    stretch = float(np.median(new[is_known] / old[is_known])) if is_known.any() else 1.0
+    changed = {"rows": n_rows, "label_counts": counts, "least_familiar": stretch * before.least_familiar}
+    return before.model_copy(update=changed)
+
+
+def _sample(texts: list[str]) -> list[str]:
+    return texts[:: max(len(texts) // _SAMPLE_TEXTS, 1)]

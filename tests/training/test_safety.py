@@ -6,7 +6,7 @@ import pytest
 from lstmix import TextClassifier
 from lstmix.config.schema import Config, TrainingConfig
 from lstmix.tasks.single_label import SingleLabel
-from lstmix.training.calibration import calibrate, fit_scale
+from lstmix.training.calibration import BlendPrior, calibrate, fit_scale
 from lstmix.training.schedule import schedule_at
 from lstmix.training.selection import Selection, compare, has_collapsed
 from tests.toy import TINY, toy_rows
@@ -38,7 +38,7 @@ def test_a_few_rows_that_are_all_right_do_not_make_a_model_certain():
 def test_the_blend_leans_on_the_path_that_knows_more():
     logits, targets = honest_logits(2_000)
     noise = np.random.default_rng(1).normal(0, 2, logits.shape)
-    blend = calibrate(THREE, logits, noise, targets)
+    blend = calibrate(THREE, logits, noise, targets, BlendPrior())
     assert blend.network > 10 * blend.linear
 
 

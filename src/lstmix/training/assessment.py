@@ -14,15 +14,13 @@ from lstmix.nn.network import Network
 from lstmix.tasks.base import Task
 from lstmix.tasks.shares import commonest
 from lstmix.text.texts import Labeled
-from lstmix.training.calibration import calibrate
+from lstmix.training.calibration import BlendPrior, calibrate
 from lstmix.training.corpus import Corpus
 from lstmix.training.loop import Loop
 from lstmix.training.selection import compare, has_collapsed
 from lstmix.training.teaching import Teaching
 
 _SAMPLE_TOKENS = 20_000
-# Made-up texts take long to learn from, so a refitted network is well ahead of those that were scored.
-_LINEAR_DISCOUNT = 0.5
 
 
 class HeldOut(NamedTuple):
@@ -61,13 +59,22 @@ def assess(held_out: HeldOut, corpus: Corpus, config: Config) -> tuple[Task, Cal
         result = task.tuned(probabilities, targets) if config.labels.tune_thresholds else task
         return result, result.chosen(probabilities)
 
-    is_underrated = config.training.refit and corpus.made_up
-    calibration = calibrate(task, own, linear, targets, _LINEAR_DISCOUNT if is_underrated else 1.0)
+    calibration = calibrate(task, own, linear, targets, _blend_prior(corpus, config))
     if not len(targets):
         return task, calibration, None
     final, chosen = tuned(held_out.blended(calibration))
     rival = None if baseline is None else tuned(baseline)[1]
     return final, calibration, compare(task, chosen, rival, commonest(corpus.train.targets), targets)
+
+
+def _blend_prior(corpus: Corpus, config: Config) -> BlendPrior:
+    if config.training.refit and corpus.made_up:
+        # Those take long to learn from, so the refitted network is well ahead of the ones that were scored.
+        return BlendPrior(discount=0.5)
+    if config.text.pieces and not (config.vectors.has_encoder or len(corpus.unlabeled)):
+        # With a few labelled rows and nothing else, a network mostly learns them by heart.
+        return BlendPrior(share=0.1, discount=2.0)
+    return BlendPrior()
 
 
 def warn_of_collapse(loop: Loop, monitor: Monitor) -> None:

@@ -1,5 +1,7 @@
 """Scales logits so that a score of 0.9 is right nine times in ten."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import minimize_scalar
 
@@ -7,9 +9,17 @@ from lstmix.core.arrays import Bools, Floats
 from lstmix.model.record import Calibration
 from lstmix.tasks.base import Task
 
-# The network's share of the blend before any held-out row is seen, and how firmly that is held.
-_USUAL_SHARE = 0.6
 _SHARE_SPREAD = 0.15
+
+
+class BlendPrior(NamedTuple):
+    """`share` is the network's, before any held-out row is seen.
+
+    The linear model then counts for `discount` times what those rows would give it.
+    """
+
+    share: float = 0.6
+    discount: float = 1.0
 
 
 def fit_scale(task: Task, logits: np.ndarray, targets: Bools) -> float:
@@ -23,12 +33,9 @@ def fit_scale(task: Task, logits: np.ndarray, targets: Bools) -> float:
 
 
 def calibrate(
-    task: Task, network: Floats, linear: Floats | None, targets: Bools, discount: float = 1.0
+    task: Task, network: Floats, linear: Floats | None, targets: Bools, prior: BlendPrior
 ) -> Calibration:
-    """Blends the two paths' logits on held-out rows. `linear` is calibrated already.
-
-    It then counts for `discount` times what those rows would give it.
-    """
+    """Blends the two paths' logits on held-out rows. `linear` is calibrated already."""
     own_scale = fit_scale(task, network, targets)
     if linear is None:
         return Calibration(network=own_scale)
@@ -36,8 +43,8 @@ def calibrate(
     def blend(share: float) -> tuple[float, Calibration]:
         logits = share * own_scale * network + (1 - share) * linear
         scale = fit_scale(task, logits, targets)
-        cost = task.log_loss(scale * logits, targets) + ((share - _USUAL_SHARE) / _SHARE_SPREAD) ** 2 / 2
+        cost = task.log_loss(scale * logits, targets) + ((share - prior.share) / _SHARE_SPREAD) ** 2 / 2
         return cost, Calibration(network=scale * share * own_scale, linear=scale * (1 - share))
 
     best = min((twentieths / 20 for twentieths in range(1, 20)), key=lambda share: blend(share)[0])
-    return blend(best if discount == 1 else best / (best + discount * (1 - best)))[1]
+    return blend(best if prior.discount == 1 else best / (best + prior.discount * (1 - best)))[1]

@@ -4,10 +4,12 @@ from dataclasses import dataclass, field, replace
 from numbers import Real
 from pathlib import Path
 
+import numpy as np
+
 from lstmix.analysis.metrics import Outcome
 from lstmix.analysis.selective import lowest_threshold, rows_needed
 from lstmix.api.evaluate import check_test_data
-from lstmix.core.arrays import Bools, Floats
+from lstmix.core.arrays import Bools
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import counted, listed, option, quoted
 from lstmix.core.results import Result, html_text
@@ -22,9 +24,9 @@ from lstmix.model.record import Rule
 
 _CONFIDENCE = 0.95
 _USUAL_COPIES = 0.1
-# The top probability alone, and with familiarity, which is better at texts of no class. They share the risk.
-_FAMILIARITY_WEIGHTS = (0.0, 2.0)
-_RISK = (1 - _CONFIDENCE) / len(_FAMILIARITY_WEIGHTS)
+_RISK = 1 - _CONFIDENCE
+# Familiarity is better than the top probability at texts of no class, and worse at confusions.
+_FAMILIARITY_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
@@ -65,26 +67,22 @@ def calibrate(
     probabilities, is_cut = model.score(data.texts)
     right = Outcome.of(model.task, probabilities, data.labels).right
 
-    rules = []
-    for weight in _FAMILIARITY_WEIGHTS:
-        if cut := lowest_threshold(certainty(model.task, probabilities, weight), right, precision, _RISK):
-            rule = Rule(
-                precision=precision,
-                confidence=_CONFIDENCE,
-                familiarity_weight=weight,
-                threshold=cut.threshold,
-                reject_label=reject_label,
-                rows=len(right),
-                answered=cut.n_answered / len(right),
-            )
-            rules.append(rule)
-    if not rules:
-        raise LstmixError(_shortfall(model, probabilities, right, precision))
-    best = max(rules, key=lambda rule: rule.answered)
-    ruled = replace(model, record=model.record.model_copy(update={"rule": best}))
+    certainties = certainty(model.task, probabilities, _FAMILIARITY_WEIGHT)
+    if not (cut := lowest_threshold(certainties, right, precision, _RISK)):
+        raise LstmixError(_shortfall(certainties, right, precision))
+    rule = Rule(
+        precision=precision,
+        confidence=_CONFIDENCE,
+        familiarity_weight=_FAMILIARITY_WEIGHT,
+        threshold=cut.threshold,
+        reject_label=reject_label,
+        rows=len(right),
+        answered=cut.n_answered / len(right),
+    )
+    ruled = replace(model, record=model.record.model_copy(update={"rule": rule}))
     return Calibrated(
-        rows=best.rows,
-        answered=best.answered,
+        rows=rule.rows,
+        answered=rule.answered,
         precision=float(right[ruled.answered(probabilities)].mean()),
         promised_precision=precision,
         confidence=_CONFIDENCE,
@@ -158,13 +156,9 @@ def _as_in(data: Dataset, reject_label: Label | None) -> Label | None:
     return by_key[label_key(reject_label)]
 
 
-def _shortfall(model: Classifier, probabilities: Floats, right: Bools, precision: float) -> str:
-    totals = [
-        rows_needed(certainty(model.task, probabilities, weight), right, precision, _RISK)
-        for weight in _FAMILIARITY_WEIGHTS
-    ]
+def _shortfall(certainties: np.ndarray, right: Bools, precision: float) -> str:
     promise = f"a precision of {100 * precision:g}%"
-    if needed := min(filter(None, totals), default=None):
+    if needed := rows_needed(certainties, right, precision, _RISK):
         return (
             f"{counted(len(right), 'row')} cannot prove {promise}. If new rows are like these, that takes "
             f"about {needed - len(right):,} more. Label them, or promise less."

@@ -71,7 +71,8 @@ def train_fasttext(task: Task, seed: int, folder: Path) -> Trained:
     )
     # Its default of five epochs learns nothing from a few hundred rows.
     epochs = max(25, 200_000 // len(ids))
-    options = {"lr": 0.5, "wordNgrams": 2, "dim": 50, "bucket": 500_000, "thread": 2, "verbose": 0}
+    # With fewer than ten threads it leaves some of its weights unset, and can meet a NaN there.
+    options = {"lr": 0.5, "wordNgrams": 2, "dim": 50, "bucket": 500_000, "thread": 10, "verbose": 0}
     model = fasttext.train_supervised(str(data), epoch=epochs, seed=seed, **options)
     model.save_model(str(out))
 

@@ -32,7 +32,7 @@ _FIXED = {
     *("network.pooling", "network.bidirectional", "network.hidden_width", "network.n_layers"),
     *("network.tag_width", "network.relu"),
 }
-_MADE_UP_SHARE = 0.2
+_MADE_UP_SHARE = 0.15
 # Data with fewer rows than this share of the earlier model's is taken to be an addition to them.
 _WHOLE_SHARE = 0.8
 _RECALLED_ROWS = 2_000
@@ -134,8 +134,7 @@ def _with_recalled(data: Dataset, earlier: Model, config: Config, monitor: Monit
         f"The data has {lack}. The model will recall what it can, but does better with the earlier rows too."
     )
     n_per_label = max(min(n_before, _RECALLED_ROWS) // len(earlier.labels), _LEAST_RECALLED_PER_LABEL)
-    lengths = earlier.tokenizer.encode(data.texts[:_SAMPLE_TEXTS]).sequences.lengths
-    texts, answers = recalled_rows(earlier, n_per_label, lengths, config.training.seed)
+    texts, answers = recalled_rows(earlier, n_per_label, _sample(data.texts), config.training.seed)
     monitor.note(f"Recalled {counted(len(texts), 'row')}.")
     return replace(data, texts=data.texts + texts, labels=data.labels + answers)
 

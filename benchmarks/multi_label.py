@@ -1,4 +1,4 @@
-"""Micro F1 of lstmix and of TF-IDF + SVM on a multi-label set, from its first rows' labels.
+"""Micro F1 of lstmix, with whole words, and of TF-IDF + SVM on a multi-label set, from its first rows' labels.
 
     python -m benchmarks.multi_label TRAIN_FILE TEST_FILE --labels 1000
 
@@ -25,7 +25,8 @@ Labels = list[list[str]]
 
 
 def by_lstmix(objective: str, texts: list[str], labels: Labels, others: list[str], test: list[str]) -> Labels:
-    return list(TextClassifier(objective=objective).fit(texts, labels, unlabeled=others).predict(test))
+    model = TextClassifier(objective=objective, vectors="word2vec", settings={"training.dev_share": 0.1})
+    return list(model.fit(texts, labels, unlabeled=others).predict(test))
 
 
 def by_svm(at_least_one: bool, texts: list[str], labels: Labels, _: list[str], test: list[str]) -> Labels:

@@ -131,7 +131,7 @@ def _with_recalled(data: Dataset, earlier: Model, config: Config, monitor: Monit
     if earlier.task.has_entities:
         raise LstmixError(f"The data has {lack}, so the model would forget. Pass the earlier rows too.")
     monitor.warn(
-        f"The data has {lack}. The model will recall what it can, but does better with the earlier rows too."
+        f"The data has {lack}. The model will recall some, but lose accuracy. Pass the earlier rows too."
     )
     n_per_label = max(min(n_before, _RECALLED_ROWS) // len(earlier.labels), _LEAST_RECALLED_PER_LABEL)
     texts, answers = recalled_rows(earlier, n_per_label, _sample(data.texts), config.training.seed)

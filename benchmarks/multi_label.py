@@ -1,4 +1,4 @@
-"""Micro F1 of lstmix, with whole words, and of TF-IDF + SVM on a multi-label set, from its first rows' labels.
+"""Micro F1 of lstmix with whole words and of TF-IDF + SVM on a multi-label set, from its first labels.
 
     python -m benchmarks.multi_label TRAIN_FILE TEST_FILE --labels 1000
 

@@ -74,6 +74,7 @@ def test_a_new_category_is_flagged_and_grouped(watched, call_cli, tmp_path):
     result = watched.drift(texts)
     assert result.drifted
     assert result.unfamiliar.share > 2 * result.unfamiliar.expected
+    assert set(result.new_words) == set(WEATHER)
     assert set(result.groups[0].words) >= set(WEATHER)
 
     watched.save(tmp_path / "model")

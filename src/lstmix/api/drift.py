@@ -1,6 +1,8 @@
 """Tells, from new texts with no labels, whether the traffic has moved from what a model saw."""
 
+import math
 import random
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,14 +13,16 @@ from scipy.stats import binom
 from lstmix.analysis.topics import unfamiliar_groups
 from lstmix.core.arrays import Bools
 from lstmix.core.errors import LstmixError
-from lstmix.core.messages import counted
+from lstmix.core.messages import counted, listed
 from lstmix.core.results import Result, html_table, html_text
 from lstmix.data import Label, ReadOptions, read_unlabeled
 from lstmix.model.classifier import Classifier, Model
-from lstmix.model.record import Profile
+from lstmix.model.record import COMMON_SHARE, Profile
 
-# Of a false alarm. Half goes to the test of unfamiliar texts, and half to the tests of the labels' shares.
-_RISK = 0.05
+# Of a false alarm. The tests of unfamiliar texts, of the labels' shares and of new words each get a third.
+_RISK = 0.05 / 3
+# A word that was rare counts as new from this share of the texts.
+_NEW_WORD_SHARE = 0.05
 # Enough rows prove any difference, so a share must also have moved by more than this factor.
 _TOLERANCE = 1.25
 _FEW_TEXTS = 100
@@ -56,20 +60,22 @@ class TextGroup(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Drift(Result):
-    """The traffic has `drifted` if too many texts are `unfamiliar`, or if there are `shifts`."""
+    """It has `drifted` if too many texts are `unfamiliar`, or if there are `shifts` or `new_words`."""
 
     rows: int
     drifted: bool
     unfamiliar: Unfamiliar
     shifts: list[Shift]
+    new_words: list[str]
     groups: list[TextGroup]
 
     def __str__(self) -> str:
         verdict = "The traffic has moved" if self.drifted else "There is no sign that the traffic has moved"
         changed = f" The share of {counted(len(self.shifts), 'label')} has changed."
+        words = f" New words are common: {listed(self.new_words)}." * bool(self.new_words)
         return (
             f"{verdict}. Of {counted(self.rows, 'text')}, {self.unfamiliar.share:.1%} are unfamiliar to the "
-            f"model, where {self.unfamiliar.expected:.1%} is usual.{changed * bool(self.shifts)}"
+            f"model, where {self.unfamiliar.expected:.1%} is usual.{changed * bool(self.shifts)}{words}"
         )
 
     def __repr__(self) -> str:
@@ -112,16 +118,20 @@ def drift(model: Classifier, texts: list[str], earlier_warnings: Iterable[str] =
         p_value=_rise(int(is_unfamiliar.sum()), len(texts), profile.unfamiliar_rows, profile.held_out_rows),
     )
     shifts = _shifts(member.labels, member.chosen(probabilities), profile)
-    is_clustered = is_unfamiliar & (familiarity.argsort().argsort() < _MAX_CLUSTERED)
+    text_words = [set(member.tokenizer.words(text).words) for text in texts]
+    new_words = _new_words(text_words, profile)
+    is_clustered = is_unfamiliar | [not words.isdisjoint(new_words) for words in text_words]
+    is_clustered &= is_clustered.cumsum() <= _MAX_CLUSTERED
     groups = [
         TextGroup(len(rows), words, list(dict.fromkeys(texts[row] for row in rows))[:_N_EXAMPLES])
         for rows, words in unfamiliar_groups(texts, is_clustered)[:_N_GROUPS]
     ]
     return Drift(
         rows=len(texts),
-        drifted=bool(shifts) or unfamiliar.p_value < _RISK / 2,
+        drifted=bool(shifts or new_words) or unfamiliar.p_value < _RISK,
         unfamiliar=unfamiliar,
         shifts=shifts,
+        new_words=new_words,
         groups=groups,
         warnings=warnings + member.cut_warnings(int(is_cut.sum())),
     )
@@ -145,9 +155,22 @@ def _shifts(labels: list[Label], chosen: Bools, profile: Profile) -> list[Shift]
         rise = _rise(now, len(chosen), before, profile.rows)
         fall = _rise(before, profile.rows, now, len(chosen))
         p_value = 2 * len(labels) * min(rise, fall)
-        if p_value < _RISK / 2:
+        if p_value < _RISK:
             shifts.append(Shift(label, now / len(chosen), before / profile.rows, p_value))
     return sorted(shifts, key=lambda shift: shift.p_value)
+
+
+def _new_words(text_words: list[set[str]], profile: Profile) -> list[str]:
+    """Commonest first. With few classes, a new topic can pass for an old one in all but its words."""
+    common = set(profile.common_words)
+    counts = Counter(word for words in text_words for word in sorted(words - common) if word.isalpha())
+    most_before = max(math.floor(COMMON_SHARE * profile.rows), 1)
+    return [
+        word
+        for word, count in counts.most_common()
+        if count >= _NEW_WORD_SHARE * len(text_words)
+        and len(counts) * _rise(count, len(text_words), most_before, profile.rows) < _RISK
+    ]
 
 
 def _rise(count: int, n_rows: int, other_count: int, n_other_rows: int) -> float:

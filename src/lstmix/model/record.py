@@ -11,6 +11,7 @@ from lstmix.tasks.base import METRIC_NAMES, Metric, Task
 
 FORMAT_VERSION = 2
 MAX_MEMBERS = 32
+COMMON_SHARE = 0.01
 
 _Label = StrictBool | StrictInt | StrictFloat | StrictStr
 
@@ -74,7 +75,8 @@ class Profile(Section):
     """What `drift` knows of the texts that a model saw: counts, and never a text.
 
     Of `rows` texts, `label_counts` got each label. Of `held_out_rows` that it had not learned from,
-    `unfamiliar_rows` had a familiarity below `least_familiar`.
+    `unfamiliar_rows` had a familiarity below `least_familiar`. `common_words` are in `COMMON_SHARE` of the
+    texts or more, and in two at least.
     """
 
     rows: Count
@@ -82,6 +84,7 @@ class Profile(Section):
     held_out_rows: Count
     unfamiliar_rows: Annotated[int, Field(ge=0)]
     least_familiar: float
+    common_words: list[str]
 
 
 class Summary(Section):

@@ -17,7 +17,7 @@ from lstmix.model.record import Profile, Record
 from lstmix.teachers.recall import recalled_rows
 from lstmix.training.choices import PLAIN_CHOICES, encoder_choices, fetched, filled
 from lstmix.training.corpus import task_of
-from lstmix.training.profile import label_counts
+from lstmix.training.profile import common_words, label_counts
 from lstmix.training.starts.base import Start, with_summary
 from lstmix.training.starts.growing import grown
 
@@ -163,8 +163,11 @@ def _with_earlier_scales(record: Record, model: Model, earlier: Model, texts: li
 def _profile(model: Model, earlier: Model, texts: list[str], is_addition: bool) -> Profile | None:
     if not (before := earlier.record.profile):
         return None
-    n_rows, counts = label_counts(model, model.tokenizer.encode(texts).sequences)
+    sequences = model.tokenizer.encode(texts).sequences
+    n_rows, counts = label_counts(model, sequences)
+    words = common_words(model, sequences)
     if is_addition:
+        words = sorted({*words, *before.common_words})
         by_label = dict(zip(earlier.labels, before.label_counts, strict=True))
         counts = [count + by_label.get(label, 0) for label, count in zip(model.labels, counts, strict=True)]
         n_rows += before.rows
@@ -173,7 +176,12 @@ def _profile(model: Model, earlier: Model, texts: list[str], is_addition: bool) 
     old, new = (one.task.familiarity(one.probabilities(sample)) for one in (earlier, model))
     is_known = old > max(before.least_familiar, 0)
     stretch = float(np.median(new[is_known] / old[is_known])) if is_known.any() else 1.0
-    changed = {"rows": n_rows, "label_counts": counts, "least_familiar": stretch * before.least_familiar}
+    changed = {
+        "rows": n_rows,
+        "label_counts": counts,
+        "common_words": words,
+        "least_familiar": stretch * before.least_familiar,
+    }
     return before.model_copy(update=changed)
 
 

@@ -12,8 +12,8 @@ from lstmix.api.evaluate import check_test_data
 from lstmix.core.arrays import Bools
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import counted, listed, option, quoted
-from lstmix.core.results import Result, html_text
-from lstmix.data import Dataset, Label, ReadOptions, labels_in, match_labels, read_dataset
+from lstmix.core.results import Result
+from lstmix.data import Dataset, Label, ReadOptions, labels_in, read_dataset
 from lstmix.data.checks import duplicate_key
 from lstmix.data.labels import label_key
 from lstmix.model.certainty import certainty
@@ -49,9 +49,6 @@ class Calibrated(Result):
             f"{self.precision:.1%} of its answers were right. With {self.confidence:.0%} confidence, at "
             f"least {100 * self.promised_precision:g}% will be."
         )
-
-    def _html(self) -> str:
-        return f"<p>{html_text(self)}</p>"
 
 
 def calibrate(
@@ -121,7 +118,7 @@ def _check(model: Classifier, precision: float, reject_label: Label | None) -> N
             "A multi-label model cannot be calibrated: an empty list of labels is one of its answers, so it "
             f"cannot also stand for no answer. {option('min_confidence')} drops its doubtful labels."
         )
-    if reject_label is not None and match_labels([reject_label], model.labels)[0] in model.labels:
+    if reject_label is not None and model.has_label(reject_label):
         raise LstmixError(
             f"{quoted(reject_label)} is one of the model's labels, so it cannot mean no class. "
             f"Leave out {option('reject_label')}, or give those rows another label."

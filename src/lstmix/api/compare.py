@@ -98,7 +98,9 @@ def compare(old: Classifier, new: Classifier, data: Dataset, path: Path | None =
     # Rows of no class are so for both models, if either was told of them.
     for rule in filter(None, (old.record.rule, new.record.rule)):
         everywhere = np.ones(len(data.texts), bool)
-        if rule.reject_label is not None and not any(_has(model, rule.reject_label) for model in (old, new)):
+        if rule.reject_label is not None and not any(
+            model.has_label(rule.reject_label) for model in (old, new)
+        ):
             before = before.under_rule(everywhere, rule.reject_label)
             after = after.under_rule(everywhere, rule.reject_label)
 
@@ -120,10 +122,6 @@ def compare(old: Classifier, new: Classifier, data: Dataset, path: Path | None =
         broken_examples=_examples(data, before, after, is_broken),
         warnings=list(dict.fromkeys(warnings)),
     )
-
-
-def _has(model: Classifier, label: Label) -> bool:
-    return match_labels([label], model.labels)[0] in model.labels
 
 
 def _known_labels(model: Classifier, data: Dataset) -> set[Label]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from lstmix.core.arrays import Bools, Floats
 from lstmix.core.messages import counted
-from lstmix.data import Label
+from lstmix.data import Label, match_labels
 from lstmix.data.predictions import Prediction
 from lstmix.linear.model import LinearModel
 from lstmix.model.certainty import certainty
@@ -54,6 +54,10 @@ class Classifier(ABC):
     @property
     def max_tokens(self) -> int:
         return self.record.settings.text.max_tokens
+
+    def has_label(self, label: Label) -> bool:
+        """In any spelling that counts as the same."""
+        return match_labels([label], self.labels)[0] in self.labels
 
     def cut_warnings(self, n_cut: int) -> list[str]:
         return [f"Cut {counted(n_cut, 'text')} to {self.max_tokens:,} tokens."] if n_cut else []

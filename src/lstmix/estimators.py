@@ -18,7 +18,7 @@ from lstmix.api.drift import Drift, drift
 from lstmix.api.evaluate import Evaluation, evaluate, headline_score
 from lstmix.api.explain import Explanation, explain
 from lstmix.api.export import Export, export
-from lstmix.api.inputs import training_data_from
+from lstmix.api.inputs import training_data_from, with_transductive
 from lstmix.api.neighbors import Neighbors, neighbors
 from lstmix.api.suggest import suggest
 from lstmix.config.loading import build_config, flatten, updated
@@ -107,7 +107,13 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.warm_start = warm_start
 
     def fit(
-        self, X: Any, y: Any = None, *, unlabeled: Any = None, dev: tuple[Any, Any] | None = None
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        unlabeled: Any = None,
+        dev: tuple[Any, Any] | None = None,
+        transductive: Any = None,
     ) -> Self:
         """Learns from texts `X` and labels `y`. A text whose label is `None` or NaN counts as unlabelled.
 
@@ -115,7 +121,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         left out.
 
         `dev` is a pair of texts and labels on which to choose and calibrate the model. Without it, some rows
-        are held out.
+        are held out. `transductive` has the texts that the model is to label, which it then learns from too.
         """
         with extra_needed():
             from lstmix.api.train import Origin, train
@@ -144,6 +150,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise LstmixError("These texts mark two entities with <e1> and <e2>. Use RelationClassifier.")
         with Display() if self.verbose else nullcontext(Monitor()) as monitor:
             inputs = training_data_from(data, unlabeled, dev, config, monitor)
+            if transductive is not None:
+                inputs = with_transductive(inputs, transductive)
             training = train(inputs, config, device=self.device, monitor=monitor, origin=origin)
         n_shown = len(monitor.warnings) if self.verbose else 0
         self._adopt(training.model, training.warnings)

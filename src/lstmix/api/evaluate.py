@@ -15,6 +15,7 @@ from lstmix.core.messages import counted, either, listed
 from lstmix.core.results import Result, html_table, html_text
 from lstmix.data import Dataset, labels_in, match_labels
 from lstmix.model.classifier import Classifier
+from lstmix.model.record import TRANSDUCTIVE
 
 _REPORT_IGNORES_RULE = "This page scores the best guess for every row, also where the model would not answer."
 
@@ -169,6 +170,8 @@ def check_test_data(data: Dataset, model: Classifier, path: Path | None) -> list
             "Check the label column."
         )
     warnings = list(data.warnings)
+    if any(each.record.summary.transductive for each in model.models):
+        warnings.append(TRANSDUCTIVE)
     if unknown:
         warnings.append(f"Counted {counted(len(unknown), 'label')} as missed: the model lacks {lacking}.")
     if data.unlabeled:

@@ -11,6 +11,7 @@ from lstmix.core.messages import Place
 from lstmix.core.progress import Monitor
 from lstmix.data import Dataset, ReadOptions, dataset_from, read_dataset, read_unlabeled
 from lstmix.data.examples import open_examples
+from lstmix.data.limits import MAX_LOADED_BYTES
 from lstmix.data.memory import as_unlabeled
 from lstmix.data.merging import read_datasets
 from lstmix.data.reading import dataset_of, sample_unlabeled
@@ -97,6 +98,19 @@ def training_data_from(
     held_out = dataset_from(*dev, task=data.task)
     monitor.warn_all(held_out.warnings)
     return TrainingData(data, held_out)
+
+
+def read_transductive(path: Path, options: ReadOptions, inputs: TrainingData, monitor: Monitor) -> list[str]:
+    """Every text of the file, and none of its labels."""
+    texts = read_unlabeled([path], options, max_characters=MAX_LOADED_BYTES, seed=0, task=inputs.data.task)
+    return _announced(texts, "Transductive", monitor).unlabeled
+
+
+def with_transductive(inputs: TrainingData, texts: Any) -> TrainingData:
+    """With the `texts` that the model is to label as further unlabelled text."""
+    data = inputs.data
+    unlabeled = data.unlabeled + as_unlabeled(texts, data.task)
+    return inputs._replace(data=replace(data, unlabeled=unlabeled, is_transductive=True))
 
 
 def _max_unlabeled_characters(config: Config) -> int:

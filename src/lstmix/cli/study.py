@@ -8,7 +8,7 @@ import typer
 from rich.table import Column, Table
 
 from lstmix.api import study as job
-from lstmix.api.inputs import read_labeled, read_training_data
+from lstmix.api.inputs import read_labeled, read_training_data, with_transductive
 from lstmix.cli.allocator import keep_freed_memory
 from lstmix.cli.data_options import Reading
 from lstmix.cli.recipe_options import Data, Dev, Device, Recipe, TimeBudget, Unlabeled, resumable
@@ -34,6 +34,9 @@ def study(
         list[str] | None,
         typer.Option(metavar="NUMBERS", help="The points of the curves, such as 200,1000. Repeatable."),
     ] = None,
+    is_transductive: Annotated[
+        bool, typer.Option("--transductive", help="Train on the test texts too, without their labels.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the rows, and train nothing.")] = False,
     time_budget: TimeBudget = None,
     device: Device = "auto",
@@ -49,6 +52,8 @@ def study(
     display = Display()
     inputs = read_training_data([data], unlabeled or [], dev, options, config, display)
     test_set = read_labeled(test, options, "Test", display, inputs.data.task)
+    if is_transductive:
+        inputs = with_transductive(inputs, test_set.texts)
     plan = job.plan_study(chosen, inputs, config, only=_words(only), values=points)
     if dry_run:
         for row in plan.wanted:

@@ -4,12 +4,12 @@ import shlex
 import sys
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from lstmix.api import torchrun
-from lstmix.api.inputs import read_training_data
+from lstmix.api.inputs import read_training_data, read_transductive, with_transductive
 from lstmix.cli.allocator import keep_freed_memory
 from lstmix.cli.data_options import Reading
 from lstmix.cli.recipe_options import Dev, Device, Encoder, Objective, Recipe, TimeBudget, Unlabeled
@@ -18,9 +18,7 @@ from lstmix.core.errors import LstmixError, WriteError
 from lstmix.core.messages import duration
 from lstmix.core.terminal import Display
 from lstmix.data.label_names import read_label_names
-
-if TYPE_CHECKING:
-    from lstmix.model.record import Record
+from lstmix.model.record import TRANSDUCTIVE, Record
 
 
 def train(
@@ -33,6 +31,14 @@ def train(
     ],
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model folder to write.")],
     unlabeled: Unlabeled = None,
+    to_label: Annotated[
+        Path | None,
+        typer.Option(
+            "--transductive",
+            metavar="PATH",
+            help="The texts that the model is to label, to learn from too. Their labels are not read.",
+        ),
+    ] = None,
     dev: Dev = None,
     label_names: Annotated[
         Path | None,
@@ -65,6 +71,8 @@ def train(
     display = Display()
     names = read_label_names(label_names, options) if label_names else None
     inputs = read_training_data(data, unlabeled or [], dev, options, config, display, has_names=bool(names))
+    if to_label:
+        inputs = with_transductive(inputs, read_transductive(to_label, options, inputs, display))
     from lstmix.api.train import Origin, can_resume, train_to_folder
     from lstmix.model.folder import load_model
 
@@ -98,12 +106,14 @@ def _resume_command() -> str:
     return shlex.join(["lstmix", *(word for word in sys.argv[1:] if word != "--resume"), "--resume"])
 
 
-def _print_summary(record: "Record", out: Path) -> None:
+def _print_summary(record: Record, out: Path) -> None:
     summary = record.summary
     kept = f", and kept step {summary.kept_step:,}" * (summary.kept_step != summary.n_steps)
     lines = [
         f"Trained for {summary.n_steps:,} steps in {duration(summary.seconds)} on {summary.device}{kept}."
     ]
+    if summary.transductive:
+        lines.append(TRANSDUCTIVE)
     if scores := summary.comparison:
         lines.append(f"{scores.title}:")
         lines += [f"  {name:<16} {value:6.1%}" for name, value in scores.scores.items()]

@@ -36,6 +36,8 @@ class Dataset:
     from_indicators: bool = False
     # Of several files: the rows whose label a later file changed.
     n_overridden: int = 0
+    # Whether `unlabeled` has the very texts that the model is to label, or be scored on.
+    is_transductive: bool = False
 
 
 class DatasetBuilder:

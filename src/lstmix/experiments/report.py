@@ -16,6 +16,7 @@ from lstmix.experiments.tables import markdown_table, write_csv
 from lstmix.model.card import literal
 from lstmix.tasks.base import METRIC_NAMES
 
+_TRANSDUCTIVE = "The runs are transductive: the test texts, without their labels, are unlabelled text."
 _EXAMPLES_PER_ROW = 2
 _EXAMPLE_CHARACTERS = 400
 
@@ -35,6 +36,7 @@ def write_report(
         f"`lstmix study {study.name}` on {len(runs.data.texts):,} labelled, {len(runs.data.unlabeled):,} "
         f"unlabelled and {len(runs.test.texts):,} test texts. Scores are percentages: the mean and the "
         f"standard deviation over seeds. {study.note}",
+        *[_TRANSDUCTIVE] * runs.data.is_transductive,
         markdown_table([shown(line) for line in lines]),
         *gains(lines),
         *["![Test scores](scores.png)", "![Dev score and loss during training](training.png)"] * plots,
@@ -64,7 +66,7 @@ def shown(line: Line) -> dict[str, str]:
     return {
         "Row": line.row.name,
         f"{metric} on dev": percent(*line.dev),
-        f"{metric} on test": percent(*line.test),
+        f"{metric} on test{', transductive' * line.results[0].is_transductive}": percent(*line.test),
         "Seeds": str(len(line.results)),
         "Steps": f"{steps:,.0f}" if steps else "",
         "Seconds": f"{seconds:,.0f}" if steps else "",
@@ -95,6 +97,7 @@ def _summary(line: Line, recipe: Config) -> dict[str, Any]:
         "seeds": len(results),
         **dict(zip(("dev_mean", "dev_std", "test_mean", "test_std"), (*line.dev, *line.test), strict=True)),
         "seconds": fmean(result.seconds for result in results),
+        **({"transductive": True} if results[0].is_transductive else {}),
         "settings": " ".join(f"{key}={value}" for key, value in row.differences(recipe).items()),
     }
 
@@ -107,6 +110,7 @@ def _run(row: Variant, result: RunResult) -> dict[str, Any]:
         **{f"test_{name}": value for name, value in result.test.items()},
         "steps": result.steps,
         "seconds": result.seconds,
+        **({"transductive": True} if result.is_transductive else {}),
     }
 
 
@@ -125,7 +129,7 @@ def _ensemble(
         members = [done[name] for name in study.ensembled if name in done]
         if members and len(members) == len(study.ensembled) and len(members[0].arrays["dev"]):
             result, weights = ensemble_of(members, runs.test, seed)
-            results.append(result)
+            results.append(result.model_copy(update={"is_transductive": runs.data.is_transductive}))
             named = zip(study.ensembled, weights, strict=True)
             table.append({"Seed": str(seed)} | {name: f"{weight:.2f}" for name, weight in named})
     if not results:

@@ -28,6 +28,7 @@ class RunResult(BaseModel):
     steps: int = 0
     history: list[dict[str, Any]] = []
     record: Record | None = None
+    is_transductive: bool = False
 
     @property
     def score(self) -> float:

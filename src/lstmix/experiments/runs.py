@@ -67,6 +67,7 @@ class Runs:
                 steps=summary.n_steps,
                 history=model.history,
                 record=model.record,
+                is_transductive=data.is_transductive,
             )
             result.save(path, arrays)
         return result

@@ -74,7 +74,7 @@ def _check_test(data: Dataset, test: Dataset, monitor: Monitor) -> None:
         raise LstmixError(
             f"No test row has one of the training labels ({listed(known)}). Check its label column."
         )
-    seen = set(map(duplicate_key, [*data.texts, *data.unlabeled]))
+    seen = set(map(duplicate_key, data.texts if data.is_transductive else [*data.texts, *data.unlabeled]))
     if n_seen := sum(duplicate_key(text) in seen for text in test.texts):
         monitor.warn(
             f"Training also has the text of {counted(n_seen, 'test row')}, which flatters the scores."

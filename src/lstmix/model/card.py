@@ -2,7 +2,7 @@
 
 import re
 
-from lstmix.model.record import Record
+from lstmix.model.record import TRANSDUCTIVE, Record
 
 
 def model_card(record: Record) -> str:
@@ -23,6 +23,8 @@ def model_card(record: Record) -> str:
         "```",
         "",
     ]
+    if summary.transductive:
+        lines += [TRANSDUCTIVE, ""]
     if record.members:
         weights = ", ".join(f"{weight:.2f}" for weight in record.members)
         lines += [

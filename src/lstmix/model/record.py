@@ -12,6 +12,10 @@ from lstmix.tasks.base import METRIC_NAMES, Metric, Task
 FORMAT_VERSION = 2
 MAX_MEMBERS = 32
 COMMON_SHARE = 0.01
+TRANSDUCTIVE = (
+    "The model is transductive: it trained on the texts that it was to label, without their labels. "
+    "Its scores on those overstate what it will do on new texts."
+)
 
 _Label = StrictBool | StrictInt | StrictFloat | StrictStr
 
@@ -88,7 +92,10 @@ class Profile(Section):
 
 
 class Summary(Section):
-    """`unmeasured` says why there is no `comparison`, where that is not for want of held-out rows."""
+    """`unmeasured` says why there is no `comparison`, where that is not for want of held-out rows.
+
+    A `transductive` run had, as unlabelled text, the texts that the model was to label.
+    """
 
     n_labeled: int
     n_unlabeled: int
@@ -99,6 +106,7 @@ class Summary(Section):
     ended_by: str
     comparison: Comparison | None
     unmeasured: str | None = None
+    transductive: bool = False
 
 
 class Record(Section):

@@ -141,6 +141,7 @@ def train(
         device=target.type,
         ended_by=ended_by,
         comparison=comparison,
+        transductive=data.is_transductive,
     )
     record = Record(
         lstmix_version=version("lstmix"),

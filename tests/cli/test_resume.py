@@ -68,7 +68,7 @@ def unbroken(arguments, run_cli, tmp_path_factory):
 @pytest.mark.parametrize(
     ("place", "calls"),
     [
-        pytest.param("gensim.models:Word2Vec.train", 4, id="word vectors"),
+        pytest.param("lstmix.text.skip_gram:SkipGram.learn", 4, id="word vectors"),
         pytest.param("lstmix.linear.svm:Svm.fit", 2, id="teacher"),
         pytest.param("os:fsync", 3, id="writing a checkpoint"),
         pytest.param(STEP, 40, id="training"),

@@ -1,9 +1,8 @@
 import gzip
+import zipfile
 
 import numpy as np
 import pytest
-from gensim.models import FastText, KeyedVectors
-from gensim.models.fasttext import save_facebook_model
 
 from lstmix import LstmixError, TextClassifier
 from lstmix.config.schema import TextConfig
@@ -14,6 +13,11 @@ from tests.toy import TINY, TOPICS, toy_rows
 
 TOKENIZER = WordTokenizer.fit(["goal soup oven"], TextConfig(min_count=1))
 IN_FILE = {"Goal": [9, 9, 9], "goal": [1, 2, 3], "Soup": [0.5, -1, 0], "zebra": [7, 7, 7]}
+
+
+@pytest.fixture
+def gensim():
+    return pytest.importorskip("gensim.models", reason="gensim has no build for Python 3.14")
 
 
 def found_in(path):
@@ -31,19 +35,34 @@ def found_in(path):
         ("v.bin.gz", {"binary": True}),
     ],
 )
-def test_files_that_gensim_writes(tmp_path, name, options):
-    written = KeyedVectors(3)
+def test_files_that_gensim_writes(gensim, tmp_path, name, options):
+    written = gensim.KeyedVectors(3)
     written.add_vectors(list(IN_FILE), list(IN_FILE.values()))
     written.save_word2vec_format(str(tmp_path / name), **options)
     assert found_in(tmp_path / name) == {"goal": [1, 2, 3], "soup": [0.5, -1, 0]}
     assert first_words(tmp_path / name, 3) == ["Goal", "goal", "Soup"]
 
 
-def test_a_fasttext_model_also_gives_words_that_it_never_saw(tmp_path):
-    model = FastText([["goal", "soup"]] * 5, vector_size=4, bucket=50, workers=1)
-    save_facebook_model(model, str(tmp_path / "model.bin"))
-    np.testing.assert_allclose(found_in(tmp_path / "model.bin")["oven"], model.wv["oven"], atol=1e-6)
-    assert sorted(first_words(tmp_path / "model.bin", 9)) == ["goal", "soup"]
+@pytest.mark.parametrize("name", ["model.bin", "model.bin.gz"])
+@pytest.mark.parametrize("min_n", [1, 3])
+def test_a_fasttext_model_also_gives_words_that_it_never_saw(gensim, tmp_path, name, min_n):
+    model = gensim.FastText([["goal", "süß"]] * 5, vector_size=4, bucket=50, min_n=min_n, workers=1)
+    gensim.fasttext.save_facebook_model(model, str(tmp_path / "model.bin"))
+    (tmp_path / "model.bin.gz").write_bytes(gzip.compress((tmp_path / "model.bin").read_bytes()))
+    tokenizer = WordTokenizer.fit(["goal süß oven щи 😀"], TextConfig(min_count=1))
+    vectors, _ = read_vectors(tmp_path / name, tokenizer)
+    np.testing.assert_allclose(vectors[2:], model.wv[tokenizer.vocabulary[2:]], atol=1e-6)
+    assert sorted(first_words(tmp_path / name, 9)) == ["goal", "süß"]
+
+
+def test_a_zip_of_one_file_is_read_and_one_of_several_lists_them(tmp_path):
+    with zipfile.ZipFile(tmp_path / "glove.zip", "w") as archive:
+        archive.writestr("glove.2d.txt", "goal 1 2\n")
+    assert found_in(tmp_path / "glove.zip") == {"goal": [1, 2]}
+    with zipfile.ZipFile(tmp_path / "glove.zip", "a") as archive:
+        archive.writestr("glove.1d.txt", "goal 1\n")
+    with pytest.raises(LstmixError, match=r"glove\.2d\.txt.*glove\.1d\.txt.*unzip"):
+        found_in(tmp_path / "glove.zip")
 
 
 def test_a_bom_windows_line_ends_and_words_with_spaces(tmp_path):
@@ -111,11 +130,18 @@ def test_word2vec_puts_a_topics_words_together():
     assert (distances.argmin(1) // 10 == np.arange(20) // 10).all()
 
 
-def test_a_fasttext_model_that_is_cut_short_or_supervised_is_refused(tmp_path):
+def test_a_fasttext_model_that_is_cut_short_or_supervised_is_refused(gensim, tmp_path):
     path = tmp_path / "model.bin"
-    save_facebook_model(FastText([["goal", "soup"]] * 5, vector_size=4, bucket=50, workers=1), str(path))
+    gensim.fasttext.save_facebook_model(
+        gensim.FastText([["goal", "soup"]] * 5, vector_size=4, bucket=50, workers=1), str(path)
+    )
     whole = path.read_bytes()
-    for content in (whole[:20], whole[: whole.index(b"goal") + 2], whole[:36] + b"\3" + whole[37:]):
+    for content in (
+        whole[:20],
+        whole[: whole.index(b"goal") + 2],
+        whole[:400],
+        whole[:36] + b"\3" + whole[37:],
+    ):
         path.write_bytes(content)
         with pytest.raises(LstmixError, match="Cannot read word vectors"):
             found_in(path)

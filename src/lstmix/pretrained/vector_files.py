@@ -1,30 +1,26 @@
-"""Reads the vectors of a vocabulary from a word2vec, GloVe or fastText file."""
+"""Reads the vectors of a vocabulary from a word2vec, GloVe or fastText file, plain, gzipped or zipped."""
 
 import gzip
 import struct
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 import numpy as np
-from gensim.models import KeyedVectors
-from gensim.models.fasttext import load_facebook_vectors
 
 from lstmix.config.schema import MAX_WIDTH
 from lstmix.core.arrays import Floats
 from lstmix.core.errors import LstmixError
-from lstmix.core.messages import option
+from lstmix.core.messages import listed, option
+from lstmix.pretrained import fasttext_file
 from lstmix.text.tokenizer import Tokenizer
 
 MAX_FILE_NUMBERS = 2_000_000_000
 _MAX_LINE_BYTES = 32 * MAX_WIDTH
-_FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
-# The width, the kind of model, the number of n-gram buckets, and the number of words.
-_FASTTEXT_HEADER = struct.Struct("<8x i 24x i i 24x i")
-_SUPERVISED = 3
 
 
 def read_vectors(path: Path, tokenizer: Tokenizer) -> tuple[Floats, np.ndarray]:
@@ -54,31 +50,27 @@ def read_vectors(path: Path, tokenizer: Tokenizer) -> tuple[Floats, np.ndarray]:
 def first_words(path: Path, count: int) -> list[str]:
     """Published files list their commonest words first."""
     with _reading(path):
-        return [word for word, _ in islice(_entries(path, None, count), count)]
+        return [word for word, _ in islice(_entries(path, None), count)]
 
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, EOFError, zlib.error, AssertionError, struct.error) as error:
+    except (OSError, ValueError, EOFError, zlib.error, zipfile.BadZipFile, struct.error) as error:
         raise LstmixError(
             f"Cannot read word vectors from {path}: {getattr(error, 'strerror', None) or error}. "
             f"{option('vectors')} takes word2vec, random, or a word2vec, GloVe or fastText file."
         ) from error
 
 
-def _entries(
-    path: Path, words: list[str] | None, limit: int | None = None
-) -> Iterator[tuple[str, Floats | bytes]]:
+def _entries(path: Path, words: list[str] | None) -> Iterator[tuple[str, Floats | bytes]]:
     """A fastText model has a vector for any word, so it gives those of `words`, or else its own."""
-    with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+    with _opened(path) as (file, name):
         first = file.readline(_MAX_LINE_BYTES).removeprefix(b"\xef\xbb\xbf")
-        if first.startswith(_FASTTEXT_MAGIC):
+        if first.startswith(fasttext_file.MAGIC):
             file.seek(0)
-            _check_fasttext(file.read(_FASTTEXT_HEADER.size), path)
-            subwords = load_facebook_vectors(str(path))
-            yield from ((word, subwords[word]) for word in words or subwords.index_to_key)
+            yield from _fasttext(file, words)
             return
         fields = first.split()
         if len(fields) != 2 or not all(field.isdigit() for field in fields):
@@ -86,19 +78,39 @@ def _entries(
             return
         n_words, width = map(int, fields)
         _check_size(n_words, width)
-        if ".bin" in path.suffixes:
-            binary = KeyedVectors.load_word2vec_format(
-                str(path), binary=True, unicode_errors="replace", limit=limit
-            )
-            yield from zip(binary.index_to_key, binary.vectors, strict=True)
-        else:
+        if ".bin" not in Path(name).suffixes:
             yield from _lines(b"", file, width, n_words)
+            return
+        for _ in range(n_words):
+            word = fasttext_file.read_until(file, b" ").lstrip(b"\n")
+            yield word.decode(errors="replace"), fasttext_file.read_floats(file, width)
 
 
-def _lines(
-    first: bytes, file: "IO[bytes] | gzip.GzipFile", width: int, n_words: int | None
-) -> Iterator[tuple[str, bytes]]:
-    """Streamed, and parsed only where wanted: gensim would load every word, and trips on spaces in one."""
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[IO[bytes], str]]:
+    """The file and its name. GloVe and fastText are published in zip archives."""
+    if path.suffix != ".zip":
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            yield cast("IO[bytes]", file), path.name
+        return
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+        if len(names) != 1:
+            raise ValueError(f"it holds {len(names)} files ({listed(names)}), so unzip it and name one")
+        with archive.open(names[0]) as member:
+            yield member, names[0]
+
+
+def _fasttext(file: IO[bytes], words: list[str] | None) -> Iterator[tuple[str, Floats | bytes]]:
+    header = fasttext_file.read_header(file)
+    _check_size(header.n_words + header.n_buckets, header.width)
+    if words is None:
+        return ((word, b"") for word in fasttext_file.read_words(file, header))
+    return zip(words, fasttext_file.read_word_vectors(file, header, words), strict=True)
+
+
+def _lines(first: bytes, file: IO[bytes], width: int, n_words: int | None) -> Iterator[tuple[str, bytes]]:
+    """Streamed, and parsed only where wanted. A word may hold spaces, and is then left out."""
     _check_size(1, width)
     number = 0
     lines = chain([first], iter(lambda: file.readline(_MAX_LINE_BYTES), b""))
@@ -113,16 +125,6 @@ def _lines(
             yield word.decode(errors="replace"), numbers
     if n_words is not None and number < n_words:
         raise ValueError(f"it declares {n_words:,} words but ends after {number:,}")
-
-
-def _check_fasttext(header: bytes, path: Path) -> None:
-    """gensim would load a file of any size, and never returns from one that ends inside a word."""
-    width, kind, n_buckets, n_words = _FASTTEXT_HEADER.unpack(header)
-    if kind == _SUPERVISED:
-        raise ValueError("it is a fastText classifier, and only unsupervised models can be read")
-    _check_size(n_words + n_buckets, width)
-    if path.suffix != ".gz" and path.stat().st_size < 4 * width * (n_words + n_buckets):
-        raise ValueError("it is cut short")
 
 
 def _check_size(n_words: int, width: int) -> None:

@@ -1,6 +1,6 @@
 """Skip-gram vectors from the user's own text.
 
-gensim's workers race one another, so a model with several is never the same twice. Instead each window
+Threads that share a model race one another, so that it is never the same twice. Instead each window
 gets a model of its own, on its own thread, and their vectors are laid side by side. A narrow window learns
 how a word is used and a wide one what it is about.
 """
@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
-from gensim.models import Word2Vec
 
 from lstmix.core.arrays import Floats
 from lstmix.text.sequences import UNKNOWN_ID, Sequences
+from lstmix.text.skip_gram import SkipGram
 
 _CHUNK_TOKENS = 50_000
 _FIRST_RATE = 0.04
@@ -35,7 +35,7 @@ def train_word2vec(
     """[n_words, width], and a mask of the words that were trained. The rate anneals within `seconds`."""
     counts = np.bincount(corpus.ids, minlength=n_words)
     counts[UNKNOWN_ID] = 0
-    words = np.flatnonzero(counts).tolist()
+    words = np.flatnonzero(counts)
     vectors = np.zeros((n_words, width), np.float32)
     if len(words) < 2:
         return vectors, np.zeros(n_words, bool)
@@ -45,20 +45,16 @@ def train_word2vec(
     abandoned = threading.Event()
 
     def train(index: int) -> None:
-        model = Word2Vec(
-            vector_size=len(columns[index]), window=windows[index], sg=1, negative=3, sample=1e-4,
-            min_count=1, workers=1, seed=(seed + index) % 2**32,
-        )  # fmt: skip
-        model.build_vocab_from_freq({word: int(counts[word]) for word in words})
+        random = np.random.default_rng([seed, index])
+        model = SkipGram(counts, len(columns[index]), windows[index], random)
         n_seen = 0
-        for chunk in _chunks(corpus, np.random.default_rng([seed, index])):
-            rate = _FIRST_RATE + (_LAST_RATE - _FIRST_RATE) * done[index]
-            model.train(chunk, total_examples=len(chunk), epochs=1, start_alpha=rate, end_alpha=rate)
-            n_seen += sum(map(len, chunk))
+        for chunk in _chunks(corpus, random):
+            model.learn(chunk, _FIRST_RATE + (_LAST_RATE - _FIRST_RATE) * done[index])
+            n_seen += len(chunk.ids)
             done[index] = max(n_seen / (epochs * len(corpus.ids)), (time.monotonic() - started) / seconds)
             if done[index] >= 1 or abandoned.is_set():
                 break
-        vectors[np.ix_(model.wv.index_to_key, columns[index])] = model.wv.vectors
+        vectors[np.ix_(words, columns[index])] = model.vectors[words]
 
     with ThreadPoolExecutor(len(columns)) as pool:
         jobs = [pool.submit(train, index) for index in range(len(columns))]
@@ -72,8 +68,8 @@ def train_word2vec(
     return vectors, counts > 0
 
 
-def _chunks(corpus: Sequences, random: np.random.Generator) -> Iterator[list[list[int]]]:
+def _chunks(corpus: Sequences, random: np.random.Generator) -> Iterator[Sequences]:
     n_chunks = min(-(-len(corpus.ids) // _CHUNK_TOKENS), len(corpus))
     while True:
         for rows in np.array_split(random.permutation(len(corpus)), n_chunks):
-            yield [ids.tolist() for ids in corpus.take(rows)]
+            yield corpus.take(rows)

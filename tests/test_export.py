@@ -30,7 +30,7 @@ for model, data, text in zip(*[iter(sys.argv[1:])] * 3):
     for args in (["predict", model, data], ["evaluate", model, data], ["explain", model, "--text", text]):
         app(args, standalone_mode=False)
     lstmix.load(model).predict([text])
-assert not {"torch", "onnx", "gensim"} & set(sys.modules)
+assert not {"torch", "onnx", "numba"} & set(sys.modules)
 """
 
 TORCH_IS_MISSING = """

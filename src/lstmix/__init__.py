@@ -3,17 +3,19 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from lstmix.core.errors import LstmixError, LstmixWarning, PredictionWarning, TrainingWarning
+from lstmix.core.errors import LstmixError, LstmixWarning, PredictionWarning, TrainingWarning, extra_needed
 
 if TYPE_CHECKING:
     from lstmix.api.audit import audit
     from lstmix.api.inspect import inspect
     from lstmix.estimators import RelationClassifier, TextClassifier, compare, load
+    from lstmix.predictor import Predictor
 
 __all__ = [
     "LstmixError",
     "LstmixWarning",
     "PredictionWarning",
+    "Predictor",
     "RelationClassifier",
     "TextClassifier",
     "TrainingWarning",
@@ -25,6 +27,7 @@ __all__ = [
 
 # These take seconds to import, and the command's help needs none of them.
 _HOMES = {
+    "Predictor": "lstmix.predictor",
     "RelationClassifier": "lstmix.estimators",
     "TextClassifier": "lstmix.estimators",
     "audit": "lstmix.api.audit",
@@ -36,7 +39,8 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
-        return getattr(import_module(_HOMES[name]), name)
+        with extra_needed():
+            return getattr(import_module(_HOMES[name]), name)
     raise AttributeError(f"module 'lstmix' has no attribute {name!r}")
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from lstmix.core.arrays import Floats
 from lstmix.core.messages import Place, check_range, located
 from lstmix.core.results import Result
@@ -29,10 +31,11 @@ def classify(
     check_range("min_confidence", min_confidence or 0, 0, 1)
     scored = model.score(texts)
     predictions = model.predictions(scored.probabilities, top_k or 0, min_confidence or 0)
-    for text, is_cut, prediction in zip(texts, scored.is_cut, predictions, strict=True):
+    for text, is_cut, prediction in zip(texts, scored.is_cut.tolist(), predictions, strict=True):
         if not text.strip():
             prediction.warnings.append("The text is blank, so the prediction means nothing.")
-        prediction.warnings.extend(model.cut_warnings(int(is_cut)))
+        if is_cut:
+            prediction.warnings.extend(model.cut_warnings(1))
     return predictions, _warnings(model, texts, scored)
 
 
@@ -65,4 +68,4 @@ def classify_table(
 def _warnings(model: Classifier, texts: Sequence[str], scored: Scored) -> list[str]:
     blank: list[Place] = [index for index, text in enumerate(texts) if not text.strip()]
     warnings = [BLANK_TEXT.format(located(blank, "item"))] if blank else []
-    return warnings + model.cut_warnings(int(scored.is_cut.sum()))
+    return warnings + model.cut_warnings(int(np.count_nonzero(scored.is_cut)))

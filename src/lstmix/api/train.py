@@ -17,6 +17,8 @@ from lstmix.data.label_names import LabelNames
 from lstmix.model.classifier import Classifier, Model
 from lstmix.model.destination import check_destination
 from lstmix.model.folder import model_version, save_model
+from lstmix.model.reading import needs_torch
+from lstmix.runtime.array_scorer import ArrayScorer
 from lstmix.training import pipeline
 from lstmix.training.choices import as_begun, settled
 from lstmix.training.distributed import leading
@@ -127,6 +129,8 @@ def _start(inputs: TrainingData, config: Config, origin: Origin, device: str, mo
 
 def _run(start: Start, asked: Config, **options: Any) -> Model:
     model = pipeline.train(start.data, start.dev, start.config, ready=start.ready, asked=asked, **options)
+    if not needs_torch(model.record, options["device"]):  # As it will be once it is saved and loaded.
+        model = replace(model, network=ArrayScorer(model.record.settings.network, model.network.arrays()))
     return replace(model, record=start.finish(model))
 
 

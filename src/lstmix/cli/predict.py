@@ -63,6 +63,7 @@ def predict(
         from lstmix.model.folder import load_model
 
         classifier = load_model(model, device)
+        warn(*classifier.speed_warnings)
         top_k = top_k and min(top_k, len(classifier.labels))
         rule = classifier.record.rule
         layout = Output(

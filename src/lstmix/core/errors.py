@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_LIGHT_EXTRAS = ("formats", "onnx", "serve")
+
 
 class LstmixError(ValueError):
     """A problem that the user can put right. The message gives the cause and the next step."""
@@ -14,14 +16,23 @@ class WriteError(LstmixError):
 
 @contextmanager
 def extra_needed(extra: str | None = None) -> Iterator[None]:
-    """Around the imports that `extra` brings; with none, those that a deployment of an export leaves out."""
+    """Around the imports that `extra` brings; with none, those that the light install leaves out."""
     try:
         yield
     except ModuleNotFoundError as error:
-        package = f"'lstmix[{extra}]'" if extra else "lstmix"
-        raise LstmixError(
-            f"This needs {error.name}, which is missing. Install it: pip install {package}"
-        ) from None
+        raise LstmixError(f"This needs {error.name}, which is missing. {_how_to_install(extra)}") from None
+
+
+def _how_to_install(extra: str | None) -> str:
+    """lstmix is on no package index, so its name alone would find nothing, or a stranger's package."""
+    from importlib.metadata import distributions
+
+    is_light = any(distributions(name="lstmix-runtime"))
+    if is_light and extra in _LIGHT_EXTRAS:
+        return f'Install lstmix-runtime[{extra}]. In a clone: pip install "./runtime[{extra}]"'
+    extras = f"[{extra}]" if extra else ""
+    steps = "pip uninstall lstmix-runtime, then " * is_light
+    return f'Install lstmix{extras}. In a clone: {steps}pip install ".{extras}"'
 
 
 class LstmixWarning(UserWarning):

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from lstmix.core.arrays import Bools, Floats
+from lstmix.linear.features import fit_ngrams
 from lstmix.linear.model import LinearModel
 from lstmix.linear.ngrams import Ngrams
 from lstmix.linear.projections import (
@@ -71,7 +72,9 @@ class LinearLearner:
         blocks = block_features(self.ngrams, self.projections, rows.sequences)
         weights, bias = self.svm.fit(_side_by_side(blocks, self.emphasis), rows.targets)
         scaled = self.link.scale * self._folded(blocks, weights)
-        return LinearModel(self.ngrams, scaled.astype(np.float32), self.link.scale * bias + self.link.offset)
+        return LinearModel(
+            self.ngrams, scaled.astype(np.float32, order="C"), self.link.scale * bias + self.link.offset
+        )
 
     def balanced(self, targets: Bools) -> Self:
         """With the shift that balanced class weights give the network."""
@@ -113,7 +116,7 @@ def choose_learner(
     deadline = time.monotonic() + seconds
     sample = corpus.take(corpus.sample(_IDF_TOKENS, seed))
     max_features = _MAX_WEIGHTS // len(task.labels)
-    ngrams = Ngrams.fit(
+    ngrams = fit_ngrams(
         rows.sequences, sample, len(tokenizer.vocabulary), max_features, has_entities=task.has_entities
     )
 

@@ -1,16 +1,13 @@
 """The linear model. It teaches the network, stands as its baseline, and runs beside it in a saved model."""
 
 from dataclasses import dataclass
-from itertools import accumulate
 
 import numpy as np
-from scipy import sparse
 
 from lstmix.core.arrays import Floats
-from lstmix.linear.ngrams import Ngrams
+from lstmix.kernel import IS_COMPILED, native
+from lstmix.linear.ngrams import N_LEAD_TOKENS, Ngrams
 from lstmix.text.sequences import Sequences
-
-_TEXTS_PER_CHUNK = 2_000
 
 
 @dataclass(frozen=True)
@@ -22,27 +19,39 @@ class LinearModel:
     bias: Floats
 
     def logits(self, texts: Sequences) -> Floats:
-        scores = [self._features(chunk) @ self.weights for chunk in texts.chunks(_TEXTS_PER_CHUNK)]
-        return np.concatenate(scores, dtype=np.float32) + self.bias
+        ngrams = self.ngrams
+        logits = np.empty((len(texts), len(self.bias)), np.float32)
+        logits[:] = self.bias
+        if IS_COMPILED and not ngrams.has_entities:
+            features = N_LEAD_TOKENS, ngrams.word_idf, *ngrams.pair_index, ngrams.pair_idf
+            native.add_ngrams(texts.ids, texts.lengths, *features, self.weights, logits)
+        else:
+            self._add_in_numpy(texts, logits)
+        return logits
 
-    def _features(self, texts: Sequences) -> sparse.coo_matrix:
-        """The blocks side by side. Building a matrix for each would take most of one text's time."""
-        values, rows, columns, widths = zip(*self.ngrams.entries(texts), strict=True)
-        shifted = [part + start for part, start in zip(columns, accumulate((0, *widths)), strict=False)]
-        places = np.concatenate(rows), np.concatenate(shifted)
-        return sparse.coo_matrix((np.concatenate(values), places), (len(texts), sum(widths)))
+    def _add_in_numpy(self, texts: Sequences, logits: Floats) -> None:
+        start = 0
+        for values, rows, columns, width in self.ngrams.entries(texts):
+            features = start + columns
+            bounds = np.searchsorted(rows, np.arange(len(texts) + 1)).tolist()
+            # Text by text: all at once would take the tokens times the labels in memory.
+            for row, own in enumerate(map(slice, bounds, bounds[1:])):
+                logits[row] += values[own] @ self.weights[features[own]]
+            start += width
 
     def contributions(self, text: Sequences) -> Floats:
         """[n_tokens, n_labels] for one text: they sum to its logits less the bias. A pair's words share."""
         result = np.zeros((len(text.ids), len(self.bias)), np.float32)
         start = 0
-        blocks = self.ngrams.blocks(text).items()
-        for (name, block), (places, columns, idf) in zip(blocks, self.ngrams.found(text), strict=True):
-            shares = block.toarray()[0, columns] / np.bincount(columns)[columns]
-            parts = shares[:, None] * self.weights[start + columns]
+        blocks = zip(
+            (*self.ngrams.zones, "pairs"), self.ngrams.entries(text), self.ngrams.found(text), strict=True
+        )
+        for name, (values, _, columns, width), (places, features, _) in blocks:
+            shares = values[np.searchsorted(columns, features)] / np.bincount(features)[features]
+            parts = shares[:, None] * self.weights[start + features]
             if name == "pairs":
                 parts /= 2
                 result[places - 1] += parts
             result[places] += parts
-            start += len(idf)
+            start += width
         return result

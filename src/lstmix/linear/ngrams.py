@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from lstmix.core.arrays import Floats, Ints
 from lstmix.text.sequences import UNKNOWN_ID, Sequences
 
 # A title, or an opening sentence, says more about a text than the same words further on.
-_N_LEAD_TOKENS = 16
-_MAX_PAIRS = 200_000
-_TEXTS_PER_CHUNK = 2_000
+N_LEAD_TOKENS = 16
 PAIR_BASE = 2**21  # Above the largest vocabulary.
 
 
@@ -28,43 +26,26 @@ class Ngrams:
     pairs: Ints
     pair_idf: Floats
 
-    @classmethod
-    def fit(
-        cls, labeled: Sequences, corpus: Sequences, n_words: int, max_features: int, *, has_entities: bool
-    ) -> "Ngrams":
-        """Pairs are the commonest of those that recur in `labeled`. Words are weighed by all of `corpus`."""
-        zones = _zones(has_entities)
-        n_words = min(n_words, max_features // (len(zones) + 1))
-        pairs, counts = np.unique(_pairs(labeled, has_entities)[1], return_counts=True)
-        n_pairs = min(_MAX_PAIRS, max_features - len(zones) * n_words, int((counts > 1).sum()))
-        pairs = np.sort(pairs[np.argsort(-counts, kind="stable")[:n_pairs]])
-        plain = cls(has_entities, np.ones(n_words, np.float32), pairs, np.ones(len(pairs), np.float32))
-        return cls(
-            has_entities, _idf(plain.blocks(corpus)["words"]), pairs, _idf(plain.blocks(labeled)["pairs"])
-        )
-
     @property
     def zones(self) -> tuple[str, ...]:
-        return _zones(self.has_entities)
+        return zones_of(self.has_entities)
 
     @property
     def n_features(self) -> int:
         return len(self.zones) * len(self.word_idf) + len(self.pairs)
 
-    def blocks(self, texts: Sequences) -> dict[str, sparse.csr_matrix]:
-        """Each block as [n_texts, its width], with sublinear counts and rows of unit length."""
-        chunks = [
-            [
-                sparse.csr_matrix((values, (rows, columns)), (len(chunk), width))
-                for values, rows, columns, width in self.entries(chunk)
-            ]
-            for chunk in texts.chunks(_TEXTS_PER_CHUNK)
-        ]
-        stacked = (sparse.vstack(parts, format="csr") for parts in zip(*chunks, strict=True))
-        return dict(zip((*self.zones, "pairs"), stacked, strict=True))
+    @cached_property
+    def pair_index(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where the pairs that begin with each word start in `pairs`, and each pair's second word."""
+        first, second = np.divmod(self.pairs, PAIR_BASE)
+        starts = np.concatenate([[0], np.bincount(first).cumsum()])
+        return starts.astype(np.int32), second.astype(np.int32)
 
     def entries(self, texts: Sequences) -> Iterator[tuple[Floats, Ints, Ints, int]]:
-        """For each block: its non-zero values, their rows, their columns, and its width."""
+        """For each block: its non-zero values, their rows, their columns, and its width.
+
+        Counts are sublinear, and a block's rows have unit length.
+        """
         owners = texts.rows
         for places, features, idf in self.found(texts):
             keys, counts = np.unique(owners[places] * len(idf) + features, return_counts=True)
@@ -79,13 +60,13 @@ class Ngrams:
         for zone in self.zones:
             places = np.flatnonzero(known & _in_zone(texts, zone))
             yield places, texts.ids[places], self.word_idf
-        places, keys = _pairs(texts, self.has_entities)
+        places, keys = pairs_in(texts, self.has_entities)
         columns = np.searchsorted(self.pairs, keys)
         listed = self.pairs.take(columns, mode="clip") == keys if len(self.pairs) else keys < 0
         yield places[listed], columns[listed], self.pair_idf
 
 
-def _zones(has_entities: bool) -> tuple[str, ...]:
+def zones_of(has_entities: bool) -> tuple[str, ...]:
     return ("words", "e1", "e2", "between", "reversed") if has_entities else ("words", "lead")
 
 
@@ -93,7 +74,7 @@ def _in_zone(texts: Sequences, zone: str) -> np.ndarray:
     if zone == "words":
         return np.ones(len(texts.ids), bool)
     if zone == "lead":
-        return np.asarray(np.arange(len(texts.ids)) - texts.starts[texts.rows] < _N_LEAD_TOKENS)
+        return np.asarray(np.arange(len(texts.ids)) - texts.starts[texts.rows] < N_LEAD_TOKENS)
     # Each is -1 before its entity, 0 within it and 1 after it.
     first, second = np.sign(texts.distances.T)
     masks = {
@@ -105,7 +86,7 @@ def _in_zone(texts: Sequences, zone: str) -> np.ndarray:
     return np.asarray(masks[zone])
 
 
-def _pairs(texts: Sequences, has_entities: bool) -> tuple[Ints, Ints]:
+def pairs_in(texts: Sequences, has_entities: bool) -> tuple[Ints, Ints]:
     """The place and the key of each pair of known neighbours. In a relation, only those near the entities."""
     first, second = texts.ids[:-1], texts.ids[1:]
     rows = texts.rows
@@ -114,9 +95,3 @@ def _pairs(texts: Sequences, has_entities: bool) -> tuple[Ints, Ints]:
         distances = texts.distances[1:]
         wanted &= (distances.max(1) >= 0) & (distances.min(1) <= 1)
     return np.flatnonzero(wanted) + 1, first[wanted].astype(np.int64) * PAIR_BASE + second[wanted]
-
-
-def _idf(block: sparse.csr_matrix) -> Floats:
-    n_with = np.bincount(block.indices, minlength=block.shape[1])
-    idf: Floats = (np.log((1 + block.shape[0]) / (1 + n_with)) + 1).astype(np.float32)
-    return idf

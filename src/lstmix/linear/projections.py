@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 from lstmix.core.arrays import Floats
+from lstmix.linear.features import blocks
 from lstmix.linear.ngrams import Ngrams
 from lstmix.text.pieces import bare
 from lstmix.text.sequences import Sequences
@@ -61,7 +62,7 @@ def spelling_projection(ngrams: Ngrams, tokenizer: Tokenizer, corpus: Sequences)
     ]
     spellings[: tokenizer.n_special] = [""] * tokenizer.n_special
     counts = CountVectorizer(analyzer="char", ngram_range=(3, 5)).fit_transform(spellings)
-    n_texts = (ngrams.blocks(corpus)["words"] @ counts).getnnz(0)
+    n_texts = (blocks(ngrams, corpus)["words"] @ counts).getnnz(0)
     used = np.flatnonzero(n_texts)
     idf = np.log((1 + len(corpus)) / (1 + n_texts[used])) + 1
     return sparse.csr_matrix(sparse.diags(1 / ngrams.word_idf) @ counts[:, used] @ sparse.diags(idf))
@@ -69,7 +70,7 @@ def spelling_projection(ngrams: Ngrams, tokenizer: Tokenizer, corpus: Sequences)
 
 def block_features(ngrams: Ngrams, projections: Matrices, texts: Sequences) -> Matrices:
     """[n_texts, width] for each block, the plain ones first."""
-    plain = ngrams.blocks(texts)
+    plain = blocks(ngrams, texts)
     projected = {block: plain[block.zone] @ matrix for block, matrix in projections.items()}
     return {Block(zone, zone): features for zone, features in plain.items()} | projected
 

@@ -34,4 +34,8 @@ def linear_from(arrays: Arrays, task: Task, *, small: bool) -> LinearModel:
     shapes = weights.shape, arrays["bias"].shape, ngrams.pair_idf.shape
     if shapes != ((ngrams.n_features, n_labels), (n_labels,), pairs.shape):
         raise ValueError("its arrays do not fit config.json")
-    return LinearModel(ngrams, weights, arrays["bias"])
+    if (ngrams.word_idf < 1).any() or (ngrams.pair_idf < 1).any():
+        raise ValueError("its IDF weights are below 1")
+    if len(pairs) and not (0 <= pairs[0] <= pairs[-1] < PAIR_BASE**2 and (np.diff(pairs) > 0).all()):
+        raise ValueError("its word pairs are out of order")
+    return LinearModel(ngrams, np.asarray(weights, np.float32), arrays["bias"])

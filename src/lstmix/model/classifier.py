@@ -1,6 +1,6 @@
 """From texts to the probabilities of their labels. Nothing here needs torch."""
 
-import os
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,20 +12,26 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lstmix.core.arrays import Bools, Floats
+from lstmix.core.errors import LstmixError
 from lstmix.core.messages import counted
 from lstmix.data import Label, match_labels
 from lstmix.data.predictions import Prediction
+from lstmix.kernel import IS_COMPILED
 from lstmix.linear.model import LinearModel
 from lstmix.model.certainty import certainty
+from lstmix.model.chunks import chunks_of, n_threads
 from lstmix.model.record import Record
+from lstmix.runtime.array_scorer import ArrayScorer
+from lstmix.runtime.onnx_scorer import OnnxScorer
 from lstmix.runtime.scorer import Scorer
 from lstmix.tasks.base import Task
 from lstmix.text.sequences import Sequences
 from lstmix.text.tokenizer import Tokenizer
 
-_TEXTS_PER_CHUNK = 4_096
-_TEXTS_PER_THREAD = 512
-_MAX_THREADS = 4
+_SLOW = (
+    "lstmix was installed without its compiled code, so it predicts with NumPy, which is much slower. "
+    "Install GCC or Clang, then install lstmix again."
+)
 
 
 class Scored(NamedTuple):
@@ -67,6 +73,17 @@ class Classifier(ABC):
     def models(self) -> list["Model"]:
         """An ensemble's members, or this model alone."""
 
+    @property
+    def runs_in_parallel(self) -> bool:
+        """Whether threads can score at once. PyTorch and NumPy use every core, and spaCy forbids it."""
+        kinds = (OnnxScorer, ArrayScorer) if IS_COMPILED else (OnnxScorer,)
+        return all(isinstance(model.network, kinds) and not model.record.tags for model in self.models)
+
+    @property
+    def speed_warnings(self) -> list[str]:
+        is_slow = not IS_COMPILED and any(isinstance(model.network, ArrayScorer) for model in self.models)
+        return [_SLOW] if is_slow else []
+
     def chosen(self, probabilities: Floats) -> Bools:
         """The best guesses, whether or not they are `answered`."""
         return self.task.chosen(probabilities)
@@ -80,6 +97,8 @@ class Classifier(ABC):
     def predictions(
         self, probabilities: Floats, top_k: int = 0, min_confidence: float = 0.0
     ) -> list[Prediction]:
+        if not self.record.rule:
+            return self.task.predictions(probabilities, top_k, min_confidence)
         floors = np.where(self.answered(probabilities), min_confidence, np.inf)
         return self.task.predictions(probabilities, top_k, floors)
 
@@ -107,17 +126,19 @@ class Model(Classifier):
         return [self]
 
     def score(self, texts: Sequence[str]) -> Scored:
-        # ONNX Runtime works without Python's lock, so one thread's network runs while another tokenizes.
-        is_threaded = self.record.export and len(texts) > _TEXTS_PER_THREAD
-        size = _TEXTS_PER_THREAD if is_threaded else _TEXTS_PER_CHUNK
-        chunks = [texts[start : start + size] for start in range(0, max(len(texts), 1), size)]
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
-            parts, cuts = zip(*(pool.map if is_threaded else map)(self._score, chunks), strict=True)
+        chunks = chunks_of(texts)
+        if len(chunks) == 1:
+            return self._score(texts)
+        with ThreadPoolExecutor(n_threads() if self.runs_in_parallel else 1) as pool:
+            parts, cuts = zip(*pool.map(self._score, chunks), strict=True)
         return Scored(np.concatenate(parts), np.concatenate(cuts))
 
     def _score(self, texts: Sequence[str]) -> Scored:
         sequences, is_cut = self.tokenizer.encode(texts)
-        return Scored(self.task.probabilities(self.logits(sequences)), is_cut)
+        logits = self.logits(sequences)
+        if not math.isfinite(logits.sum()):
+            raise LstmixError("The model is damaged: its scores are not numbers. Copy or train it again.")
+        return Scored(self.task.probabilities(logits), is_cut)
 
     def logits(self, texts: Sequences) -> Floats:
         scales = self.record.calibration

@@ -2,6 +2,7 @@
 
 import json
 import re
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,9 +18,15 @@ INITIAL_VECTORS = "initial_vectors.safetensors"
 
 GRAPH = "model.onnx"
 MEMBER = "member-{}"
+# The key in `RECORD` under which the files that nobody edits have their `checksum`.
+CHECKSUMS = "checksums"
 
 _OURS = {GRAPH, RECORD, WEIGHTS, TOKENIZER, HISTORY, CARD, INITIAL_VECTORS}
 _FILE_BROWSERS_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+def checksum(content: bytes) -> str:
+    return f"crc32:{zlib.crc32(content):08x}"
 
 
 def check_destination(path: Path, *, overwrite: bool) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from lstmix.model.card import model_card
 from lstmix.model.classifier import Classifier, Ensemble, Model
 from lstmix.model.destination import (
     CARD,
+    CHECKSUMS,
     GRAPH,
     HISTORY,
     INITIAL_VECTORS,
@@ -24,6 +26,7 @@ from lstmix.model.destination import (
     TOKENIZER,
     WEIGHTS,
     check_destination,
+    checksum,
 )
 from lstmix.model.packing import packed
 from lstmix.model.reading import model_from
@@ -65,21 +68,28 @@ def load_model(path: Path, device: str = "auto", *, whole: bool = False) -> Clas
 def model_version(model: Classifier) -> str:
     """A short hash of the files that decide the model's answers."""
     digest = hashlib.sha256()
-    for name, content in model_files(model):
-        if name.endswith((RECORD, WEIGHTS, GRAPH, TOKENIZER)):
+    for each in (model, *model.models):
+        digest.update(each.record.model_dump_json().encode())
+    for member in model.models:
+        for _, content in _contents(replace(member, initial_vectors=None)):
             digest.update(content)
     return digest.hexdigest()[:12]
 
 
 def model_files(model: Classifier) -> Iterator[tuple[str, bytes]]:
-    yield RECORD, (model.record.model_dump_json(indent=2) + "\n").encode()
+    contents = dict(_contents(model)) if isinstance(model, Model) else {}
+    fields = json.loads(model.record.model_dump_json())
+    fields[CHECKSUMS] = {name: checksum(content) for name, content in contents.items()}
+    yield RECORD, (json.dumps(fields, indent=2, ensure_ascii=False) + "\n").encode()
     yield HISTORY, "".join(json.dumps(line) + "\n" for line in model.history).encode()
     yield CARD, model_card(model.record).encode()
+    yield from contents.items()
     if isinstance(model, Ensemble):
         for number, member in enumerate(model.members, 1):
             yield from ((f"{MEMBER.format(number)}/{name}", content) for name, content in model_files(member))
-    if not isinstance(model, Model):
-        return
+
+
+def _contents(model: Model) -> Iterator[tuple[str, bytes]]:
     arrays = {f"network.{name}": array for name, array in model.network.arrays().items()}
     if model.linear:
         parts = linear_arrays(model.linear, small=model.record.export == "int8")

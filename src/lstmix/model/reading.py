@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,20 @@ from lstmix.core.errors import LstmixError, extra_needed
 from lstmix.linear.model import LinearModel
 from lstmix.linear.storage import linear_from
 from lstmix.model.classifier import Classifier, Ensemble, Model
-from lstmix.model.destination import GRAPH, HISTORY, INITIAL_VECTORS, MEMBER, RECORD, TOKENIZER, WEIGHTS
+from lstmix.model.destination import (
+    CHECKSUMS,
+    GRAPH,
+    HISTORY,
+    INITIAL_VECTORS,
+    MEMBER,
+    RECORD,
+    TOKENIZER,
+    WEIGHTS,
+    checksum,
+)
 from lstmix.model.packing import unpacked
 from lstmix.model.record import FORMAT_VERSION, Record
+from lstmix.runtime.array_scorer import ArrayScorer, check_shapes
 from lstmix.runtime.onnx_scorer import OnnxScorer
 from lstmix.runtime.scorer import Scorer
 from lstmix.tasks import TASKS
@@ -38,14 +49,22 @@ def model_from(read: Read, device: str, origin: str) -> Classifier:
     return Ensemble(record, files.history(), members)
 
 
-@dataclass(frozen=True)
+def needs_torch(record: Record, device: str) -> bool:
+    """Even where there is a GPU, "auto" predicts on the CPU: it is done before PyTorch would have started."""
+    return bool(record.settings.vectors.contextual) or device not in ("auto", "cpu")
+
+
+@dataclass
 class _Files:
     read: Read
     origin: str
+    checksums: dict[str, str] = field(default_factory=dict)
 
     def record(self) -> Record:
         with self._blaming(RECORD):
-            return _record(self._required(RECORD), self.origin)
+            fields = _fields(self._required(RECORD), self.origin)
+            self.checksums = dict(fields.pop(CHECKSUMS, {}))
+            return Record.model_validate(fields)
 
     def history(self) -> list[dict[str, Any]]:
         with self._blaming(HISTORY):
@@ -78,10 +97,13 @@ class _Files:
 
     def _arrays(self) -> Arrays:
         with self._blaming(WEIGHTS):
-            arrays = unpacked(safetensors.numpy.load(self._required(WEIGHTS)))
-            if not all(np.isfinite(array).all() for array in arrays.values()):
+            stored = safetensors.numpy.load(self._required(WEIGHTS))
+            if not all(np.isfinite(array).all() for array in stored.values() if array.dtype.kind == "f"):
                 raise ValueError("it holds numbers that are not finite")
-        return arrays
+            # A model of format 1 has no checksums. No layer is ever trained to nothing but zeros.
+            if any(not array.any() for name, array in stored.items() if "weight" in name and "lstm" in name):
+                raise ValueError("its weights are zeroed")
+            return unpacked(stored)
 
     def _linear(self, record: Record, arrays: Arrays) -> LinearModel:
         with self._blaming(WEIGHTS):
@@ -91,22 +113,37 @@ class _Files:
         if record.export:
             with self._blaming(GRAPH):
                 return OnnxScorer(self._required(GRAPH))
-        with extra_needed():
-            from lstmix.runtime.torch_scorer import load_features, load_network
+        settings = record.settings
+        weights = _section(arrays, "network.")
+        if needs_torch(record, device):
+            with extra_needed():
+                from lstmix.runtime.torch_scorer import load_features, load_network, moved
 
+            features = load_features(settings, record.contextual, device, self.origin)
+            with self._blaming(WEIGHTS):
+                network = load_network(settings, tokenizer, len(record.labels), weights, features)
+            return moved(network, device)
         with self._blaming(WEIGHTS):
-            features = load_features(record.settings, record.contextual, device, self.origin)
-            weights = _section(arrays, "network.")
-            return load_network(record.settings, tokenizer, len(record.labels), weights, device, features)
+            table = (max(tokenizer.ids.values()) + 1, settings.vectors.n_columns)
+            n_tags = [len(tags) for tags in tokenizer.tags.values()]
+            check_shapes(settings.network, weights, table, n_tags, len(record.labels))
+            floats = {name: np.asarray(array, np.float32) for name, array in weights.items()}
+            return ArrayScorer(settings.network, floats)
 
     def _initial_vectors(self) -> Floats | None:
         with self._blaming(INITIAL_VECTORS):
-            content = self.read(INITIAL_VECTORS)
+            content = self._checked(INITIAL_VECTORS)
             return unpacked(safetensors.numpy.load(content))["table"] if content else None
 
     def _required(self, name: str) -> bytes:
-        if (content := self.read(name)) is None:
+        if (content := self._checked(name)) is None:
             raise ValueError("it is missing")
+        return content
+
+    def _checked(self, name: str) -> bytes | None:
+        content = self.read(name)
+        if content is not None and name in self.checksums and checksum(content) != self.checksums[name]:
+            raise ValueError("it has changed since it was written")
         return content
 
     @contextmanager
@@ -114,7 +151,7 @@ class _Files:
         """Puts a failure down to the file `name`."""
         try:
             yield
-        except LstmixError:
+        except (LstmixError, MemoryError):
             raise
         except Exception as error:  # tokenizers and safetensors raise nothing narrower.
             raise LstmixError(
@@ -123,7 +160,8 @@ class _Files:
             ) from error
 
 
-def _record(content: bytes, origin: str) -> Record:
+def _fields(content: bytes, origin: str) -> dict[str, Any]:
+    """Those of a record, in today's format."""
     fields = json.loads(content)
     if not isinstance(fields, dict) or "lstmix_version" not in fields:
         raise LstmixError(
@@ -134,7 +172,7 @@ def _record(content: bytes, origin: str) -> Record:
             f"The model {origin} has format {fields['format_version']}, and this lstmix reads formats up to "
             f"{FORMAT_VERSION}. Upgrade lstmix."
         )
-    return Record.model_validate(_from_format_1(fields) if fields["format_version"] == 1 else fields)
+    return _from_format_1(fields) if fields["format_version"] == 1 else fields
 
 
 def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:

@@ -15,7 +15,7 @@ class OnnxScorer:
     """Each call runs on its caller's thread alone, and several threads may call at once."""
 
     def __init__(self, graph: bytes) -> None:
-        with extra_needed("export"):
+        with extra_needed("onnx"):
             import onnxruntime
 
         options = onnxruntime.SessionOptions()

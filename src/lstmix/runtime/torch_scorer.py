@@ -1,10 +1,14 @@
-"""A saved network, in PyTorch. `nn.network.Network` is itself a scorer."""
+"""A saved network in PyTorch, for a GPU or for contextual features.
+
+`nn.network.Network` is itself a scorer.
+"""
 
 import torch
 
 from lstmix.config.schema import Config
 from lstmix.core.arrays import Arrays
 from lstmix.core.errors import LstmixError
+from lstmix.core.messages import option
 from lstmix.nn.hardware import choose_device
 from lstmix.nn.network import Network
 from lstmix.pretrained.contextual import open_features
@@ -17,7 +21,6 @@ def load_network(
     tokenizer: Tokenizer,
     n_labels: int,
     arrays: Arrays,
-    device: str,
     features: Features | None,
 ) -> Network:
     n_words = max(tokenizer.ids.values()) + 1
@@ -31,7 +34,19 @@ def load_network(
     network.load_state_dict(
         {name: torch.from_numpy(array).float() for name, array in arrays.items()}, assign=True
     )
-    return network.to(choose_device(device))
+    return network
+
+
+def moved(network: Network, device: str) -> Network:
+    target = choose_device(device)
+    try:
+        return network.to(target)
+    except RuntimeError as error:
+        cause = str(error).partition("\n")[0]
+        raise LstmixError(
+            f"The model is sound, but the {target.type} device cannot take it: {cause} "
+            f"Use {option('device', 'cpu')}."
+        ) from error
 
 
 def load_features(settings: Config, fingerprint: str | None, device: str, origin: str) -> Features | None:

@@ -74,23 +74,21 @@ class Task(ABC):
     ) -> list[Prediction]:
         """`min_confidence`, one or [n_texts], applies to a score as it is written, after rounding."""
         scores = probabilities.astype(float).round(SCORE_DECIMALS)
-        rows, columns = np.nonzero(self.chosen(probabilities))
-        guesses: list[list[int]] = [[] for _ in scores]
-        for index in np.argsort(-probabilities[rows, columns], kind="stable"):
-            guesses[rows[index]].append(columns[index])
         tops = np.argsort(-probabilities, axis=1, kind="stable")[:, :top_k] if top_k else scores[:, :0]
-        floors = np.broadcast_to(min_confidence, len(scores)).tolist()
+        floors = np.full(len(scores), min_confidence)
+        labels = self.labels
+        score = scores.item
         predictions = []
-        for row, guess, best, top, floor in zip(
-            scores, guesses, scores.max(1).tolist(), tops.tolist(), floors, strict=True
-        ):
-            given = [column for column in guess if row.item(column) >= floor]
-            guessed = [self.labels[column] for column in guess]
+        rows = zip(self.guesses(probabilities), tops.tolist(), floors.tolist(), strict=True)
+        for row, (guess, top, floor) in enumerate(rows):
+            guessed = [labels[column] for column in guess]
+            guessed_scores = [score(row, column) for column in guess]
+            given_scores = [each for each in guessed_scores if each >= floor]
             prediction = Prediction(
-                labels=guessed[: len(given)],
-                scores=[row.item(column) for column in given],
-                score=best,
-                top=[Score(self.labels[column], row.item(column)) for column in top],
+                labels=guessed[: len(given_scores)],
+                scores=given_scores,
+                score=guessed_scores[0] if self.is_exclusive else float(scores[row].max()),
+                top=[Score(labels[column], score(row, column)) for column in top] if top else [],
                 is_multi_label=not self.is_exclusive,
                 best_guess=guessed[0] if self.is_exclusive else guessed,
             )
@@ -140,6 +138,10 @@ class Task(ABC):
 
     @abstractmethod
     def chosen(self, probabilities: Floats) -> Bools: ...
+
+    @abstractmethod
+    def guesses(self, probabilities: Floats) -> list[list[int]]:
+        """The columns that are `chosen` for each text, the likeliest first."""
 
     @abstractmethod
     def likelihoods(self, probabilities: Floats, choices: Bools) -> Floats:

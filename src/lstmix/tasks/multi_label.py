@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, logit
 
 from lstmix.core.arrays import Bools, Floats
 from lstmix.tasks.base import Task, likeliest
@@ -19,13 +18,13 @@ class MultiLabel(Task):
     headline = "Micro F1 {micro_f1:.2%}, macro F1 {macro_f1:.2%} and exact match {exact_match:.2%}"
 
     def probabilities(self, logits: np.ndarray) -> Floats:
-        return np.asarray(expit(logits), np.float32)
+        return np.asarray(np.exp(-np.logaddexp(0, -logits)), np.float32)
 
     def logits(self, probabilities: Floats) -> np.ndarray:
-        return np.asarray(logit(probabilities.astype(float).clip(1e-30, 1 - 1e-7)))
+        return _log_odds(probabilities.astype(float).clip(1e-30, 1 - 1e-7))
 
     def prior_logits(self, shares: np.ndarray) -> np.ndarray:
-        return np.asarray(logit(shares))
+        return _log_odds(shares)
 
     def balancing_shift(self, shares: np.ndarray) -> np.ndarray:
         # Half, as `Sigmoids.balanced` weighs by the root of the odds.
@@ -39,6 +38,14 @@ class MultiLabel(Task):
         if self.at_least_one:
             chosen |= likeliest(probabilities) & ~chosen.any(1, keepdims=True)
         return chosen
+
+    def guesses(self, probabilities: Floats) -> list[list[int]]:
+        rows, columns = np.nonzero(self.chosen(probabilities))
+        order = np.argsort(-probabilities[rows, columns], kind="stable")
+        guesses: list[list[int]] = [[] for _ in probabilities]
+        for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
+            guesses[row].append(column)
+        return guesses
 
     def tuned(self, probabilities: Floats, targets: Bools) -> Self:
         def choose(thresholds: list[float]) -> Bools:
@@ -63,3 +70,7 @@ class MultiLabel(Task):
 
     def log_odds_weights(self, contributions: Floats, probabilities: Floats, column: int) -> np.ndarray:
         return contributions[:, column]
+
+
+def _log_odds(probabilities: np.ndarray) -> np.ndarray:
+    return np.asarray(np.log(probabilities) - np.log1p(-probabilities))

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import log_softmax, softmax
 
 from lstmix.config.schema import TaskName
 from lstmix.core.arrays import Bools, Floats
@@ -31,7 +30,8 @@ class SingleLabel(Task):
         return sets
 
     def probabilities(self, logits: np.ndarray) -> Floats:
-        return np.asarray(softmax(logits, axis=1), np.float32)
+        powers = np.exp(logits - logits.max(1, keepdims=True))
+        return np.asarray(powers / powers.sum(1, keepdims=True), np.float32)
 
     def logits(self, probabilities: Floats) -> np.ndarray:
         return np.asarray(np.log(probabilities.astype(float).clip(1e-30)))
@@ -43,10 +43,16 @@ class SingleLabel(Task):
         return self.prior_logits(shares)
 
     def log_loss(self, logits: np.ndarray, targets: Bools) -> float:
-        return -float(log_softmax(logits, axis=1)[targets].sum(dtype=np.float64))
+        shifted = logits - logits.max(1, keepdims=True)
+        log_p = shifted - np.log(np.exp(shifted).sum(1, keepdims=True))
+        return -float(log_p[targets].sum(dtype=np.float64))
 
     def chosen(self, probabilities: Floats) -> Bools:
         return likeliest(probabilities)
+
+    def guesses(self, probabilities: Floats) -> list[list[int]]:
+        columns: list[list[int]] = probabilities.argmax(1, keepdims=True).tolist()
+        return columns
 
     def likelihoods(self, probabilities: Floats, choices: Bools) -> Floats:
         return probabilities[choices][:, None]

@@ -38,16 +38,18 @@ def set_rules(backend: tokenizers.Tokenizer, config: TextConfig) -> tokenizers.T
     return backend
 
 
-def shortcut(backend: tokenizers.Tokenizer, config: TextConfig) -> Callable[[str], list[str] | None]:
-    """A function that gives the backend's very tokens several times faster, or `None` where it cannot.
-
-    It never can for a saved model whose rules are not today's.
-    """
+def has_todays_rules(backend: tokenizers.Tokenizer, config: TextConfig) -> bool:
+    """A saved model may have others, which then only the backend can follow."""
     today = set_rules(tokenizers.Tokenizer(backend.model), config)
-    is_same = all(
+    return all(
         getattr(backend, part).__getstate__() == getattr(today, part).__getstate__()
         for part in ("normalizer", "pre_tokenizer")
     )
+
+
+def shortcut(backend: tokenizers.Tokenizer, config: TextConfig) -> Callable[[str], list[str] | None]:
+    """A function that gives the backend's very tokens several times faster, or `None` where it cannot."""
+    is_same = has_todays_rules(backend, config)
     find = re.compile(_ASCII_TOKEN[config.split], re.ASCII).findall
     clean = re.compile(_ASCII_DEBRIS).sub
 

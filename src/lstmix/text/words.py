@@ -14,9 +14,11 @@ import tokenizers
 from tokenizers.models import WordLevel, WordPiece
 
 from lstmix.config.schema import MAX_VOCABULARY, TextConfig
+from lstmix.kernel import IS_COMPILED
+from lstmix.text.compiled import CompiledTokenizer
 from lstmix.text.pieces import borrowed_pieces, own_pieces
 from lstmix.text.sequences import UNKNOWN_ID, Sequences
-from lstmix.text.splitting import set_rules, shortcut
+from lstmix.text.splitting import has_todays_rules, set_rules, shortcut
 from lstmix.text.tokenizer import Encoded, Words
 
 # A special token holds a space. No split leaves one in a word, so no text can spell these.
@@ -28,6 +30,8 @@ _PRIVATE = re.compile(r"\S@\S|\d(?:[-_./]?\d){4}")
 # Text beyond `max_tokens` times this is never looked at, which bounds the cost of one huge text.
 MAX_CHARACTERS_PER_TOKEN = 32
 _TEXTS_PER_CALL = 1_000
+# WordPiece reads a longer word as unknown, even if it is in the vocabulary.
+_MAX_WORD_LENGTH = 100
 # Whole words leave this share of the vocabulary to pieces.
 _LEAST_PIECES_SHARE = 0.25
 # A vocabulary that goes on from another may add this share of `vocabulary_size`.
@@ -108,6 +112,7 @@ class WordTokenizer:
         words = _commonest(counts, self.config.min_count)
         if not spare:  # With no encoder to say what its pieces mean, a rare word is best kept whole.
             words += [word for word in _commonest(counts, 1)[len(words) :] if word.isalpha()]
+        words = [word for word in words if len(word) <= _MAX_WORD_LENGTH]
         words = words[: round((1 - _LEAST_PIECES_SHARE) * self.config.vocabulary_size)]
         pieces = borrowed_pieces(spare, counts) if spare else own_pieces(counts)
         return [*words, *sorted(pieces, key=lambda piece: -counts[piece])]
@@ -155,11 +160,34 @@ class WordTokenizer:
         return [words[owner] for owner in owners]
 
     def encode(self, texts: Sequence[str]) -> Encoded:
-        starts = range(0, max(len(texts), 1), _TEXTS_PER_CALL)
+        if len(texts) <= _TEXTS_PER_CALL:
+            return self._encode(texts)
+        starts = range(0, len(texts), _TEXTS_PER_CALL)
         parts, cuts = zip(*(self._encode(texts[s : s + _TEXTS_PER_CALL]) for s in starts), strict=True)
         return Encoded(Sequences.join(parts), np.concatenate(cuts))
 
+    @cached_property
+    def _compiled(self) -> CompiledTokenizer | None:
+        is_usual = self.config.split == "words" and has_todays_rules(self.backend, self.config)
+        if not (IS_COMPILED and is_usual) or self.spells:
+            return None
+        max_word_length = getattr(self.backend.model, "max_input_chars_per_word", 0)
+        return CompiledTokenizer(self.ids, lowercase=self.config.lowercase, max_word_length=max_word_length)
+
     def _encode(self, texts: Sequence[str]) -> Encoded:
+        if not self._compiled:
+            return self._encode_in_python(texts)
+        quick = self._compiled.encode(texts, self.max_tokens * MAX_CHARACTERS_PER_TOKEN, self.max_tokens)
+        if np.count_nonzero(quick.sequences.lengths) == len(texts):
+            return quick
+        declined = np.flatnonzero(quick.sequences.lengths == 0)
+        others = self._encode_in_python([texts[row] for row in declined.tolist()])
+        rows = np.arange(len(texts))
+        rows[declined] = len(texts) + np.arange(len(declined))
+        quick.is_cut[declined] = others.is_cut
+        return Encoded(Sequences.join([quick.sequences, others.sequences]).take(rows), quick.is_cut)
+
+    def _encode_in_python(self, texts: Sequence[str]) -> Encoded:
         read = [self._readable(text) for text in texts]
         found = [self._quick_ids(text) for text in read]
         others = [text for text, ids in zip(read, found, strict=True) if ids is None]

@@ -14,7 +14,7 @@ from lstmix.training.pipeline import Ready
 
 def grown(earlier: Model, texts: list[str], labels: list[Label], config: Config) -> Ready:
     old = earlier.tokenizer
-    if not (isinstance(old, WordTokenizer) and isinstance(earlier.network, Network)):
+    if not isinstance(old, WordTokenizer) or earlier.record.export:
         raise TypeError("only a trained model can grow")
     tokenizer = old.with_words_of(texts, config.text)
     # A new word starts as what the model would have read in its place.
@@ -36,5 +36,6 @@ def grown(earlier: Model, texts: list[str], labels: list[Label], config: Config)
         arrays[name] = np.array(
             [rows[places[label]] if label in places else rows.mean(0) for label in labels]
         )
-    network = load_network(config, tokenizer, len(labels), arrays, "cpu", earlier.network.extras.features)
+    features = earlier.network.extras.features if isinstance(earlier.network, Network) else None
+    network = load_network(config, tokenizer, len(labels), arrays, features)
     return Ready(tokenizer, extended(first_vectors), network)

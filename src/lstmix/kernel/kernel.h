@@ -1,0 +1,96 @@
+/* What module.c calls. None of it touches Python, and all of it trusts the sizes that module.c has checked. */
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define UNKNOWN_ID 1
+
+/* Texts' tokens, end to end. */
+typedef struct {
+    const int32_t *ids;
+    const int64_t *lengths;
+    size_t n_texts;
+} Texts;
+
+/* ---- network.c ---- */
+
+/* A matrix [depth, width] is stored as panels [depth, PANEL_VECTORS * lanes], one after another. */
+#define PANEL_VECTORS 8
+
+typedef struct {
+    const float *panels;
+    size_t depth;
+    size_t width;
+} Matrix;
+
+/* One direction of one layer. `texts.ids` name rows of `gates`, which hold the inputs' share of the gates. */
+typedef struct {
+    Texts texts;
+    const float *gates;
+    size_t gates_stride;
+    Matrix weights;
+    bool is_backward;
+    bool is_pooled; /* A row of `out` for each text, with its maxima. Otherwise one for each token. */
+    float *out;
+    size_t out_stride;
+} Recurrence;
+
+/* The routines for one instruction set. `recur` is false if memory ran out. */
+typedef struct {
+    void (*affine)(const float *inputs, size_t n_rows, Matrix weights, const float *bias, float *out);
+    bool (*recur)(const Recurrence *job);
+} Routines;
+
+/* Those for vectors of `lanes` floats, or NULL if this processor has none. */
+const Routines *routines_for(int lanes);
+
+/* ---- ngrams.c ---- */
+
+/* The pairs that begin with word w are the places from pair_starts[w] up to pair_starts[w + 1]. */
+typedef struct {
+    const float *word_idf;
+    size_t n_words;
+    size_t n_lead_tokens;
+    const int32_t *pair_starts;
+    size_t n_first_words;
+    const int32_t *second_words;
+    const float *pair_idf;
+    size_t n_pairs;
+    const float *weights;
+    size_t n_labels;
+} Ngrams;
+
+/* Adds to `logits` [n_texts, n_labels]. False if memory ran out. */
+bool add_ngram_logits(const Ngrams *model, Texts texts, float *logits);
+
+/* ---- words.c ---- */
+
+/* An alphabet gives each code point its normal form, joined to one of these. Zero is for the backend. */
+#define LETTER (1u << 24)
+#define SYMBOL (2u << 24)
+#define SPACE (4u << 24)
+#define CODE_POINT (LETTER - 1)
+
+typedef struct {
+    uint32_t start;
+    uint32_t length; /* Zero in a free place. */
+    int32_t id;
+} Entry;
+
+/* A hash table whose size, `mask` + 1, is a power of two, and is larger than the number of tokens. */
+typedef struct {
+    uint32_t *characters;
+    Entry *entries;
+    size_t mask;
+    uint32_t *alphabet;
+    size_t alphabet_size;
+    size_t max_word_length; /* For word pieces. Zero for whole words. */
+} Vocabulary;
+
+void add_token(Vocabulary *vocabulary, Entry entry);
+
+/* Overwrites `text`, and fills `ids` with from 1 to `max_ids` ids. Returns how many, or zero if the text is
+   for the backend. `is_cut` is set if there were more. */
+size_t encode_text(
+    const Vocabulary *vocabulary, uint32_t *text, size_t length, int32_t *ids, size_t max_ids, bool *is_cut);

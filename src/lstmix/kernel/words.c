@@ -1,0 +1,152 @@
+/* The default tokenizer, for texts whose every character is in an alphabet. text/splitting.py has the rules. */
+
+#include <string.h>
+
+#include "kernel.h"
+
+#define MAX_ATTRIBUTES_LENGTH 200
+#define FIRST_HASH 2166136261u
+
+/* Characters may still have their kind joined to them. A piece that `continues` is listed after "##". */
+typedef struct {
+    const uint32_t *characters;
+    size_t length;
+    bool continues;
+} Word;
+
+static uint32_t hash(Word word) {
+    uint32_t sum = FIRST_HASH;
+    for (int i = 0; i < 2 * word.continues; i++) sum = (sum ^ '#') * 16777619u;
+    for (size_t i = 0; i < word.length; i++) sum = (sum ^ (word.characters[i] & CODE_POINT)) * 16777619u;
+    return sum ^ (sum >> 15);
+}
+
+static bool spells(const Vocabulary *vocabulary, Entry entry, Word word) {
+    const uint32_t *token = vocabulary->characters + entry.start;
+    if (entry.length != word.length + 2 * word.continues) return false;
+    if (word.continues && (*token++ != '#' || *token++ != '#')) return false;
+    for (size_t i = 0; i < word.length; i++)
+        if (token[i] != (word.characters[i] & CODE_POINT)) return false;
+    return true;
+}
+
+/* The word's entry, or the free one where it belongs. */
+static Entry *entry_of(const Vocabulary *vocabulary, Word word) {
+    for (size_t probe = hash(word);; probe++) {
+        Entry *entry = &vocabulary->entries[probe & vocabulary->mask];
+        if (!entry->length || spells(vocabulary, *entry, word)) return entry;
+    }
+}
+
+void add_token(Vocabulary *vocabulary, Entry entry) {
+    *entry_of(vocabulary, (Word){vocabulary->characters + entry.start, entry.length, false}) = entry;
+}
+
+/* Counts every id, and keeps those that fit. */
+typedef struct {
+    int32_t *ids;
+    size_t capacity;
+    size_t count;
+} Output;
+
+static void emit(Output *output, int32_t id) {
+    if (output->count < output->capacity) output->ids[output->count] = id;
+    output->count++;
+}
+
+/* WordPiece: the longest known start, again and again. A word that cannot be spelled is one unknown token. */
+static void emit_pieces(const Vocabulary *vocabulary, Word word, Output *output) {
+    size_t count_before = output->count;
+    size_t done = 0;
+    while (done < word.length && word.length <= vocabulary->max_word_length) {
+        Word piece = {word.characters + done, word.length - done, done > 0};
+        const Entry *entry = entry_of(vocabulary, piece);
+        while (!entry->length && --piece.length) entry = entry_of(vocabulary, piece);
+        if (!entry->length) break;
+        emit(output, entry->id);
+        done += piece.length;
+    }
+    if (done < word.length) {
+        output->count = count_before;
+        emit(output, UNKNOWN_ID);
+    }
+}
+
+static void emit_word(const Vocabulary *vocabulary, Word word, Output *output) {
+    if (vocabulary->max_word_length) {
+        emit_pieces(vocabulary, word, output);
+        return;
+    }
+    const Entry *entry = entry_of(vocabulary, word);
+    emit(output, entry->length ? entry->id : UNKNOWN_ID);
+}
+
+/* What follows `ascii`, if the text from `at` begins so, and otherwise NULL. */
+static const uint32_t *after(const char *ascii, const uint32_t *at, const uint32_t *end) {
+    for (; *ascii; ascii++, at++)
+        if (at == end || (*at & CODE_POINT) != (uint32_t)*ascii) return NULL;
+    return at;
+}
+
+/* The rest of a tag, from the end of its name: any attributes, perhaps "/", and ">". */
+static const uint32_t *after_attributes(const uint32_t *at, const uint32_t *end) {
+    const uint32_t *attributes = after(" ", at, end);
+    if (attributes) {
+        at = attributes;
+        while (at < end && at - attributes < MAX_ATTRIBUTES_LENGTH && *at != (SYMBOL | '<') && *at != (SYMBOL | '>'))
+            at++;
+    }
+    const uint32_t *rest = after(">", at, end);
+    return rest ? rest : after("/>", at, end);
+}
+
+/* What follows a piece of HTML that counts as a space, or NULL if none begins at `at`. */
+static const uint32_t *after_debris(const uint32_t *at, const uint32_t *end) {
+    static const char *const names[] = {"br", "p", "div", "span", "b", "i", "em", "strong", "li", "ul", "a"};
+    if (*at != (SYMBOL | '<')) return after("&nbsp;", at, end);
+    at += after("</", at, end) ? 2 : 1;
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const uint32_t *rest = after(names[i], at, end);
+        if (rest && (rest = after_attributes(rest, end))) return rest;
+    }
+    return NULL;
+}
+
+static const uint32_t *after_letters(const uint32_t *at, const uint32_t *end) {
+    while (at < end && *at & LETTER) at++;
+    return at;
+}
+
+/* False if the text has a character outside the alphabet, or may hold an e-mail address. */
+static bool normalize(const Vocabulary *vocabulary, uint32_t *text, size_t length) {
+    for (size_t i = 0; i < length; i++) {
+        if (text[i] >= vocabulary->alphabet_size || !(text[i] = vocabulary->alphabet[text[i]])) return false;
+        if (text[i] == (SYMBOL | '@') && i > 0 && !(text[i - 1] & SPACE)) return false;
+    }
+    return true;
+}
+
+size_t encode_text(
+    const Vocabulary *vocabulary, uint32_t *text, size_t length, int32_t *ids, size_t max_ids, bool *is_cut) {
+    if (!normalize(vocabulary, text, length)) return 0;
+    Output output = {ids, max_ids, 0};
+    const uint32_t *end = text + length;
+    const uint32_t *next;
+    for (const uint32_t *at = text; at < end && output.count <= max_ids; at = next) {
+        if (*at & LETTER) {
+            next = after_letters(at, end);
+            if (end - next > 1 && next[0] == (SYMBOL | '\'') && next[1] & LETTER) next = after_letters(next + 1, end);
+        } else if (*at & SPACE) {
+            next = at + 1;
+            continue;
+        } else if ((next = after_debris(at, end))) {
+            continue;
+        } else {
+            next = at + 1;
+        }
+        emit_word(vocabulary, (Word){at, next - at, false}, &output);
+    }
+    if (!output.count) emit(&output, UNKNOWN_ID);
+    *is_cut |= output.count > max_ids;
+    return output.count < max_ids ? output.count : max_ids;
+}

@@ -1,0 +1,124 @@
+"""The two operations that take a network's time, in compiled code and in NumPy.
+
+An engine is handed weights once, lays them out as it likes, and returns a function.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from lstmix.core.arrays import Floats, Ints
+from lstmix.kernel import IS_COMPILED, native
+
+_CACHE_LINE = 64
+
+
+class Affine(Protocol):
+    def __call__(self, inputs: Floats) -> Floats:
+        """[n_rows, depth] -> [n_rows, width]."""
+
+
+class Recurrence(Protocol):
+    def __call__(self, gates: Floats, rows: np.ndarray, lengths: Ints, *, is_pooled: bool) -> Floats:
+        """The states [n_tokens, n_directions * n_units] or, if `is_pooled`, each text's maxima of them.
+
+        `gates` [any number, n_directions * n_gates] has the inputs' share of the gates, and `rows` [n_tokens]
+        says which of its rows is each token's. The texts, of `lengths`, lie end to end.
+        """
+
+
+class Engine(Protocol):
+    def affine(self, weight: Floats, bias: Floats) -> Affine:
+        """`weight` is [width, depth]."""
+
+    def recurrence(self, weights: Floats) -> Recurrence:
+        """`weights` is [n_directions, n_gates, n_units]. Each of the four gates is padded: see `padded`."""
+
+
+def fastest_engine() -> Engine:
+    return Compiled(native.panel_widths()[0]) if IS_COMPILED else Numpy()
+
+
+def padded(gates: Floats) -> Floats:
+    """[4 * n_units, ...] -> [n_gates, ...]. Each gate gets zeros, up to a whole number of vectors."""
+    by_gate = gates.reshape(4, len(gates) // 4, -1)
+    return np.pad(by_gate, [(0, 0), (0, -by_gate.shape[1] % 32), (0, 0)]).reshape(-1, *gates.shape[1:])
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """`panel_width` chooses the instruction set."""
+
+    panel_width: int
+
+    def affine(self, weight: Floats, bias: Floats) -> Affine:
+        n_more = -len(bias) % self.panel_width
+        panels = self._panels(np.pad(weight, [(0, n_more), (0, 0)]))
+        whole_bias = np.pad(bias, (0, n_more))
+
+        def apply(inputs: Floats) -> Floats:
+            out = np.empty((len(inputs), len(whole_bias)), np.float32)
+            native.affine(np.ascontiguousarray(inputs), panels, whole_bias, out)
+            return out[:, : len(bias)]
+
+        return apply
+
+    def recurrence(self, weights: Floats) -> Recurrence:
+        panels = self._panels(weights)
+        width = len(weights) * weights.shape[2]
+
+        def apply(gates: Floats, rows: np.ndarray, lengths: Ints, *, is_pooled: bool) -> Floats:
+            out = np.empty((len(lengths if is_pooled else rows), width), np.float32)
+            native.lstm(gates, rows, lengths, panels, is_pooled, out)
+            return out
+
+        return apply
+
+    def _panels(self, weight: Floats) -> Floats:
+        """[..., width, depth] -> [..., n_panels, depth, panel_width]."""
+        panels = weight.reshape(*weight.shape[:-2], -1, self.panel_width, weight.shape[-1]).swapaxes(-1, -2)
+        result = aligned_empty(panels.shape)
+        result[:] = panels
+        return result
+
+
+def aligned_empty(shape: tuple[int, ...]) -> Floats:
+    """It begins on a cache line. A vector that lies across two takes twice as long to load."""
+    n_bytes = 4 * int(np.prod(shape))
+    memory = np.empty(n_bytes + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + n_bytes].view(np.float32).reshape(shape)
+
+
+class Numpy:
+    def affine(self, weight: Floats, bias: Floats) -> Affine:
+        return lambda inputs: inputs @ weight.T + bias
+
+    def recurrence(self, weights: Floats) -> Recurrence:
+        def apply(gates: Floats, rows: np.ndarray, lengths: Ints, *, is_pooled: bool) -> Floats:
+            starts = np.cumsum(lengths) - lengths
+            by_direction = gates.reshape(len(gates), *weights.shape[:2])
+            states = np.empty((len(rows), len(weights), weights.shape[2]), np.float32)
+            for way, (firsts, stride) in enumerate([(starts, 1), (starts + lengths - 1, -1)][: len(weights)]):
+                _read(by_direction[:, way], rows, weights[way], firsts, stride, lengths, states[:, way])
+            joined = states.reshape(len(rows), len(weights) * weights.shape[2])
+            return np.maximum.reduceat(joined, starts) if is_pooled else joined
+
+        return apply
+
+
+def _read(
+    gates: Floats, rows: np.ndarray, weight: Floats, firsts: Ints, stride: int, lengths: Ints, out: Floats
+) -> None:
+    """One direction, from each text's token `firsts`. The longest texts come first, and so end last."""
+    n_units = weight.shape[1]
+    order = np.argsort(-lengths)
+    firsts = firsts[order]
+    state = cell = np.zeros((len(lengths), n_units), np.float32)
+    for step, n_texts in enumerate(np.searchsorted(-lengths[order], -np.arange(lengths.max(initial=0)))):
+        tokens = firsts[:n_texts] + stride * step
+        sums = (gates[rows[tokens]] + state[:n_texts] @ weight.T).reshape(n_texts, 4, -1)[..., :n_units]
+        entering, kept, _, shown = (0.5 + 0.5 * np.tanh(0.5 * sums)).swapaxes(0, 1)  # The sigmoid.
+        cell = kept * cell[:n_texts] + entering * np.tanh(sums[:, 2])
+        state = out[tokens] = shown * np.tanh(cell)

@@ -1,0 +1,46 @@
+"""The first layer's product with a word's vector depends on the word alone, so it is looked up."""
+
+import threading
+
+import numpy as np
+
+from lstmix.core.arrays import Floats
+from lstmix.runtime.engines import Affine, aligned_empty
+
+_MAX_KEPT_BYTES = 256_000_000
+_WORDS_PER_PRODUCT = 1_024
+
+
+class WordGates:
+    """A word's row is worked out when it is first met: a start is quick, and unused rows take no memory."""
+
+    def __init__(self, table: Floats, product: Affine, width: int) -> None:
+        self._table = table
+        self._product = product
+        self._is_kept = 4 * len(table) * width <= _MAX_KEPT_BYTES
+        self._gates = aligned_empty((len(table) * self._is_kept, width))
+        self._row_of = np.full(len(table), -1, np.int32)
+        self._n_rows = 0
+        self._lock = threading.Lock()
+
+    def look_up(self, ids: np.ndarray) -> tuple[Floats, np.ndarray]:
+        """A table of gates, and each token's row in it."""
+        if not self._is_kept:
+            words, places = np.unique(ids, return_inverse=True)
+            return self._product(self._table[words]), places.astype(np.int32)
+        rows = self._row_of.take(ids)
+        if rows.min(initial=0) < 0:
+            self._add(ids[rows < 0])
+            rows = self._row_of.take(ids)
+        return self._gates, rows
+
+    def _add(self, ids: np.ndarray) -> None:
+        with self._lock:
+            new = np.flatnonzero(np.bincount(ids[self._row_of[ids] < 0]))
+            for start in range(0, len(new), _WORDS_PER_PRODUCT):
+                words = new[start : start + _WORDS_PER_PRODUCT]
+                end = self._n_rows + len(words)
+                self._gates[self._n_rows : end] = self._product(self._table[words])
+                # Last, as other threads read this without the lock.
+                self._row_of[words] = np.arange(self._n_rows, end)
+                self._n_rows = end

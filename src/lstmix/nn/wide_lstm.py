@@ -6,6 +6,7 @@ one large one. Narrow layers stay with oneDNN, as the cost of a Python loop woul
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import torch
@@ -17,7 +18,19 @@ _MIN_WIDTH = 384
 
 def is_wide(hidden_width: int) -> bool:
     """Whether a layer gains here, on a CPU for which oneDNN has bf16 products at all."""
-    return hidden_width >= _MIN_WIDTH and bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    return hidden_width >= _MIN_WIDTH and _has_bf16_products()
+
+
+@cache
+def _has_bf16_products() -> bool:
+    """oneDNN's operations are private to PyTorch. The Mac's build lacks them, and any may change them."""
+    try:
+        if not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+            return False
+        ones = torch.ones(2, 2, dtype=torch.bfloat16)
+        return torch.equal(_affine(ones, 2)(ones, ones), 3 * ones)
+    except (AttributeError, RuntimeError):
+        return False
 
 
 def run_wide_lstm(inputs: Tensor, weights: tuple[Tensor, ...]) -> Tensor:

@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from lstmix.analysis.topics import topic_points
 from lstmix.core.arrays import Floats
+from lstmix.core.warning_filters import filters_restored
 from lstmix.data.checks import duplicate_key
 from lstmix.model.classifier import Classifier
 
@@ -64,9 +65,9 @@ def _least_sure(
 
 def _varied(texts: Sequence[str], count: int) -> list[int]:
     """The text nearest to the centre of each of `count` clusters, in order."""
-    points = topic_points(texts)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
+    with filters_restored():
+        warnings.filterwarnings("ignore", "Number of distinct clusters", ConvergenceWarning)
+        points = topic_points(texts)
         clusters = KMeans(count, n_init=1, max_iter=20, random_state=0).fit(points)
     order = np.argsort(np.linalg.norm(points - clusters.cluster_centers_[clusters.labels_], axis=1))
     central = order[np.unique(clusters.labels_[order], return_index=True)[1]]

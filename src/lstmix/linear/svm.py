@@ -1,5 +1,6 @@
 """A linear SVM for each label, and the cross-validation that turns its margins into logits."""
 
+import threading
 import warnings
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from lstmix.core.arrays import Bools, Floats, Ints
+from lstmix.core.warning_filters import filters_restored
 from lstmix.tasks.base import Task
 from lstmix.tasks.shares import label_shares, strata
 
@@ -19,6 +21,8 @@ _ENOUGH_VALIDATION_ROWS = 2_000
 _SMOOTHING = 3.0
 _USUAL_SCALE = 3.0
 _MAX_POSITIVE_WEIGHT = 10.0
+# liblinear has one random generator, so fits that overlap would change each other's results.
+_liblinear = threading.Lock()
 
 
 class Link(NamedTuple):
@@ -119,8 +123,8 @@ def n_folds(n_rows: int) -> int:
 
 
 def _fitted(features: sparse.csr_matrix, classes: np.ndarray, class_weight: object) -> LinearSVC:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
+    with _liblinear, filters_restored():
+        warnings.filterwarnings("ignore", "Liblinear failed to converge", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
         svm = LinearSVC(C=0.5, class_weight=class_weight, dual=True, tol=0.05, max_iter=200, random_state=0)
         return svm.fit(features, classes)

@@ -20,44 +20,61 @@ T = TypeVar("T")
 # Past this, the threads inside one LSTM mostly wait for one another.
 _MAX_THREADS_PER_WORKER = 4
 
+_counting = threading.Lock()
+_local = threading.local()
+
+
+def _set_own_threads(count: int) -> None:
+    """Sets this thread's count alone.
+
+    PyTorch's call also sets the count that new threads begin with. So a helper, which is a new thread,
+    reads that count first, and puts it back afterwards.
+    """
+    with _counting:
+        if torch.get_num_threads() == count:  # A thread's first call resets its count, so it comes first.
+            return
+        with ThreadPoolExecutor(1) as helper:
+            usual = helper.submit(torch.get_num_threads).result()
+            torch.set_num_threads(count)
+            helper.submit(torch.set_num_threads, usual).result()
+
 
 @cache
 def _workers(n_threads: int) -> ThreadPoolExecutor:
     """Two threads that share `n_threads` cores."""
-    started = threading.Barrier(2)
+    n_workers = min(n_threads, 2)
+    started = threading.Barrier(n_workers)
 
     def prepare(_: int) -> None:
-        torch.get_num_threads()  # A thread's first call resets its count, so it has to come before ours.
-        torch.set_num_threads(min(max(n_threads // 2, 1), _MAX_THREADS_PER_WORKER))
+        _set_own_threads(min(n_threads // n_workers, _MAX_THREADS_PER_WORKER))
         torch.set_flush_denormal(True)  # Gradients fade along a text, and denormal arithmetic is slow.
         started.wait()
 
-    pool = ThreadPoolExecutor(2 if n_threads > 1 else 1, "lstmix")
-    if n_threads == 1:
-        started = threading.Barrier(1)
-    list(pool.map(prepare, range(started.parties)))
-    torch.set_num_threads(torch.get_num_threads())  # The workers also set the default for later threads.
+    pool = ThreadPoolExecutor(n_workers, "lstmix")
+    list(pool.map(prepare, range(n_workers)))
     return pool
 
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_workers.cache_clear)
-
-_local = threading.local()
+    os.register_at_fork(
+        before=_counting.acquire, after_in_parent=_counting.release, after_in_child=_counting.release
+    )
 
 
 @contextmanager
 def cores_for_workers() -> Iterator[None]:
     """Keeps this thread's own operations on one core: its idle helpers would spin on the workers' cores."""
-    n_threads = torch.get_num_threads()
+    with _counting:
+        n_threads = torch.get_num_threads()
     outer = getattr(_local, "pool", None)
     _local.pool = outer or _workers(n_threads)
-    torch.set_num_threads(1)
     try:
+        _set_own_threads(1)
         yield
     finally:
         _local.pool = outer
-        torch.set_num_threads(n_threads)
+        _set_own_threads(n_threads)
 
 
 def run_all(jobs: Sequence[Callable[[], T]]) -> list[T]:

@@ -1,5 +1,6 @@
 """Loads a Hugging Face transformer, and refuses one that would give meaningless states."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,8 @@ import torch
 from lstmix.core.errors import LstmixError
 
 _USUAL_POSITIONS = 256
+# A load changes the process's logging and random state for a while, so loads take turns.
+_turn = threading.Lock()
 
 
 class Pretrained(NamedTuple):
@@ -33,11 +36,12 @@ def loading(name: str, device: torch.device, folder: Path | None = None) -> Iter
 
     Try the model inside the block, where any failure becomes an `LstmixError`.
     """
-    from transformers import AutoModel, AutoTokenizer
+    with _turn:
+        from transformers import AutoModel, AutoTokenizer
 
     source = str(folder) if folder else _expanded(name)
     try:
-        with _quiet(), torch.random.fork_rng(devices=[]):
+        with _turn, _quiet(), torch.random.fork_rng(devices=[]):
             tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
             model, report = AutoModel.from_pretrained(
                 source, trust_remote_code=False, output_loading_info=True

@@ -2,13 +2,14 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from lstmix.api import compare as comparing
@@ -21,22 +22,25 @@ from lstmix.api.export import Export, export
 from lstmix.api.inputs import training_data_from, with_transductive
 from lstmix.api.neighbors import Neighbors, neighbors
 from lstmix.api.suggest import suggest
+from lstmix.api.weighted_score import weighted_score
 from lstmix.config.loading import build_config, flatten, updated
 from lstmix.config.schema import TaskName
 from lstmix.core.errors import LstmixError, LstmixWarning, PredictionWarning, TrainingWarning, extra_needed
 from lstmix.core.messages import quoted
 from lstmix.core.progress import Monitor
 from lstmix.core.terminal import Display
+from lstmix.core.warning_filters import filters_restored
 from lstmix.data import Dataset, Label, as_texts, dataset_from
 from lstmix.data.label_names import as_label_names
 from lstmix.data.predictions import Prediction
+from lstmix.estimators.scikit import WithSettings, whole_texts
 from lstmix.model.classifier import Classifier
 from lstmix.model.folder import load_model, model_files, save_model
 from lstmix.model.reading import model_from
 from lstmix.tasks import TASKS
 
 
-class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
     """Gives each text one label or several. By default, a small BiLSTM blended with a linear model.
 
     `X` is a list, array or column of texts, or a data frame whose columns are joined in order.
@@ -122,6 +126,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         `dev` is a pair of texts and labels on which to choose and calibrate the model. Without it, some rows
         are held out. `transductive` has the texts that the model is to label, which it then learns from too.
+        It and `unlabeled` may be functions that return the texts, which cross-validation never cuts up.
         """
         with extra_needed():
             from lstmix.api.train import Origin, train
@@ -148,7 +153,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         data = dataset_from(X, y, task=self._task)
         if TASKS[data.task].has_entities and not self._task:
             raise LstmixError("These texts mark two entities with <e1> and <e2>. Use RelationClassifier.")
-        with Display() if self.verbose else nullcontext(Monitor()) as monitor:
+        with filters_restored(), Display() if self.verbose else nullcontext(Monitor()) as monitor:
+            unlabeled = whole_texts(unlabeled, "unlabeled", X, monitor)
+            transductive = whole_texts(transductive, "transductive", X, monitor)
             inputs = training_data_from(data, unlabeled, dev, config, monitor)
             if transductive is not None:
                 inputs = with_transductive(inputs, transductive)
@@ -164,6 +171,19 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         _warn(problems, PredictionWarning)
         wide: np.ndarray = probabilities.astype(np.float64)
         return wide / wide.sum(1, keepdims=True) if self._model.task.is_exclusive else wide
+
+    def _is_multi_label(self) -> bool:
+        return not self._fitted().task.is_exclusive
+
+    @available_if(_is_multi_label)  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> np.ndarray:
+        """For several labels, each label's log-odds, [n_texts, n_labels].
+
+        scikit-learn's ranking scores need it: they take two columns of probabilities for two classes.
+        """
+        probabilities, problems = probabilities_of(self._fitted(), as_texts(X, task=self._task))
+        _warn(problems, PredictionWarning)
+        return self._model.task.logits(probabilities)
 
     def predict(self, X: Any) -> np.ndarray:
         """Each text's label. For several labels, a list for each text, or a 0/1 matrix if `fit` had one.
@@ -194,9 +214,14 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         _warn(problems, PredictionWarning)
         return predictions
 
-    def score(self, X: Any, y: Any) -> float:
-        """Accuracy; for several labels, micro F1; for relations, the official F1."""
-        score, problems = headline_score(self._fitted(), self._labeled(X, y))
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy; for several labels, micro F1; for relations, the official F1, which takes no weights."""
+        model = self._fitted()
+        if sample_weight is None:
+            score, problems = headline_score(model, self._labeled(X, y))
+        else:
+            X = X if isinstance(X, Sized) else as_texts(X)
+            score, problems = weighted_score(model, self._labeled(X, y), sample_weight, len(X))
         _warn(problems, PredictionWarning)
         return score
 

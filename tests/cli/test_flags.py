@@ -1,5 +1,8 @@
 """The flags of the first release. Scripts rely on them, so none may go."""
 
+import subprocess
+import sys
+
 import pytest
 import typer
 
@@ -32,3 +35,15 @@ def test_a_command_keeps_its_released_flags(name):
     command = typer.main.get_command(app).commands[name]
     flags = {flag for parameter in command.params for flag in parameter.opts}
     assert set(RELEASED[name].split()) <= flags
+
+
+@pytest.mark.parametrize("words", ["train", "train rows.csv", "predict"])
+def test_a_missing_argument_is_named(words, call_cli):
+    # Typer before 0.18 lets some through as None, beside a newer Click.
+    result = call_cli(*words.split())
+    assert (result.returncode, "Missing" in result.stderr) == (2, True)
+
+
+def test_the_flags_are_known_without_the_slow_libraries():
+    code = "import sys, lstmix.cli; print(*{'scipy', 'sklearn', 'torch'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []

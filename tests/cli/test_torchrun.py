@@ -3,12 +3,15 @@
 import os
 import subprocess
 import sys
+from shutil import copytree
 
 import numpy as np
 import pytest
+import torch
 from safetensors.numpy import load_file
 
 from lstmix import load
+from lstmix.training import meeting
 from tests.toy import TINY_FLAGS, toy_rows, write_rows
 
 # The balance term is left out too, as each process takes it over its own slice.
@@ -36,6 +39,13 @@ def fatal(self, *args):
 Trainer.step = fatal
 main()
 """
+# Each process works in a folder of its own, as on a machine of its own.
+APART = """
+import os, pathlib
+from lstmix.cli import main
+os.chdir(pathlib.Path(__file__).with_name(os.environ["RANK"]))
+main()
+"""
 
 
 def torchrun(*words):
@@ -53,15 +63,18 @@ def arguments(tmp_path_factory):
     return ["train", data, "--unlabeled", folder / "more.txt", *TINY_FLAGS, "--device", "cpu"]
 
 
-def test_two_processes_update_as_one_does(arguments, call_cli, tmp_path):
+def test_two_processes_update_as_one_does_and_the_one_with_the_data_leads(arguments, call_cli, tmp_path):
     # Batches of 20 tokens hold from one text to four, so some slices are unequal and some are empty.
     settings = [*NOISELESS, "training.batch_tokens=20"]
     command = [*arguments, *(word for setting in settings for word in ("--set", setting))]
     assert call_cli(*command, "--out", tmp_path / "one").returncode == 0
-    result = torchrun("-m", "lstmix", *command, "--out", tmp_path / "two")
+    (script := tmp_path / "apart.py").write_text(APART)
+    (tmp_path / "0").mkdir()
+    copytree(arguments[1].parent, tmp_path / "1")
+    result = torchrun(script, *(getattr(word, "name", word) for word in command), "--out", "two")
     assert result.returncode == 0, result.stderr
     assert result.stdout.count("Saved to") == 1
-    one, two = (load_file(tmp_path / name / "model.safetensors") for name in ("one", "two"))
+    one, two = (load_file(tmp_path / name / "model.safetensors") for name in ("one", "1/two"))
     for name, weight in one.items():
         np.testing.assert_allclose(two[name], weight, atol=1e-5, err_msg=name)
 
@@ -78,3 +91,27 @@ def test_a_run_resumes_after_a_worker_is_killed(arguments, tmp_path):
     weights = [(tmp_path / name / "model.safetensors").read_bytes() for name in ("model", "unbroken")]
     assert weights[0] == weights[1]
     assert load(tmp_path / "model").score(*toy_rows(50, seed=2)) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("variable", "n_processes", "expected"), [("1", 2, [4]), ("1", 16, [1]), ("3", 2, []), ("1", 1, [])]
+)
+def test_processes_share_the_cores_unless_the_user_chose(variable, n_processes, expected, monkeypatch):
+    counts = []
+    monkeypatch.setattr(torch, "set_num_threads", counts.append)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", variable)
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", str(n_processes))
+    meeting.take_share_of_cores()
+    assert counts == expected
+
+
+def test_all_use_the_cpu_if_one_has_no_gpu_and_the_first_with_the_data_leads(monkeypatch):
+    store = torch.distributed.HashStore()
+    store.set("lstmix/reports/0", '{"n_missing": 1, "device": "cuda"}')
+    store.set("lstmix/reports/2", '{"n_missing": 0, "device": "cpu"}')
+    monkeypatch.setattr(torch.distributed, "rendezvous", lambda *_, **__: iter([(store, 1, 3)]))
+    monkeypatch.setattr(meeting, "_claim", lambda _: "cuda")
+    monkeypatch.setattr(meeting, "_seat", None)
+    seat = meeting.meet("auto", n_missing=0)
+    assert (seat.rank, seat.device) == (0, "cpu")

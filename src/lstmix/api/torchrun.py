@@ -2,10 +2,17 @@
 
 import os
 import signal
+from collections.abc import Sequence
+from pathlib import Path
 
 
-def is_follower() -> bool:
-    return is_one_of_several() and os.environ["RANK"] != "0"
+def meet(device: str, files: Sequence[Path]) -> tuple[bool, str]:
+    """Whether this process leads, and the device that all are to use. One that has the `files` leads."""
+    from lstmix.training import meeting
+
+    meeting.take_share_of_cores()
+    seat = meeting.meet(device, n_missing=sum(not os.access(file, os.R_OK) for file in files))
+    return seat.rank == 0, seat.device
 
 
 def follow(device: str) -> None:

@@ -24,9 +24,16 @@ from lstmix.cli.study import study
 from lstmix.cli.suggest import suggest
 from lstmix.cli.train import train
 from lstmix.cli.tune import tune
+from lstmix.cli.windows import with_expanded_paths
 from lstmix.core.errors import LstmixError, extra_needed
 from lstmix.core.messages import command_terms
-from lstmix.core.terminal import fail
+from lstmix.core.terminal import fail, prepare_stdout
+
+_NO_ROOM = {
+    errno.ENOSPC: "the disk is full. Free some space",
+    errno.EDQUOT: "your quota on the disk is used up. Free some space",
+    errno.EFBIG: "the file is as large as the system allows. Write it elsewhere",
+}
 
 app = typer.Typer(
     help="Train a small text classifier from a few labels and plenty of unlabelled text.",
@@ -54,7 +61,7 @@ for command in (
     presets,
     serve,
 ):
-    app.command()(with_groups(command))
+    app.command()(with_expanded_paths(with_groups(command)))
 
 
 @app.callback()
@@ -63,20 +70,21 @@ def _speak_of_flags(context: typer.Context) -> None:
 
 
 def main() -> None:
+    prepare_stdout()
     try:
         try:
             with extra_needed():
-                app(prog_name="lstmix")
+                app(prog_name="lstmix", windows_expand_args=False)
         finally:
             sys.stdout.flush()
     except LstmixError as error:
         fail(str(error))
         sys.exit(2)
     except OSError as error:
-        if error.errno not in (errno.EPIPE, errno.ENOSPC):
+        if error.errno not in (errno.EPIPE, *_NO_ROOM):
             raise
         # Python flushes stdout once more on its way out, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if error.errno == errno.ENOSPC:
-            fail("Cannot write the output: the disk is full. Free some space, and run the command again.")
+        if error.errno in _NO_ROOM:
+            fail(f"Cannot write the output: {_NO_ROOM[error.errno]}, and run the command again.")
             sys.exit(2)

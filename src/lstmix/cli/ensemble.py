@@ -1,6 +1,5 @@
 """`lstmix ensemble`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +9,7 @@ from rich.table import Column, Table
 from lstmix.cli.data_options import Reading
 from lstmix.cli.recipe_options import Device
 from lstmix.core import terminal
-from lstmix.core.messages import printable
+from lstmix.core.messages import for_shell, printable
 from lstmix.core.terminal import Display
 
 
@@ -43,5 +42,5 @@ def ensemble(
         )
     terminal.out.print(
         f"These rows chose the weights, so they flatter the ensemble. Saved to {out}. Next:\n"
-        f"  lstmix evaluate {shlex.quote(str(out))} TEST"
+        f"  lstmix evaluate {for_shell(out)} TEST"
     )

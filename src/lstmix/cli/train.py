@@ -1,10 +1,9 @@
 """`lstmix train`."""
 
-import shlex
 import sys
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,10 +14,12 @@ from lstmix.cli.data_options import Reading
 from lstmix.cli.recipe_options import Dev, Device, Encoder, Objective, Recipe, TimeBudget, Unlabeled
 from lstmix.core import terminal
 from lstmix.core.errors import LstmixError, WriteError
-from lstmix.core.messages import duration
+from lstmix.core.messages import duration, for_shell
 from lstmix.core.terminal import Display
 from lstmix.data.label_names import read_label_names
-from lstmix.model.record import TRANSDUCTIVE, Record
+
+if TYPE_CHECKING:
+    from lstmix.model.record import Record
 
 
 def train(
@@ -63,9 +64,12 @@ def train(
     """Train a classifier and write its model folder."""
     started = time.monotonic()
     keep_freed_memory()
-    if torchrun.is_follower():
-        torchrun.follow(device)
-        return
+    if torchrun.is_one_of_several():
+        files = [*data, *(unlabeled or []), to_label, dev, label_names, earlier]
+        is_leader, device = torchrun.meet(device, list(filter(None, files)))
+        if not is_leader:
+            torchrun.follow(device)
+            return
     config = recipe.build(objective, encoder=encoder, time_budget=time_budget)
     options = reading.options
     display = Display()
@@ -103,10 +107,12 @@ def train(
 def _resume_command() -> str:
     if torchrun.is_one_of_several():
         return "the same torchrun command, with --resume"
-    return shlex.join(["lstmix", *(word for word in sys.argv[1:] if word != "--resume"), "--resume"])
+    return for_shell("lstmix", *(word for word in sys.argv[1:] if word != "--resume"), "--resume")
 
 
-def _print_summary(record: Record, out: Path) -> None:
+def _print_summary(record: "Record", out: Path) -> None:
+    from lstmix.model.record import TRANSDUCTIVE
+
     summary = record.summary
     kept = f", and kept step {summary.kept_step:,}" * (summary.kept_step != summary.n_steps)
     lines = [
@@ -124,6 +130,6 @@ def _print_summary(record: Record, out: Path) -> None:
         )
     lines += [
         f"Saved to {out}. Next:",
-        f'  lstmix predict {shlex.quote(str(out))} --text "{record.make_task().example}"',
+        f'  lstmix predict {for_shell(out)} --text "{record.make_task().example}"',
     ]
     terminal.out.print("\n".join(lines))

@@ -1,7 +1,6 @@
 """`lstmix tune`."""
 
 import math
-import shlex
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -15,7 +14,7 @@ from lstmix.cli.recipe_options import Data, Dev, Device, Encoder, Objective, Rec
 from lstmix.config.loading import build_config
 from lstmix.core import terminal
 from lstmix.core.errors import extra_needed
-from lstmix.core.messages import counted
+from lstmix.core.messages import counted, for_shell
 from lstmix.core.terminal import Display
 
 if TYPE_CHECKING:
@@ -65,8 +64,8 @@ def tune(
     _print_findings(findings)
     terminal.out.print(
         f"Saved to {out}. Next:\n"
-        f"  lstmix evaluate {shlex.quote(str(findings.model))} TEST\n"
-        f"  lstmix train DATA --config {shlex.quote(str(findings.config))} --out MODEL"
+        f"  lstmix evaluate {for_shell(findings.model)} TEST\n"
+        f"  lstmix train DATA --config {for_shell(findings.config)} --out MODEL"
     )
 
 

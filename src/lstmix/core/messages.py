@@ -4,6 +4,8 @@ import json
 import math
 import re
 import shlex
+import subprocess
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -15,6 +17,7 @@ from lstmix.core.errors import LstmixError
 Place = int | str
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_PLAIN_ON_WINDOWS = re.compile(r"[\w.:=+/\\-]+")
 _is_command = ContextVar("is_command", default=False)
 _N_NAMED = 5
 _MAX_QUOTED_CHARACTERS = 60
@@ -88,6 +91,20 @@ def check_range(name: str, value: float, least: float, most: float = math.inf) -
         raise LstmixError(f"{name} must be {allowed}, and not {value}.")
 
 
+def for_shell(*words: object) -> str:
+    """Part of a command, quoted so that it can be pasted into this system's shell."""
+    quote = _for_windows if sys.platform == "win32" else shlex.quote
+    return " ".join(quote(str(word)) for word in words)
+
+
+def _for_windows(word: str) -> str:
+    """cmd.exe knows only double quotes."""
+    if _PLAIN_ON_WINDOWS.fullmatch(word):
+        return word
+    # list2cmdline escapes quotes and backslashes, but encloses only a word with a space. It is lent one.
+    return subprocess.list2cmdline([f" {word}"]).replace(" ", "", 1)
+
+
 @contextmanager
 def command_terms() -> Iterator[None]:
     """Within this, messages say `--overwrite` in place of `overwrite=True`. Only wording may depend on it."""
@@ -109,8 +126,8 @@ def option(name: str, value: str | bool | None = None) -> str:
         return either(command=flag, python=f"{name}=")
     if value is True:
         return either(command=flag, python=f"{name}=True")
-    return either(command=f"{flag} {shlex.quote(str(value))}", python=f"{name}={json.dumps(value)}")
+    return either(command=for_shell(flag, value), python=f"{name}={json.dumps(value)}")
 
 
 def setting(key: str, value: str | int) -> str:
-    return either(command=f"--set {key}={value}", python=f"settings={json.dumps({key: value})}")
+    return either(command=for_shell("--set", f"{key}={value}"), python=f"settings={json.dumps({key: value})}")

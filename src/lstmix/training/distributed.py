@@ -1,15 +1,13 @@
 """Training on several processes, under `torchrun`.
 
-The first process leads: it alone reads data, evaluates, keeps the clock and writes. The others are sent
+One process leads, as rank 0: it alone reads data, evaluates, keeps the clock and writes. The others are sent
 the corpus, and take a step when told to. Each process takes a slice of both batches and the gradients are
 summed, so a recipe means the same on any number of processes.
 """
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -18,21 +16,17 @@ import torch.distributed as dist
 from torch import Tensor
 
 from lstmix.core.arrays import Floats, Ints
-from lstmix.core.errors import LstmixError
-from lstmix.core.messages import option
 from lstmix.nn.hardware import choose_device
 from lstmix.nn.network import Network
 from lstmix.nn.parallel import cores_for_workers
 from lstmix.objective.mixed import Minibatch
 from lstmix.pretrained.contextual import open_features
 from lstmix.training.corpus import Corpus
+from lstmix.training.meeting import join_group
 from lstmix.training.pipeline import new_network
 from lstmix.training.plan import Plan
 from lstmix.training.schedule import Schedule
 from lstmix.training.trainer import Trainer
-
-# The others wait while the leader trains word vectors or evaluates. A process that dies is noticed at once.
-_TIMEOUT = timedelta(days=1)
 
 
 class _Member(Trainer):
@@ -100,14 +94,8 @@ def follow(device: torch.device) -> None:
 
 @contextmanager
 def joined(device: torch.device) -> Iterator[None]:
-    """Joins the processes that `torchrun` started. A leader that ends or is interrupted frees the rest."""
-    if device.type == "mps":
-        raise LstmixError(f"PyTorch cannot spread training over mps devices. Use {option('device', 'cpu')}.")
-    if device.type == "cuda":
-        if int(os.environ["LOCAL_WORLD_SIZE"]) > (n_gpus := torch.cuda.device_count()):
-            raise LstmixError(f"Each process needs a GPU of its own. Use --nproc-per-node {n_gpus}.")
-        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-    dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo", timeout=_TIMEOUT)
+    """Joins the processes once they have met. A leader that ends or is interrupted frees the rest."""
+    join_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
     try:
         yield
     except KeyboardInterrupt:
@@ -142,6 +130,6 @@ def _sparse_sum(gradient: Tensor) -> Tensor:
 
 @contextmanager
 def leading(device: str) -> Iterator[type[Trainer]]:
-    """The kind of trainer for the first of several processes."""
+    """The kind of trainer for the leader of several processes."""
     with joined(choose_device(device)):
         yield Leader

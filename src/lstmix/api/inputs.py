@@ -9,7 +9,8 @@ from lstmix.config.schema import Config, TaskName
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import Place
 from lstmix.core.progress import Monitor
-from lstmix.data import Dataset, ReadOptions, dataset_from, read_dataset, read_unlabeled
+from lstmix.data import Dataset, ReadOptions, dataset_from, labels_in, read_dataset, read_unlabeled
+from lstmix.data.class_numbers import with_names, with_numbers
 from lstmix.data.examples import open_examples
 from lstmix.data.limits import MAX_LOADED_BYTES
 from lstmix.data.memory import as_unlabeled
@@ -74,10 +75,14 @@ def read_training_data(
             max_characters=_max_unlabeled_characters(config),
             seed=config.training.seed,
             task=data.task,
+            warn_of_labels=True,
         )
         _announced(more, "Unlabelled", monitor)
         data = replace(data, unlabeled=data.unlabeled + more.unlabeled)
-    return TrainingData(data, read_labeled(dev, options, "Dev", monitor, data.task) if dev else None)
+    if not dev:
+        return TrainingData(data, None)
+    held_out = with_names(read_labeled(dev, options, "Dev", monitor, data.task), data.class_names)
+    return TrainingData(data, with_numbers(held_out, list(set(labels_in(data.labels)))))
 
 
 def training_data_from(

@@ -9,13 +9,14 @@ from lstmix.data import ReadOptions
 from lstmix.data.formats import FORMATS
 
 
-def _option(name: str, metavar: str, help: str) -> Any:
+def _option(name: str, metavar: str | None, help: str) -> Any:
     return typer.Option(name, metavar=metavar, help=help, rich_help_panel="Reading data")
 
 
 _TEXT_HELP = "The column with the text: a name, or a number from 1. Repeat it to join several."
 _LABEL_HELP = "The column with the label: a name, or a number from 1. Repeat it for a 0/1 column per label."
 _SEPARATOR_HELP = "What separates several labels in one cell, such as a comma."
+_EMPTY_HELP = "Read a row with an empty list of labels as not labelled yet."
 _FORMAT_HELP = f"One of {', '.join(FORMATS)}. Usually follows from the file."
 
 
@@ -26,6 +27,7 @@ class Reading:
     label_separator: Annotated[str | None, _option("--label-separator", "TEXT", _SEPARATOR_HELP)] = None
     format: Annotated[str | None, _option("--format", "NAME", _FORMAT_HELP)] = None
     encoding: Annotated[str, _option("--encoding", "NAME", "The text encoding, such as cp1252.")] = "utf-8"
+    empty_as_unlabeled: Annotated[bool, _option("--empty-as-unlabeled", None, _EMPTY_HELP)] = False
 
     @property
     def options(self) -> ReadOptions:

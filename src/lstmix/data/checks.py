@@ -1,20 +1,15 @@
 """What looks wrong with labelled data. Nothing here changes it."""
 
-import re
 from collections import Counter
 from typing import NamedTuple
 
-from lstmix.core.messages import counted, either, listed, located, option, quoted, setting
+from lstmix.core.messages import listed, located, quoted, setting
 from lstmix.data.dataset import Dataset
 from lstmix.data.entities import MARKER
-from lstmix.data.label_lists import split_labels
-from lstmix.data.labels import Label, label_key, labels_in
+from lstmix.data.label_checks import TINY_CLASS_ROWS, list_warnings, missing_warnings, spelling_warnings
+from lstmix.data.labels import Label, labels_in
 
-_TINY_CLASS_ROWS = 5
 _DOMINANT_SHARE = 0.9
-# How R, pandas, databases and spreadsheets spell a missing value. "None" is too often a real class.
-_MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}
-_MARKS = re.compile(r"[01]{4,}")
 
 
 class TextProblems(NamedTuple):
@@ -25,11 +20,15 @@ class TextProblems(NamedTuple):
     conflicts: list[tuple[int, int]]
 
 
-def check_dataset(dataset: Dataset) -> list[str]:
-    """One counted warning for each kind of problem. Those from reading stay in `dataset.warnings`."""
+def check_dataset(dataset: Dataset, *, is_balanced: bool = False) -> list[str]:
+    """One counted warning for each kind of problem. Those from reading stay in `dataset.warnings`.
+
+    A run that `is_balanced` weighs its classes already, and is not advised to.
+    """
     counts = count_labels(dataset)
-    lists = _list_warnings(list(map(str, counts))) if dataset.task == "single-label" else []
-    return _text_warnings(dataset) + _label_warnings(counts) + lists + _class_warnings(dataset, counts)
+    lists = list_warnings(list(map(str, counts))) if dataset.task == "single-label" else []
+    labels = missing_warnings(counts) + lists + spelling_warnings(counts)
+    return _text_warnings(dataset) + labels + _class_warnings(dataset, counts, is_balanced)
 
 
 def count_labels(dataset: Dataset) -> Counter[Label]:
@@ -82,41 +81,7 @@ def _text_warnings(dataset: Dataset) -> list[str]:
     return warnings
 
 
-def _label_warnings(counts: Counter[Label]) -> list[str]:
-    return [
-        f"The label {quoted(label)} ({counted(count, 'row')}) is read as a class. If it means that the "
-        "label is missing, leave those cells blank."
-        for label, count in counts.items()
-        if label_key(label) in _MISSING
-    ]
-
-
-def _list_warnings(labels: list[str]) -> list[str]:
-    problem = "look like several labels in one cell, but each combination is read as a class of its own."
-    if labels and all(map(_MARKS.fullmatch, labels)):
-        return [f"Labels such as {quoted(labels[0])} {problem} Give each label a 0/1 column, or use lists."]
-    for separator in "|;,+/ ":
-        if example := _separated_example(labels, separator):
-            advice = either(
-                command=f"To split them, pass --label-separator {quoted(separator)}, or lists in Python.",
-                python=f"To split them, give lists, or for a file {option('label_separator', separator)}.",
-            )
-            return [f"Labels such as {quoted(example)} {problem} {advice}"]
-    return []
-
-
-def _separated_example(labels: list[str], separator: str) -> str | None:
-    """The more usual a separator is inside a name, the more it takes to suspect a list."""
-    parts = {label: set(split_labels(label, separator)) for label in labels}
-    n_uses = Counter(part for found in parts.values() for part in found)
-    for label, found in parts.items():
-        is_shared = separator == "," and any(n_uses[part] > 1 for part in found)
-        if len(found) > 1 and (separator in "|;" or is_shared or found <= parts.keys()):
-            return label
-    return None
-
-
-def _class_warnings(dataset: Dataset, counts: Counter[Label]) -> list[str]:
+def _class_warnings(dataset: Dataset, counts: Counter[Label], is_balanced: bool) -> list[str]:
     if not counts.total():
         return ["No row has a label."]
     (commonest, n_commonest), *others = counts.most_common()
@@ -125,15 +90,16 @@ def _class_warnings(dataset: Dataset, counts: Counter[Label]) -> list[str]:
     if not others:
         return [f"Every labelled row has the label {quoted(commonest)}: training needs two or more."]
     warnings = []
-    if tiny := [label for label, count in reversed(counts.most_common()) if count < _TINY_CLASS_ROWS]:
+    if tiny := [label for label, count in reversed(counts.most_common()) if count < TINY_CLASS_ROWS]:
         warnings.append(
-            f"Fewer than {_TINY_CLASS_ROWS} rows for {len(tiny):,} of the {len(counts):,} labels "
+            f"Fewer than {TINY_CLASS_ROWS} rows for {len(tiny):,} of the {len(counts):,} labels "
             f"({listed(tiny)}): check for typos, add examples, or merge them into other labels."
         )
     if dataset.task != "multi-label" and (share := n_commonest / counts.total()) > _DOMINANT_SHARE:
+        advice = "" if is_balanced else f", and consider {setting('training.class_weight', 'balanced')}"
         warnings.append(
             f"{share:.1%} of the rows have the label {quoted(commonest)}, so accuracy will flatter a model. "
-            f"Judge it by macro F1, and consider {setting('training.class_weight', 'balanced')}."
+            f"Judge it by macro F1{advice}."
         )
     return warnings
 

@@ -21,8 +21,10 @@ _LABEL_NAMES = (
     *("intent", "tag"),
 )
 # These often sit beside the label column, so they count only where there is none.
-_OTHER_LABEL_NAMES = ("classes", "categories", "topics", "tags", "relation")
+_OTHER_LABEL_NAMES = ("classes", "categories", "topics", "tags", "relation", "cats")
 _PREDICTED_NAMES = ("predictedlabels",)
+# What doccano once called the text.
+_LAST_TEXT_NAMES = ("data",)
 _TITLE_NAMES = ("title", "headline", "subject")
 
 _MAX_COLUMNS_LISTED = 30
@@ -33,18 +35,20 @@ def choose_layout(table: Table, source: Source, head: Callable[[], list[Row]]) -
     if table.layout is not None:
         layout = table.layout
     else:
-        chooser = _Chooser(table, source)
-        text = chooser.text()
-        labels = chooser.labels(text, head) if source.needs_labels else ()
-        layout = (
-            Layout(text, indicators=labels) if len(labels) > 1 else Layout(text, next(iter(labels), None))
-        )
+        layout = Layout(_Chooser(table, source).text())
+        if source.needs_labels:
+            layout = with_labels(table, source, layout, head)
     if source.needs_labels and layout.label is None and not layout.indicators:
         raise source.error(
             f"it reads as {table.description}, which has no labels. Pass a table with a text and a label "
             f"column, or name the file's format with {option('format')}."
         )
     return layout
+
+
+def with_labels(table: Table, source: Source, layout: Layout, head: Callable[[], list[Row]]) -> Layout:
+    labels = _Chooser(table, source).labels(layout.text, head)
+    return Layout(layout.text, indicators=labels) if len(labels) > 1 else Layout(layout.text, labels[0])
 
 
 def label_columns(table: Table, source: Source, layout: Layout, head: Callable[[], list[Row]]) -> list[int]:
@@ -71,20 +75,24 @@ def describe_layout(table: Table, *layouts: Layout) -> str:
 
 def count_known_names(cells: Sequence[object], options: ReadOptions) -> int:
     """How many of the cells are usual column names, or names that the user gave."""
-    given = (_folded(name) for name in (*options.text_columns, *options.label_columns) if name)
+    given = (folded(name) for name in (*options.text_columns, *options.label_columns) if name)
     known = {*_TEXT_NAMES, *_LABEL_NAMES, *_TITLE_NAMES, *(name for name in given if not name.isdecimal())}
-    return sum(isinstance(cell, str) and _folded(cell) in known for cell in cells)
+    return sum(isinstance(cell, str) and folded(cell) in known for cell in cells)
+
+
+def is_text_name(name: str) -> bool:
+    return folded(name) in (*_TEXT_NAMES, *_TITLE_NAMES)
 
 
 def named_columns(columns: Sequence[str], names: Sequence[str]) -> list[int]:
     """Empty unless there is a column for each of `names`."""
-    folded = list(map(_folded, columns))
-    if not all(_folded(name) in folded for name in names):
+    plain = list(map(folded, columns))
+    if not all(folded(name) in plain for name in names):
         return []
-    return [columns.index(name) if name in columns else folded.index(_folded(name)) for name in names]
+    return [columns.index(name) if name in columns else plain.index(folded(name)) for name in names]
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
@@ -92,12 +100,10 @@ class _Chooser:
     def __init__(self, table: Table, source: Source) -> None:
         self.table = table
         self.source = source
-        self.names = [_folded(name) for name in table.columns]
+        self.names = [folded(name) for name in table.columns]
         self.apparent = table.apparent_layout or Layout(())
         # Where only text is read, as from an unlabelled file beside the training data, it may be absent.
-        wanted = [
-            c for c in source.options.label_columns if source.needs_labels or self._having([_folded(c)])
-        ]
+        wanted = [c for c in source.options.label_columns if source.needs_labels or self._having([folded(c)])]
         self.given_labels = tuple(
             dict.fromkeys(self._find(column, option("label_column")) for column in wanted)
         )
@@ -111,8 +117,10 @@ class _Chooser:
         bodies = self._usual(_TEXT_NAMES, taken)
         titles = self._having(_TITLE_NAMES, taken)
         if len(bodies) == 1 and len(titles) <= 1:
+            self._note_choice("text", bodies[0], self._having(_TEXT_NAMES, taken))
             return (*titles, *bodies)
-        return (self._only(bodies or titles, "text", option("text_column")),)
+        found = bodies or titles or self._having(_LAST_TEXT_NAMES, taken)
+        return (self._only(found, "text", option("text_column")),)
 
     def labels(self, text: tuple[int, ...], head: Callable[[], list[Row]]) -> tuple[int, ...]:
         """One column of labels, or several of 0 and 1."""
@@ -128,11 +136,21 @@ class _Chooser:
             return indicators
         if not found and (found := self._having(_PREDICTED_NAMES, text)):
             self.source.notes.add("The labels are a model's predictions: no other column has labels.")
-        return (self._only(found, "label", option("label_column")),)
+        label = self._only(found, "label", option("label_column"))
+        self._note_choice("label", label, [*self.table.other_labels, *self._having(_LABEL_NAMES, text)])
+        return (label,)
+
+    def _note_choice(self, role: str, chosen: int, candidates: list[int]) -> None:
+        columns = self.table.columns
+        if others := [columns[index] for index in dict.fromkeys(candidates) if index != chosen]:
+            self.source.notes.add(
+                f"Took the {role} from {quoted(columns[chosen])}, and not from {listed(others)}. "
+                f"To choose otherwise, pass {option(f'{role}_column', others[0])}."
+            )
 
     def any_labels(self, text: tuple[int, ...], head: Callable[[], list[Row]]) -> list[int]:
         """The columns that `labels` would choose among. There may be none."""
-        if wanted := set(map(_folded, self.source.options.label_columns)):
+        if wanted := set(map(folded, self.source.options.label_columns)):
             return [index for index, name in enumerate(self.names) if wanted & {name, str(index + 1)}]
         if found := self._named_labels(text):
             return found
@@ -166,7 +184,7 @@ class _Chooser:
 
     def _find(self, column: str, keyword: str) -> int:
         exact = [index for index, name in enumerate(self.table.columns) if name == column]
-        found = exact or self._having([_folded(column)])
+        found = exact or self._having([folded(column)])
         if len(found) > 1:
             raise self._error(f"{len(found)} columns are called {quoted(column)}. Give {keyword} a number.")
         if found:

@@ -38,6 +38,8 @@ class Dataset:
     n_overridden: int = 0
     # Whether `unlabeled` has the very texts that the model is to label, or be scored on.
     is_transductive: bool = False
+    # Where the file has its labels as numbers with names: every name, in the order of the numbers.
+    class_names: Sequence[str] = ()
 
 
 class DatasetBuilder:
@@ -67,13 +69,23 @@ class DatasetBuilder:
         else:
             self._notes.count("Skipped {}: no text and no label.", place)
 
-    def build(self, description: str, unit: str, task: TaskName | None) -> Dataset:
-        """Without `task`, it follows from the rows."""
+    def build(
+        self, description: str, unit: str, task: TaskName | None, *, empty_as_unlabeled: bool = False
+    ) -> Dataset:
+        """Without `task`, it follows from the rows.
+
+        With `empty_as_unlabeled`, lists make the task multi-label only if one has two labels.
+        """
         answers, merges = self._labels.merged(self._places, unit)
         declared = self._declared
         if not declared and (width := vector_width(answers)):
             declared = declared_labels(range(width))
             answers = [tuple(i for i, mark in enumerate(labels_in([row])) if mark) for row in answers]
+        if empty_as_unlabeled or task == "single-label":
+            answers = self._without_empty(answers, is_asked=empty_as_unlabeled)
+        if empty_as_unlabeled and all(len(set(labels_in([answer]))) == 1 for answer in answers):
+            answers = [next(labels_in([answer])) for answer in answers]
+            self._declared = []
         task = task or self._task(answers)
         if task == "relation":
             self._check_entities()
@@ -83,6 +95,18 @@ class DatasetBuilder:
         return Dataset(
             self._texts, answers, self._unlabeled, description, warnings, self._places, unit, task, declared
         )
+
+    def _without_empty(self, answers: list[Answer], *, is_asked: bool) -> list[Answer]:
+        """Moves the rows whose list is empty to the unlabelled ones."""
+        rows = list(zip(self._places, self._texts, answers, strict=True))
+        for place, text, answer in rows:
+            if answer == ():
+                self.add(place, text, None)
+                if not is_asked:
+                    self._notes.count("An empty list of labels in {}: read as unlabelled.", place)
+        self._places = [place for place, _, answer in rows if answer != ()]
+        self._texts = [text for _, text, answer in rows if answer != ()]
+        return [answer for answer in answers if answer != ()]
 
     def _task(self, answers: list[Answer]) -> TaskName:
         if mostly_marked(self._texts or self._unlabeled):

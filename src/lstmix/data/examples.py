@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from lstmix.config.schema import TaskName
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import Place, quoted
-from lstmix.data.columns import choose_layout, describe_layout, label_columns
+from lstmix.data.columns import choose_layout, describe_layout, label_columns, with_labels
 from lstmix.data.entities import entity_pair
 from lstmix.data.formats import read_table
 from lstmix.data.formats.folders import FOLDERS, data_file_in
@@ -21,7 +20,7 @@ from lstmix.data.labels import Answer, Label, answer_key, labels_in
 from lstmix.data.memory import joined_text
 from lstmix.data.options import ReadOptions
 from lstmix.data.source import Source
-from lstmix.data.table import Layout, Row, Table, is_blank
+from lstmix.data.table import Layout, Row, Table, is_blank, peek
 from lstmix.data.worksheets import find_worksheet
 
 BLANK_TEXT = "Blank text in {}: the prediction there means nothing."
@@ -40,12 +39,34 @@ class Examples:
         self._declared_by: dict[Layout, list[Label]] = {}
         # The rows of a worksheet whose label is still the one that it was written with.
         self.unchanged: set[Place] = set()
+        if source.needs_labels:
+            self._decode_labels()
         self._worksheet = find_worksheet(table, source.options, self._head)
         if self._worksheet:
             first = self._worksheet.layouts[0]
             self.layout = first if source.needs_labels else Layout(first.text)
         else:
             self.layout = choose_layout(table, source, self._head)
+
+    def _decode_labels(self) -> None:
+        """From here on, rows have plain labels in place of a tool's own notation."""
+        if not (decode := self.table.decode):
+            return
+
+        def decoded(row: Row) -> Row:
+            try:
+                plain = decode(row)
+            except LstmixError as error:
+                raise self.source.error(str(error), self.table.unit, row[0]) from None
+            return row[0], [plain.get(index, cell) for index, cell in enumerate(row[1])]
+
+        self.table = replace(self.table, rows=map(decoded, self.table.rows), decode=None)
+
+    def skip_other_columns(self, more: Sequence[int] = ()) -> None:
+        """Spares the reader the cells that are not the text, the labels or in `more`."""
+        if not self._worksheet:
+            used = (self.table.columns[index] for index in (*self.layout.text, *self.layout.labels, *more))
+            self.source.findings.wanted = {*used, *self.table.decoded_from}
 
     @property
     def is_worksheet(self) -> bool:
@@ -59,8 +80,7 @@ class Examples:
 
     def _head(self) -> list[Row]:
         """The first rows, which the table then yields again."""
-        head = list(islice(self.table.rows, _HEAD_ROWS))
-        self.table = replace(self.table, rows=chain(head, self.table.rows))
+        head, self.table = peek(self.table, _HEAD_ROWS)
         return head
 
     def label_columns(self, *, with_marks: bool = True) -> list[int]:
@@ -68,6 +88,7 @@ class Examples:
 
         Without `with_marks`, columns of 0 and 1 are labels only if the user says so.
         """
+        self._decode_labels()
         if self._worksheet:
             return [index for layout in self._worksheet.layouts for index in layout.labels]
         return label_columns(self.table, self.source, self.layout, self._head if with_marks else list)
@@ -78,11 +99,16 @@ class Examples:
             self.layout = self._worksheet.layouts[0]
         elif not self.table.layout and self.label_columns(with_marks=with_marks):
             self.source.needs_labels = True
-            self.layout = choose_layout(self.table, self.source, self._head)
+            self.layout = with_labels(self.table, self.source, self.layout, self._head)
 
     @property
     def declared(self) -> list[Label]:
         return self._declared(self.layout)
+
+    @property
+    def class_names(self) -> Sequence[str]:
+        """The labels in order, where the file has them as numbers with names."""
+        return () if self.layout.label is None else self.table.class_names.get(self.layout.label, ())
 
     def _declared(self, layout: Layout) -> list[Label]:
         if layout not in self._declared_by:

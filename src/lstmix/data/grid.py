@@ -8,7 +8,8 @@ from typing import Any
 
 from lstmix.core.messages import located
 from lstmix.data import limits
-from lstmix.data.columns import count_known_names
+from lstmix.data.columns import count_known_names, is_text_name
+from lstmix.data.extra_rows import is_second_header, n_survey_rows, without_totals
 from lstmix.data.options import ReadOptions
 from lstmix.data.source import Source
 from lstmix.data.table import Layout, Row, Table, is_blank
@@ -18,6 +19,7 @@ Cells = Sequence[Any]
 HEAD_ROWS = 200
 _MAX_TITLE_ROWS = 20
 _MAX_WORDS_IN_NAME = 5
+_MIN_CLASS_ROWS = 4
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 
 
@@ -30,21 +32,52 @@ def table_from_grid(description: str, grid: Iterator[Cells], source: Source) -> 
     if max(map(len, head)) > limits.MAX_COLUMNS:
         raise source.error(f"it has more than the limit of {limits.MAX_COLUMNS:,} columns.")
 
-    header = find_header(head, source.options)
-    if header is None:
+    header = _header(head, filled[0], source)
+    source.findings.has_header = bool(header)
+    if not header:
         sample = [head[index] for index in filled]
-        if _starts_with_data(sample):
-            width = max(map(len, sample))
-            rows = _rows(chain(head, grid), 1, [""] * width, source)
-            return Table(f"{description}, no header", [""] * width, rows, apparent_layout=_layout(sample))
-        header = _first_full_row(head)
-        if any(column.isdecimal() for column in source.options.text_columns):
-            source.notes.add(f"Took row {header + 1} as the header. If it is data, add a header above it.")
+        columns = [""] * max(map(len, sample))
+        rows = without_totals(_rows(chain(head, grid), 1, columns, source), head, source.notes)
+        return Table(f"{description}, no header", columns, rows, apparent_layout=_layout(sample))
 
-    if titles := [index + 1 for index in filled if index < header]:
+    names, *further = header
+    if titles := [index + 1 for index in filled if index < min(header)]:
         source.notes.add(f"Skipped {located([*titles], 'row')} above the header.")
-    columns = ["" if cell is None else str(cell) for cell in head[header]]
-    return Table(description, columns, _rows(chain(head[header + 1 :], grid), header + 2, columns, source))
+    if further:
+        where = located([index + 1 for index in further], "row")
+        source.notes.add(f"Skipped {where}: more of the header. A row of data there must be moved down.")
+    columns = ["" if cell is None else str(cell) for cell in head[names]]
+    below = head[max(header) + 1 :]
+    rows = _rows(chain(below, grid), max(header) + 2, columns, source)
+    return Table(description, columns, without_totals(rows, below, source.notes))
+
+
+def _header(head: Sequence[Cells], first: int, source: Source) -> list[int]:
+    """The index of the row with the columns' names, and then those of any further header rows."""
+    if source.findings.has_header is False:
+        return []
+    found = find_header(head, source.options)
+    start = _first_full_row(head) if found is None else found
+    for top in (first, start):
+        if n_more := n_survey_rows(head[top:]):
+            block = range(top, top + n_more + 1)
+            # The user may name columns by their questions.
+            return list(dict.fromkeys([found if found is not None and found in block else top, *block]))
+    is_open = found is None and source.findings.has_header is None
+    if is_open and _starts_with_data([cells for cells in head if _n_filled(cells)]):
+        return []
+    if _may_be_data(head[start:], source.options, has_known_name=found is not None):
+        source.notes.add(f"Took row {start + 1} as the header. If it is data, add a header above it.")
+    return [start, start + 1] if len(head[start]) > 1 and is_second_header(head[start + 1 :]) else [start]
+
+
+def _may_be_data(rows: Sequence[Cells], options: ReadOptions, *, has_known_name: bool) -> bool:
+    """Whether the first row, which is taken for the header, leaves some doubt."""
+    if not has_known_name:
+        return any(column.isdecimal() for column in options.text_columns)
+    known = _known_columns(rows[0], options)
+    is_narrow = _n_filled(rows[0]) == 2
+    return is_narrow and len(known) == 1 and _has_prose(rows[0]) and _holds_classes(rows[1:], known[0])
 
 
 def find_header(head: Sequence[Cells], options: ReadOptions) -> int | None:
@@ -55,14 +88,42 @@ def find_header(head: Sequence[Cells], options: ReadOptions) -> int | None:
     for index, cells in enumerate(head[:_MAX_TITLE_ROWS]):
         rank = (count_known_names(cells, options), _n_filled(cells))
         could_start = rank[1] > widest or (index > 0 and not _n_filled(head[index - 1])) or rank[0] > 1
-        # A label can be called "question" or "review", but then it is beside prose, and comes again.
-        has_prose = any(len(str(cell).split()) > 2 for cell in cells)
-        is_data = rank[0] == 1 and has_prose and _recurs(head[index:])
-        if rank[0] and rank > best_rank and could_start and not is_data:
+        is_better = rank[0] and rank > best_rank and could_start
+        if is_better and not _starts_with_label(head[index:], options):
             best = index
             best_rank = rank
         widest = max(widest, rank[1])
     return best
+
+
+def _starts_with_label(rows: Sequence[Cells], options: ReadOptions) -> bool:
+    """Whether the first row's one known name is a label, as "question" or "review" can be."""
+    first, *below = rows
+    known = _known_columns(first, options)
+    if len(known) != 1:
+        return False
+    if _has_prose(first) and _recurs(rows):
+        return True
+    (index,) = known
+    if _n_filled(first) < 2 or not _holds_classes(below, index):
+        return False
+    comes_again = any(cells[index : index + 1] == [first[index]] for cells in below if cells != first)
+    # Texts are not drawn from a few short values. A survey's question, though, may head them.
+    is_question = any(str(cell).strip().endswith(("?", ":")) for cell in first)
+    return comes_again or (is_text_name(first[index]) and _has_prose(first) and not is_question)
+
+
+def _known_columns(cells: Cells, options: ReadOptions) -> list[int]:
+    return [index for index, cell in enumerate(cells) if count_known_names([cell], options)]
+
+
+def _has_prose(cells: Cells) -> bool:
+    return any(len(str(cell).split()) > 2 for cell in cells)
+
+
+def _holds_classes(rows: Sequence[Cells], index: int) -> bool:
+    column = [str(cells[index]) for cells in rows if index < len(cells) and not is_blank(cells[index])]
+    return len(column) >= _MIN_CLASS_ROWS and len(set(column)) <= len(column) / 2 and not _has_prose(column)
 
 
 def _n_filled(cells: Cells) -> int:
@@ -91,7 +152,8 @@ def _starts_with_data(sample: Sequence[Cells]) -> bool:
     cells = [str(cell).strip() for cell in sample[start] if not is_blank(cell)]
     # A survey's columns are named after its questions.
     has_sentence = any(len(cell.split()) > _MAX_WORDS_IN_NAME and not cell.endswith("?") for cell in cells)
-    return _recurs(sample[start:]) or has_sentence or any(map(_NUMBER.fullmatch, cells))
+    is_labeled = _starts_with_label(sample[start:], ReadOptions())
+    return _recurs(sample[start:]) or has_sentence or is_labeled or any(map(_NUMBER.fullmatch, cells))
 
 
 def _layout(sample: Sequence[Cells]) -> Layout | None:

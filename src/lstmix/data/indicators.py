@@ -1,6 +1,7 @@
 """Labels given as a 0 or a 1 for each: columns of a table, a matrix, or lists such as `[0, 1, 0]`."""
 
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 from lstmix.config.schema import MAX_LABELS
 from lstmix.core.errors import LstmixError
@@ -53,7 +54,7 @@ def vector_width(answers: Sequence[Answer]) -> int:
 
 
 def _mark(cell: object) -> bool | None:
-    return _MARKS.get(str(cell).strip().lower())
+    return _MARKS.get(str(cell.normalize() if isinstance(cell, Decimal) else cell).strip().lower())
 
 
 def is_missing(cell: object) -> bool:

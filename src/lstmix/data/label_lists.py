@@ -4,12 +4,14 @@ import ast
 import json
 import re
 from contextlib import suppress
+from typing import Any
 
 from lstmix.data.labels import Answer, to_label
 
 _ITEM = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?\d+(?:\.\d+)?|True|False""")
 # NumPy prints no commas, and Python would read its ['a' 'b'] as ['ab'].
 _PYTHON_LIST = re.compile(rf"\[\s*(?:(?:{_ITEM.pattern})(?:\s*,\s*|\s+|(?=\])))*\]")
+_TYPED_CHOICES = re.compile(r"""\[?\{\s*["'](choices|taxonomy)["']""")
 _BRACKETED = re.compile(r"\[([^\[\]]*)\]")
 
 
@@ -22,6 +24,8 @@ def to_answer(value: object) -> Answer | None:
 
 def parse_answer(cell: object, separator: str | None) -> Answer | None:
     """As `to_answer`, for a cell of a file, where a string may spell out a list."""
+    if (chosen := chosen_labels(cell)) is not None:
+        return to_answer(chosen[0] if len(chosen) == 1 and not separator else chosen)
     if isinstance(cell, str) and (text := cell.strip()):
         if (items := typed_list(text)) is not None:
             return to_answer(items)
@@ -29,6 +33,22 @@ def parse_answer(cell: object, separator: str | None) -> Answer | None:
             return to_answer(split_labels(text, separator))
     answer = to_answer(cell)
     return answer if not separator or answer is None or isinstance(answer, tuple) else (answer,)
+
+
+def chosen_labels(cell: object) -> list[Any] | None:
+    """The labels of Label Studio's `{"choices": [...]}` or `{"taxonomy": [...]}`, typed out or not.
+
+    `None` for any other cell. A path through nested choices is one label, as in `billing > refund`.
+    """
+    if isinstance(cell, str) and _TYPED_CHOICES.match(cell):
+        with suppress(ValueError, SyntaxError, RecursionError, MemoryError):
+            cell = ast.literal_eval(cell) if "{'" in cell[:3] else json.loads(cell)
+    if isinstance(cell, list) and len(cell) == 1:
+        cell = cell[0]
+    items = cell.get("choices", cell.get("taxonomy")) if isinstance(cell, dict) else None
+    if not isinstance(items, list):
+        return None
+    return [" > ".join(map(str, item)) if isinstance(item, list) else item for item in items]
 
 
 def split_labels(text: str, separator: str) -> list[str]:

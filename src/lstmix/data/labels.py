@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
 from typing import overload
 
 from lstmix.config.schema import MAX_LABELS
@@ -35,6 +36,8 @@ def to_label(value: object) -> Label | None:
         if _SURROGATE.search(value):
             raise LstmixError(f"the label {quoted(value)} holds half of a character. Retype it.")
         return value if value.strip() else None
+    if isinstance(value, Decimal):
+        value = int(value) if value.is_finite() and value == int(value) else float(value)
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
     if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):

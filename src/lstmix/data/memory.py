@@ -12,8 +12,10 @@ from lstmix.core.messages import Notes, Place, quoted
 from lstmix.data.dataset import Dataset, DatasetBuilder
 from lstmix.data.entities import entity_pair
 from lstmix.data.indicators import declared_labels, is_missing, marked_labels
+from lstmix.data.label_checks import unfinished_warnings
 from lstmix.data.label_lists import to_answer
 from lstmix.data.labels import Answer, Label
+from lstmix.data.table import Stored
 
 _T = TypeVar("_T")
 
@@ -24,6 +26,8 @@ def to_text(value: object) -> str:
         return value
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
+    if isinstance(value, Stored):
+        raise LstmixError(f"{quoted(value.text)} cannot be read as text. Save the column as UTF-8 strings.")
     if isinstance(value, bytes | Mapping | list | tuple | Set):
         raise LstmixError(f"{quoted(value)} is not text. Give each row one string.")
     return str(value)
@@ -72,7 +76,12 @@ def dataset_from(texts: Any, labels: Any, unlabeled: Any = None, task: TaskName 
         builder.add(index, text, answer)
     dataset = builder.build("texts and labels in memory", "item", task)
     more = [] if unlabeled is None else as_unlabeled(unlabeled, dataset.task)
-    return replace(dataset, unlabeled=dataset.unlabeled + more, from_indicators=bool(dataset.declared))
+    return replace(
+        dataset,
+        unlabeled=dataset.unlabeled + more,
+        from_indicators=bool(dataset.declared),
+        warnings=dataset.warnings + unfinished_warnings(dataset.labels, "give None as their labels"),
+    )
 
 
 def as_unlabeled(values: Any, task: TaskName) -> list[str]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import Notes, Place, counted, option, quoted
+from lstmix.data.class_numbers import with_names
 from lstmix.data.dataset import Dataset, DatasetBuilder
 from lstmix.data.examples import Examples, open_examples
 from lstmix.data.formulas import without_escapes
@@ -37,8 +38,10 @@ def read_datasets(paths: Sequence[Path], options: ReadOptions, *, has_names: boo
     declared: dict[str, Label] = {}
     tasks = set()
     n_overridden = 0
-    for path in paths:
-        part, examples = _read_any(path, options, has_names)
+    parts = [_read_any(path, options, has_names) for path in paths]
+    class_names = next((part.class_names for part, _ in parts if part.class_names), ())
+    for path, (as_read, examples) in zip(paths, parts, strict=True):
+        part = with_names(as_read, class_names)
         was_empty = not table
         n_filled, n_changed, n_added = _lay_over(table, _rows_by_text(part, path, examples.unchanged))
         n_overridden += n_changed
@@ -60,7 +63,11 @@ def read_datasets(paths: Sequence[Path], options: ReadOptions, *, has_names: boo
     # The rows that are left may all have one label each.
     merged = builder.build(". ".join(descriptions), "row", "multi-label" if "multi-label" in tasks else None)
     return replace(
-        merged, warnings=warnings + merged.warnings, declared=_declared(merged), n_overridden=n_overridden
+        merged,
+        warnings=warnings + merged.warnings,
+        declared=_declared(merged),
+        n_overridden=n_overridden,
+        class_names=class_names,
     )
 
 

@@ -9,6 +9,9 @@ from lstmix.core.messages import option
 
 Columns = str | int | Sequence[str | int] | None
 
+# Separators as a message shows them, since they are hard to type.
+_SPELLED_OUT = {"\\n": "\n", "\\t": "\t", "\\\\": "\\"}
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -19,6 +22,7 @@ class ReadOptions:
     format: str | None = None
     encoding: str = "utf-8"
     label_separator: str | None = None
+    empty_as_unlabeled: bool = False
 
     @classmethod
     def of(
@@ -28,13 +32,15 @@ class ReadOptions:
         label_separator: str | None,
         format: str | None,
         encoding: str,
+        empty_as_unlabeled: bool = False,
     ) -> Self:
         """From a caller's arguments."""
         if label_separator == "":
             raise LstmixError(
                 f"{option('label_separator')} is empty. Give what stands between labels, such as ',' or ' '."
             )
-        return cls(_names(text_column), _names(label_column), format, encoding, label_separator)
+        separator = label_separator and _SPELLED_OUT.get(label_separator, label_separator)
+        return cls(_names(text_column), _names(label_column), format, encoding, separator, empty_as_unlabeled)
 
 
 def _names(columns: Columns) -> tuple[str, ...]:

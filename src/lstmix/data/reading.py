@@ -3,13 +3,16 @@
 import heapq
 import random
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from lstmix.config.schema import TaskName
-from lstmix.core.messages import option
+from lstmix.core.messages import counted, option
 from lstmix.data import limits
 from lstmix.data.dataset import Dataset, DatasetBuilder
 from lstmix.data.examples import Examples, open_examples
+from lstmix.data.indicators import is_missing
+from lstmix.data.label_checks import unfinished_warnings
 from lstmix.data.options import ReadOptions
 from lstmix.data.table import Row
 
@@ -24,7 +27,7 @@ def read_dataset(path: Path, options: ReadOptions, task: TaskName | None = None)
 
 
 def dataset_of(
-    examples: Examples, task: TaskName | None = None, keep: Callable[[Row], object] = lambda _: None
+    examples: Examples, task: TaskName | None = None, keep: Callable[[Row], object] | None = None
 ) -> Dataset:
     """Hands `keep` each row as it is read."""
     source = examples.source
@@ -32,11 +35,14 @@ def dataset_of(
     builder = DatasetBuilder(
         source.notes, lambda problem, place, _: source.error(problem, unit, place), examples.declared
     )
+    if not keep:
+        examples.skip_other_columns()
     n_characters = 0
     for n_rows, row in enumerate(examples.table.rows, 1):
         text = examples.text(row)
         builder.add(row[0], text, examples.answer(row))
-        keep(row)
+        if keep:
+            keep(row)
         n_characters += len(text)
         if n_rows > limits.MAX_LOADED_ROWS or n_characters > limits.MAX_LOADED_BYTES:
             raise source.error(
@@ -44,10 +50,13 @@ def dataset_of(
                 f"{limits.MAX_LOADED_BYTES:,} characters. "
                 f"Keep a sample and pass the rest as {option('unlabeled')}."
             )
-    dataset = builder.build(examples.description, unit, task)
+    dataset = builder.build(
+        examples.description, unit, task, empty_as_unlabeled=source.options.empty_as_unlabeled
+    )
     if not dataset.texts and not dataset.unlabeled:
         raise source.error("it has no rows of data. Check that the export or download worked.")
-    return dataset
+    unfinished = unfinished_warnings(dataset.labels, f"pass {option('empty_as_unlabeled', True)}")
+    return replace(dataset, warnings=dataset.warnings + unfinished, class_names=examples.class_names)
 
 
 def read_unlabeled(
@@ -57,6 +66,7 @@ def read_unlabeled(
     max_characters: int,
     seed: int,
     task: TaskName | None = None,
+    warn_of_labels: bool = False,
 ) -> Dataset:
     """The text of every row, labelled or not. Past `max_characters`, a uniform sample, in file order."""
     sample = _Sample(max_characters, seed)
@@ -65,19 +75,36 @@ def read_unlabeled(
     for path in paths:
         n_before = sample.n_seen
         with open_examples(path, options, needs_labels=False) as examples:
+            labels = _label_columns(examples) if warn_of_labels else []
+            examples.skip_other_columns(labels)
+            n_labeled = 0
             for row in examples.table.rows:
+                n_labeled += any(_has_label(row[1][index]) for index in labels)
                 if (text := examples.text(row)).strip():
                     sample.add(examples.text(row, task) if task == "relation" else text)
                 else:
                     examples.source.notes.count("Skipped {}: no text.", row[0])
         if sample.n_seen == n_before:
             examples.source.notes.add("It holds no text.")
+        if n_labeled:
+            examples.source.notes.add(
+                f"Ignored the labels of {counted(n_labeled, 'row')}, as it is read as unlabelled text. "
+                "To learn from them, give the file to `lstmix train` as more DATA."
+            )
         descriptions.append(examples.description)
         warnings += [f"{examples.source.name}: {warning}" for warning in examples.warnings]
     description = " and ".join(dict.fromkeys(descriptions))
     return Dataset(
         [], [], sample.texts(), description, warnings + sample.warnings(), task=task or "single-label"
     )
+
+
+def _label_columns(examples: Examples) -> list[int]:
+    return list(examples.layout.labels) if examples.table.layout else examples.label_columns()
+
+
+def _has_label(cell: object) -> bool:
+    return not is_missing(cell) and cell not in ([], "[]")
 
 
 def sample_unlabeled(texts: Iterable[str], *, max_characters: int, seed: int) -> tuple[list[str], list[str]]:

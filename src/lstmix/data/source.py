@@ -4,8 +4,9 @@ import gzip
 import io
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -23,6 +24,19 @@ _HEAD_LINES = 200
 _BLOCK_SIZE = 1 << 16
 
 
+@dataclass
+class Findings:
+    """What has been settled about a table. It holds for all of its files, however few rows one has."""
+
+    separator: str | None = None
+    has_header: bool | None = None
+    # The columns that will be looked at, or `None` for all. A reader may leave the others blank.
+    wanted: set[str] | None = None
+
+    def is_wanted(self, column: str) -> bool:
+        return self.wanted is None or column in self.wanted
+
+
 class Source:
     """What a format reads from. `needs_labels` is false where only the text is wanted."""
 
@@ -33,6 +47,7 @@ class Source:
         self.name = "standard input" if path == STDIN else str(path)
         self.suffix = Path(path.name.lower().removesuffix(".gz")).suffix
         self.notes = Notes()
+        self.findings = Findings()
         self._is_packed = path.suffix.lower() == ".gz"
         self._open_files = ExitStack()
 
@@ -49,6 +64,12 @@ class Source:
     def related(self, path: Path) -> "Source":
         """Another file of the same data set."""
         return Source(path, self.options, needs_labels=self.needs_labels)
+
+    def part(self, path: Path) -> "Source":
+        """One of the files of this table."""
+        part = self.related(path)
+        part.findings = self.findings
+        return part
 
     @cached_property
     def is_folder(self) -> bool:
@@ -85,7 +106,36 @@ class Source:
 
     def numbered_lines(self) -> Iterator[tuple[int, str]]:
         """Each line's number from 1, and its text without the line end."""
-        return enumerate((line.rstrip("\r\n") for line in self.lines()), 1)
+        for number, line in enumerate(self._whole(self.lines()), 1):
+            if "\r" in (text := line.rstrip("\r\n")):
+                self.notes.count("A lone carriage return in {}: read as part of the line.", number)
+            yield number, text
+
+    @property
+    def first_lines(self) -> list[str]:
+        """Those of `head` that are not blank, divided as `numbered_lines` divides them."""
+        return [line for line in self._whole(self.head) if line.strip()]
+
+    def _whole(self, lines: Iterable[str]) -> Iterator[str]:
+        """A carriage return ends a line only in a file that has no line feed between its first lines."""
+        if not any(line.endswith("\n") for line in self.head[:-1]):
+            yield from lines
+            return
+        pieces = []
+        for line in lines:
+            pieces.append(line)
+            if not line.endswith("\r"):
+                yield "".join(pieces)
+                pieces.clear()
+        if pieces:
+            yield "".join(pieces)
+
+    def check_size(self, advice: str) -> None:
+        """Before a file is loaded whole. A pipe, or what gzip unpacks to, is measured only as it is read."""
+        with self._explained():
+            size = self.path.stat().st_size if self._is_file else 0
+        if size > limits.MAX_LOADED_BYTES:
+            raise self.error(f"it is larger than the limit of {limits.MAX_LOADED_BYTES:,} bytes. {advice}")
 
     def text(self, limit: int) -> str:
         """All of the file, however long its lines. Use it in place of `head` and `lines`."""

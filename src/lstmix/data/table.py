@@ -1,7 +1,8 @@
 """The seam between formats and the rest: every format turns a source into a `Table`."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from typing import Any
 
 from lstmix.core.messages import Place
@@ -10,6 +11,17 @@ from lstmix.data.source import Source
 
 # A place, and one cell for each column.
 Row = tuple[Place, Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A cell of Arrow data that Python has no value for. It can be shown, and written back."""
+
+    scalar: Any
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
 
 
 @dataclass(frozen=True)
@@ -35,13 +47,22 @@ class Table:
     unit: str = "row"
     # Set by a format that leaves no choice of columns.
     layout: Layout | None = None
-    # What a table without a header appears to hold. The user's options come first.
+    # What a table without a header, or a tool's export, appears to hold. The user's options come first.
     apparent_layout: Layout | None = None
+    # Columns with as good a claim to be the label as the apparent one.
+    other_labels: Sequence[int] = ()
     n_rows: int | None = None
     # The `pyarrow.Schema` of a Parquet file, so that its columns can be written back with their types.
     arrow_schema: Any = None
     # The labels, in order, of a format that has a place for each.
     declared: Sequence[Label] = ()
+    # For labels in a tool's own notation: a row's plain cells, by column. It is called only where labels are
+    # read, so predictions are written beside the cells as they were.
+    decode: Callable[[Row], Mapping[int, Any]] | None = None
+    # The columns that `decode` needs, beside the label's.
+    decoded_from: Sequence[str] = ()
+    # The names that `decode` gives to a column's class numbers.
+    class_names: Mapping[int, Sequence[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -51,6 +72,12 @@ class Format:
     name: str
     matches: Callable[[Source], bool]
     read: Callable[[Source], Table]
+
+
+def peek(table: Table, n_rows: int = 1_000) -> tuple[list[Row], Table]:
+    """The first rows, and a table that yields them again."""
+    head = list(islice(table.rows, n_rows))
+    return head, replace(table, rows=chain(head, table.rows))
 
 
 def is_blank(cell: object) -> bool:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 from typing import IO, Any
 
-from lstmix.core.errors import LstmixError
+from lstmix.core.errors import LstmixError, extra_needed
 
 Cell = str | int | float | bool | None
 
@@ -21,7 +21,8 @@ def workbook_rows(
     file: IO[bytes], columns: Sequence[str], to_fill: Sequence[str], choices: Sequence[str]
 ) -> Iterator[Callable[[Sequence[Cell]], None]]:
     """The columns `to_fill` offer `choices` in a drop-down, and take anything else that is typed."""
-    from xlsxwriter import Workbook
+    with extra_needed("formats"):
+        from xlsxwriter import Workbook
 
     with TemporaryDirectory() as scratch:
         workbook = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})

@@ -11,14 +11,16 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import IO, Any
 
-from lstmix.core.errors import LstmixError
+from lstmix.core.errors import LstmixError, extra_needed
 from lstmix.core.files import check_writable, explained, replacing
 from lstmix.core.messages import option
+from lstmix.data.formats.shards import find_split
 from lstmix.data.formulas import escape_formula
 from lstmix.data.labels import Label
+from lstmix.data.options import ReadOptions
 from lstmix.data.predictions import BEST_GUESS, Prediction, answer_keys
-from lstmix.data.source import STDIN
-from lstmix.data.table import Table
+from lstmix.data.source import STDIN, Source
+from lstmix.data.table import Stored, Table
 from lstmix.data.workbook import workbook_rows
 
 
@@ -67,10 +69,15 @@ def check_output_path(path: Path, input_path: Path | None) -> None:
         input_path = Path("/dev/stdin")
     check_writable(path, option("output"))
     with explained(path):
-        if input_path and path.exists() and input_path.exists() and path.samefile(input_path):
+        if input_path and path.exists() and any(map(path.samefile, _files_read(input_path))):
             raise LstmixError(
                 f"{path} is also the input, and would be lost. Give {option('output')} another name."
             )
+
+
+def _files_read(path: Path) -> list[Path]:
+    split = find_split(Source(path, ReadOptions(), needs_labels=False))
+    return [file for file in (split.files if split else [path]) if file.exists()]
 
 
 @contextmanager
@@ -135,12 +142,14 @@ def _clean_text(cell: Any) -> str | None:
 
 @contextmanager
 def _parquet_writer(file: IO[bytes], output: Output) -> Iterator[Write]:
-    import pyarrow
-    from pyarrow import parquet
+    with extra_needed("formats"):
+        import pyarrow
+        from pyarrow import parquet
 
     # Only Parquet declares its columns' types. Elsewhere the last row may differ from all before it.
     table = output.table
-    types = table.arrow_schema.types if table.arrow_schema else [pyarrow.string()] * len(table.columns)
+    types = list(table.arrow_schema.types) if table.arrow_schema else []
+    types += [pyarrow.string()] * (len(table.columns) - len(types))
     has_one_type = len({type(label) for label in output.labels}) == 1
     label_type = pyarrow.infer_type(output.labels) if has_one_type else pyarrow.string()
     pair = [label_type, pyarrow.float64()]
@@ -154,6 +163,10 @@ def _parquet_writer(file: IO[bytes], output: Output) -> Iterator[Write]:
             cells = [None if text is None else _encoded(text) for text in map(_text, cells)]
         elif kind == pyarrow.list_(pyarrow.string()):
             cells = [None if items is None else list(map(_text, items)) for items in cells]
+        elif any(isinstance(cell, Stored) for cell in cells):
+            cells = [
+                cell.scalar if isinstance(cell, Stored) else pyarrow.scalar(cell, kind) for cell in cells
+            ]
         return pyarrow.array(cells, kind)
 
     def write(rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction]) -> None:

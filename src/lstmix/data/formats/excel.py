@@ -8,6 +8,7 @@ from datetime import date, time, timedelta
 from itertools import islice
 from typing import IO, TYPE_CHECKING, Any
 
+from lstmix.core.errors import extra_needed
 from lstmix.core.messages import counted, listed, quoted
 from lstmix.data import limits
 from lstmix.data.grid import HEAD_ROWS, find_header, table_from_grid
@@ -17,8 +18,11 @@ from lstmix.data.table import Format, Table
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 
-_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _ZIP_MAGIC = b"PK\x03\x04"
+_OLE_MAGIC = b"\xd0\xcf\x11\xe0"
+# A first line with a separator, that is neither markup nor binary.
+_TEXT_TABLE = re.compile(r"(?!\s*<)[^\x01-\x08]{1,4096}?[\t,;]")
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 _ERROR_CELL = re.compile(rb'<c r="([A-Z]{1,3}\d{1,7})"[^<>]* t="e"')
 _BLOCK_BYTES = 1 << 20
@@ -83,7 +87,8 @@ def _grid(sheet: "CalamineSheet") -> Iterator[list[Any]]:
 
 
 def _choose_sheet(stream: IO[bytes], source: Source) -> "CalamineSheet":
-    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+    with extra_needed("formats"):
+        from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     with CalamineWorkbook.from_filelike(stream) as workbook:
         sheets = [
@@ -105,7 +110,8 @@ def _choose_sheet(stream: IO[bytes], source: Source) -> "CalamineSheet":
 
 
 def _read(source: Source) -> Table:
-    from python_calamine import CalamineError
+    with extra_needed("formats"):
+        from python_calamine import CalamineError
 
     if not source.opening():
         raise source.error("it is empty. Check that the export or download worked.")
@@ -125,4 +131,13 @@ def _read(source: Source) -> Table:
     return table_from_grid(f"Excel, sheet {quoted(sheet.name)}", _grid(sheet), source)
 
 
-EXCEL = Format("excel", lambda source: source.suffix in _SUFFIXES or source.starts_with(_ZIP_MAGIC), _read)
+def _matches(source: Source) -> bool:
+    if source.starts_with(_ZIP_MAGIC):
+        return True
+    if source.suffix not in SUFFIXES:
+        return False
+    # Many programs give separated text a workbook's name, so that Excel opens it.
+    return source.starts_with(_OLE_MAGIC) or not _TEXT_TABLE.match(source.opening())
+
+
+EXCEL = Format("excel", _matches, _read)

@@ -1,24 +1,64 @@
-"""fastText's lines: a text, with words such as `__label__sport` at its start or anywhere else in it."""
+"""fastText's lines: a text, with words such as `__label__sport` at its start or anywhere else in it.
+
+Written as a table, as is usual for Flair, a text with a line break is in quotes.
+"""
 
 import re
 from collections.abc import Iterator
 
+from lstmix.data import limits
 from lstmix.data.source import Source
 from lstmix.data.table import Format, Layout, Row, Table
 
-_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
+Lines = Iterator[tuple[int, str]]
+
+# People put a comma or the like after a label, or between two.
+_LABEL = re.compile(r"(?<![^\s,;|])__label__(\S+?)(?:\s*[,;|]\s*(?=__label__)|[,;]?(?:\s+|$))")
+_INSIDE_QUOTES = r'(?:[^"]++|"")*+'
+_LABELS = r"(?:__label__\S++[ ,;|]*?)+"
+_OPENS = re.compile(rf'{_LABELS}\s+"{_INSIDE_QUOTES}')
+_GOES_ON = re.compile(rf'(?!__label__){_INSIDE_QUOTES}(?P<end>"\s*)?')
+_QUOTED = re.compile(rf'(?P<labels>{_LABELS}\s+)"(?P<text>{_INSIDE_QUOTES})"\s*')
 
 
 def _matches(source: Source) -> bool:
     if source.suffix == ".csv":
         return False
-    lines = [line for line in source.head if line.strip()]
+    lines = source.first_lines
     n_labeled = sum(bool(_LABEL.search(line)) for line in lines)
     return bool(lines) and (lines[0].startswith("__label__") or n_labeled > len(lines) / 2)
 
 
+def _joined(lines: Lines) -> Lines:
+    """Joins the lines of a quoted text. A quote that is not closed before the next label is a plain one."""
+    held: list[tuple[int, str]] = []
+    size = 0
+    for number, line in lines:
+        size = size + len(line) if held else 0
+        if held and size <= limits.MAX_TEXT_CHARACTERS and (more := _GOES_ON.fullmatch(line)):
+            held.append((number, line))
+            if more["end"]:
+                yield held[0][0], "\n".join(part for _, part in held)
+                held = []
+            continue
+        yield from held
+        held = [(number, line)] if _OPENS.fullmatch(line) else []
+        if not held:
+            yield number, line
+    yield from held
+
+
+def _unquoted(line: str) -> str:
+    """Quotes around a text on one line are a table's only after a tab."""
+    quoted = _QUOTED.fullmatch(line)
+    if not quoted or not ("\n" in line or quoted["labels"].endswith("\t")):
+        return line
+    return quoted["labels"] + quoted["text"].replace('""', '"')
+
+
 def _rows(source: Source) -> Iterator[Row]:
-    for number, line in source.numbered_lines():
+    for number, whole in _joined(source.numbered_lines()):
+        line = _unquoted(whole)
         labels = list(dict.fromkeys(_LABEL.findall(line)))
         yield number, [labels[0] if len(labels) == 1 else labels or None, _LABEL.sub("", line)]
 

@@ -31,6 +31,14 @@ def data_file_in(source: Source) -> Path | None:
     return None if is_one_text else files[0]
 
 
+def is_text_file(path: Path) -> bool:
+    """Whether it could be one of a folder's texts, rather than a note about them."""
+    name = path.name.lower()
+    return bool(_TEXT_SUFFIX.fullmatch(Path(name.removesuffix(".gz")).suffix)) and not _COMPANION.fullmatch(
+        name
+    )
+
+
 def _entries(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
 

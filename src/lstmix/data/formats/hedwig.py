@@ -13,7 +13,7 @@ _START = re.compile(r"([01]{2,})?\t")
 def _matches(source: Source) -> bool:
     if source.suffix == ".csv" or source.options.text_columns or source.options.label_columns:
         return False
-    lines = [line for line in source.head if line.strip()]
+    lines = source.first_lines
     # Class numbers such as 10 and 11 have no zero in front.
     return all(map(_START.match, lines)) and any(line.startswith("0") for line in lines)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from lstmix.core.messages import option, quoted
 from lstmix.data import limits
+from lstmix.data.formats.frames import frame_records
 from lstmix.data.source import Source
 from lstmix.data.table import Format, Layout, Row, Table
 
@@ -51,17 +52,24 @@ def _read_lines(source: Source) -> Table:
     records = (
         (number, _parsed(line, source, number)) for number, line in source.numbered_lines() if line.strip()
     )
+    start = list(islice(records, 2))
+    # A data frame is one line of JSON, and a pipe has no name to tell it by.
+    if len(start) == 1 and (frame := frame_records(start[0][1], source)):
+        return _table("JSON", enumerate(frame, 1), "record", source, whole=True)
     # Labelled data is loaded whole anyway, and its first label may come after any number of rows.
-    return _table("JSON Lines", records, "line", source, whole=source.needs_labels)
+    return _table("JSON Lines", chain(start, records), "line", source, whole=source.needs_labels)
 
 
 def _read_document(source: Source) -> Table:
+    source.check_size("Split it up, or write it as JSON Lines, with a record on each line.")
     text = source.text(limits.MAX_LOADED_BYTES)
     document = _parsed(text, source) if text.strip() else []
+    document = frame_records(document, source) or document
     if isinstance(document, dict):
         # Either a wrapper such as {"data": [...]}, or a single record.
         arrays = [value for value in document.values() if isinstance(value, list)]
-        wraps = len(arrays) == 1 and arrays[0] and isinstance(arrays[0][0], dict)
+        is_record = "text" in document or {"data", "annotations"} <= document.keys()
+        wraps = not is_record and len(arrays) == 1 and arrays[0] and isinstance(arrays[0][0], dict)
         document = arrays[0] if wraps else [document]
     if not isinstance(document, list):
         raise source.error(f'it holds {quoted(document)}. Write an array such as [{{"text": "..."}}].')
@@ -82,6 +90,10 @@ def _table(description: str, records: Records, unit: str, source: Source, *, who
 
 def _objects(records: Records, unit: str, source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
     for number, record in records:
+        match record:
+            # spaCy's pairs of a text and its annotations.
+            case [str(text), dict(annotations)]:
+                record = {"text": text, **annotations}
         if not isinstance(record, dict | str):
             problem = f'{quoted(record)} is not a record. Write an object such as {{"text": "..."}}.'
             raise source.error(problem, unit, number)

@@ -14,7 +14,7 @@ def _matches(source: Source) -> bool:
     # A table with numbered classes may quote its text, and a user who names columns means a table.
     if source.suffix in (".csv", ".tsv") or source.options.text_columns or source.options.label_columns:
         return False
-    matches = [_LINE.fullmatch(line) for line in source.head if line.strip()]
+    matches = [_LINE.fullmatch(line) for line in source.first_lines]
     numbers = [match[1] for match in matches if match]
     # Numbers that never repeat are ids.
     return len(set(numbers)) < len(numbers) == len(matches)

@@ -14,7 +14,7 @@ _SENTENCE = re.compile(r'(\d+)\t"([^\t]*)"\s*')
 def _matches(source: Source) -> bool:
     if source.suffix in (".csv", ".tsv") or source.options.text_columns or source.options.label_columns:
         return False
-    lines = [line for line in source.head if line.strip()]
+    lines = source.first_lines
     if not lines or not _SENTENCE.fullmatch(lines[0]) or not any(map(MARKER.search, lines)):
         return False
     # Lines of sentences alone, whose numbers repeat, are a table of classes.

@@ -12,7 +12,7 @@ _MIN_TABLE_LINES = 3
 
 def _looks_like_table(source: Source) -> bool:
     """Whether a separator, with no space after it as in prose, is in every one of the first lines."""
-    lines = [line for line in source.head if line.strip()]
+    lines = source.first_lines
     return len(lines) >= _MIN_TABLE_LINES and any(
         all(re.search(rf"{separator}\S", line) for line in lines) for separator in ",;\t"
     )

@@ -1,0 +1,127 @@
+"""Labels that may not mean what they are read as: a blank, a list, or another label."""
+
+import re
+from collections import Counter, defaultdict
+from difflib import get_close_matches
+from itertools import takewhile
+
+from lstmix.core.messages import counted, either, option, quoted
+from lstmix.data.label_lists import split_labels
+from lstmix.data.labels import Answer, Label, label_key
+
+TINY_CLASS_ROWS = 5
+# How R, pandas, databases and spreadsheets spell a missing value. "None" is too often a real class.
+_MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}
+_MARKS = re.compile(r"[01]{4,}")
+_USUAL_SEPARATORS = "|;,+/"
+_SEPARATOR = re.compile(r"""[^\w\s'"()\[\]{}]+|_+|[\t\n]| and """)
+_WRAPPED = re.compile(r"""\{.*\}|\(.*\)|c\(.*\)|.*['"]\s*[,;|]\s*['"].*""", re.DOTALL)
+_STRAY = " .,;:!?'\"`*()[]\u2018\u2019\u201c\u201d\u3002\u2026"
+_WORD_BREAK = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=[^\W\d_])")
+_TYPO_LIKENESS = 0.88
+_MAX_TYPOS_SOUGHT = 50
+_N_PAIRS_NAMED = 5
+_MIN_EMPTY_ROWS = 5
+_MIN_EMPTY_SHARE = 0.05
+
+
+def missing_warnings(counts: Counter[Label]) -> list[str]:
+    advice = either(command="leave those cells blank", python="leave those cells blank, or give None")
+    return [
+        f"The label {quoted(label)} ({counted(count, 'row')}) is read as a class. If it means that the "
+        f"label is missing, {advice}."
+        for label, count in counts.items()
+        if label_key(label) in _MISSING or (label_key(label) == "-1" and not _is_scale(counts, count))
+    ]
+
+
+def _is_scale(counts: Counter[Label], n_minus_one: int) -> bool:
+    """Whether -1 is a grade, as in -1/0/1, and not the mark of scikit-learn and Hugging Face for no label."""
+    keys = set(map(label_key, counts))
+    if keys == {"-1", "0", "1"}:
+        return n_minus_one <= counts.total() * 2 / 3
+    return keys == {"-1", "1"} or any(re.match(r"-\d", key) for key in keys - {"-1"})
+
+
+def spelling_warnings(counts: Counter[Label]) -> list[str]:
+    pairs = _punctuated(counts)
+    pairs = _mistyped(counts) | pairs
+    if not pairs:
+        return []
+    named = [f"{quoted(rare)} beside {quoted(usual)}" for rare, usual in pairs.items()][:_N_PAIRS_NAMED]
+    rest = f" and {len(pairs) - len(named):,} more" if len(pairs) > len(named) else ""
+    return [
+        f"Some labels are spelled almost alike, but are read as different classes: {', '.join(named)}{rest}. "
+        "If they mean the same, give them one spelling."
+    ]
+
+
+def _punctuated(counts: Counter[Label]) -> dict[Label, Label]:
+    """Each label that differs from a commoner one only in punctuation, and that one."""
+    groups = defaultdict(list)
+    for label, _ in counts.most_common():
+        bare = _WORD_BREAK.sub("", label_key(label).strip(_STRAY))
+        if bare and not re.match(r"\.\d", label_key(label)):
+            groups[bare].append(label)
+    return {label: first for first, *others in groups.values() for label in others}
+
+
+def _mistyped(counts: Counter[Label]) -> dict[Label, Label]:
+    """Each rare label that is a letter or so away from a common one, and that one."""
+    common = {label_key(label): label for label, count in counts.items() if count >= TINY_CLASS_ROWS}
+    rare = [label for label, count in counts.items() if 0 < count < TINY_CLASS_ROWS]
+    return {
+        label: common[match]
+        for label in rare[:_MAX_TYPOS_SOUGHT]
+        for match in get_close_matches(label_key(label), common, 1, _TYPO_LIKENESS)
+        if re.findall(r"\d+", match) == re.findall(r"\d+", label_key(label))
+    }
+
+
+def list_warnings(labels: list[str]) -> list[str]:
+    """For single labels. An option is named only where it would give clean labels."""
+    problem = "look like several labels in one cell, but each combination is read as a class of its own."
+    if labels and all(map(_MARKS.fullmatch, labels)):
+        return [f"Labels such as {quoted(labels[0])} {problem} Give each label a 0/1 column, or use lists."]
+    if wrapped := next((label for label in labels if _WRAPPED.fullmatch(label) and "," in label), None):
+        return [f'Labels such as {quoted(wrapped)} {problem} Write each as a list, such as ["a", "b"].']
+    found = (match for label in labels for match in _SEPARATOR.findall(label))
+    for separator in dict.fromkeys([*_USUAL_SEPARATORS, *found, " "]):
+        if example := _separated_example(labels, separator):
+            advice = either(
+                command=f"To split them, pass --label-separator {quoted(separator)}, or lists in Python.",
+                python=f"To split them, give lists, or for a file {option('label_separator', separator)}.",
+            )
+            return [f"Labels such as {quoted(example)} {problem} {advice}"]
+    return []
+
+
+def _separated_example(labels: list[str], separator: str) -> str | None:
+    """The more usual a separator is inside a name, the more it takes to suspect a list."""
+    parts = {label: set(map(label_key, split_labels(label, separator))) for label in labels}
+    alone = set(map(label_key, labels))
+    n_uses = Counter(part for found in parts.values() for part in found)
+    for label, found in parts.items():
+        is_shared = separator in (",", "#") and any(n_uses[part] > 1 for part in found)
+        # 1.5 and 1-2 are no lists, even beside the classes 1, 2 and 5.
+        is_number = separator in (".", "-") and all(map(str.isdecimal, found))
+        # "Food (hot, cold)" would be cut in the middle of a name.
+        is_clean = not is_number and all(part.count("(") == part.count(")") for part in found)
+        if len(found) > 1 and is_clean and (separator in ("|", ";") or is_shared or found <= alone):
+            return label
+    return None
+
+
+def unfinished_warnings(answers: list[Answer], advice: str) -> list[str]:
+    """Labelling tools write `[]` for a row that nobody has come to yet."""
+    n_empty = answers.count(())
+    if n_empty < max(_MIN_EMPTY_ROWS, _MIN_EMPTY_SHARE * len(answers)):
+        return []
+    n_at_end = len(list(takewhile(lambda answer: answer == (), reversed(answers))))
+    if not any(isinstance(answer, tuple) and len(answer) > 1 for answer in answers):
+        sign = f"No row has two labels, and {n_empty:,} have none"
+    elif n_at_end > max(_MIN_EMPTY_ROWS, n_empty / 2):
+        sign = f"The last {n_at_end:,} rows have no labels"
+    else:
+        return []
+    return [f"{sign}: read as texts to which no label applies. If they are not labelled yet, {advice}."]

@@ -96,6 +96,10 @@ def test_prodigy_beside_another_file_is_read_the_same(write):
     assert (found.labels, found.unlabeled) == ({"a": 1, "b": 1}, 2)
 
 
+def test_a_label_typed_in_a_worksheet_counts_though_prodigy_rejected_another(read):
+    assert read("a.csv", "row,text,label,answer,lstmix_label_columns\n2,x,b,reject,[]\n").labels == ["b"]
+
+
 def test_rows_to_predict_keep_their_cells_and_give_no_warning_about_labels(write):
     with open_examples(write("a.jsonl", PRODIGY), ReadOptions(), needs_labels=False) as examples:
         ((cells, _),) = examples.batches()

@@ -194,8 +194,8 @@ def test_nearly_equal_spellings_are_named_together(spelling):
 
 
 def test_labels_whose_marks_mean_something_are_not_taken_for_spellings():
-    labels = ["C", "C++", "C#", "A+", "A-", "1.5", "15", ".5", "5", "-5", "category 1"] * 5
-    assert "spelled" not in warnings_of([*labels, "category 11"])
+    labels = ["C", "C++", "C#", "A+", "A-", "1.5", "15", ".5", "5", "-5", "category 1", "wheat"] * 5
+    assert "spelled" not in warnings_of([*labels, "category 11", "heat"])
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from typing import Any
 
 from lstmix.core.messages import Notes
 from lstmix.data.columns import folded
-from lstmix.data.table import Row, is_blank
+from lstmix.data.table import Row
 
 Cells = Sequence[Any]
 
@@ -77,8 +77,8 @@ def without_totals(rows: Iterator[Row], head: Sequence[Cells], notes: Notes) -> 
 
 
 def _is_total(cells: Cells, head: Sequence[Cells]) -> bool:
-    first = next((cell for cell in cells if not is_blank(cell)), None)
-    if len(cells) < 2 or not isinstance(first, str) or not _TOTAL.fullmatch(first.strip()):
+    first = next(filter(None, map(_text, cells)), "")
+    if len(cells) < 2 or not _TOTAL.fullmatch(first):
         return False
     if not all(map(_SUM.fullmatch, _texts(cells))):
         return False

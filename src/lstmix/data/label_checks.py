@@ -74,8 +74,13 @@ def _mistyped(counts: Counter[Label]) -> dict[Label, Label]:
         label: common[match]
         for label in rare[:_MAX_TYPOS_SOUGHT]
         for match in get_close_matches(label_key(label), common, 1, _TYPO_LIKENESS)
-        if re.findall(r"\d+", match) == re.findall(r"\d+", label_key(label))
+        if _fixed_points(match) == _fixed_points(label_key(label))
     }
+
+
+def _fixed_points(key: str) -> list[str]:
+    """The first letter and the numbers, which a slip seldom changes: "heat" is no "wheat"."""
+    return [key[:1], *re.findall(r"\d+", key)]
 
 
 def list_warnings(labels: list[str]) -> list[str]:

@@ -6,6 +6,7 @@ A tool's export is a table in one of those formats, with a notation of its own. 
 
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import option, quoted
+from lstmix.data import worksheets
 from lstmix.data.formats import (
     arrow,
     context,
@@ -64,6 +65,9 @@ EXPORTS = (hugging_face.adapt, label_studio.adapt, prodigy.adapt, spacy_cats.ada
 def read_table(source: Source) -> Table:
     split = None if source.options.format == folders.FOLDERS.name else find_split(source)
     table = read_parts(split, source, _read_file) if split else _read_file(source)
+    # A worksheet has a tool's columns only as copies, beside labels that a person typed.
+    if worksheets.MARK in table.columns:
+        return table
     for adapt in EXPORTS:
         if not table.decode:
             table = adapt(table, source)

@@ -170,7 +170,7 @@ def _grid(dialect: _Dialect, source: Source) -> Iterator[list[str]]:
                     f"{option('format', 'tsv-unquoted')}.",
                     number,
                 )
-            if any(cell.startswith(' "') and cell.endswith('"') for cell in cells):
+            if ' "' in last_line and any(cell.startswith(' "') and cell.endswith('"') for cell in cells):
                 source.notes.count(
                     "A space comes before a quoted cell in {}: kept the quotes as text.", number
                 )

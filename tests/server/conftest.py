@@ -1,8 +1,10 @@
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
@@ -10,14 +12,17 @@ import pytest
 
 from lstmix.export.conversion import export
 from lstmix.model.folder import load_model, save_model
+from lstmix.server.app import create_app
+from lstmix.server.connections import HttpServer
+from lstmix.server.schemas import LIMITS
 from tests.server.client import Server
 
 
 @contextmanager
-def serving(folder, environment, *flags):
+def serving(folder, environment, *flags, **options):
     command = [sys.executable, "-m", "lstmix", "serve", folder, "--port", "0", *flags]
     with subprocess.Popen(
-        command, stderr=subprocess.PIPE, text=True, env=os.environ | environment
+        command, stderr=subprocess.PIPE, text=True, env=os.environ | environment, **options
     ) as process:
         try:
             line = process.stderr.readline()
@@ -28,6 +33,46 @@ def serving(folder, environment, *flags):
             assert "Traceback" not in process.communicate(timeout=60)[1]
         finally:
             process.kill()
+
+
+@contextmanager
+def serving_here(model, limits=LIMITS, name="toy", port=0):
+    """In a thread, where a test can hold the model up. Leaving stops the server as a signal does."""
+    server = HttpServer(create_app(model, name, limits))
+    with socket.create_server(("127.0.0.1", port)) as listener:
+        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        try:
+            yield Server(listener.getsockname()[1])
+        finally:
+            server.should_exit = True
+            thread.join(60)
+
+
+class Gate:
+    """Keeps a model from scoring while `is_open` is not set. `seen` has the texts that it was given."""
+
+    def __init__(self, model):
+        self.model = model
+        self.seen = []
+        self.is_open = threading.Event()
+        self.entered = threading.Event()
+        self._score = model.score
+        model.score = self
+
+    def __call__(self, texts):
+        self.seen += texts
+        self.entered.set()
+        assert self.is_open.wait(60)
+        return self._score(texts)
+
+
+@pytest.fixture
+def gate(model_folder, monkeypatch):
+    monkeypatch.setattr("lstmix.server.app._MAX_WORKERS", 1)
+    gate = Gate(load_model(model_folder))
+    yield gate
+    gate.is_open.set()
 
 
 @pytest.fixture(scope="session")
@@ -46,7 +91,8 @@ def start(request, tmp_path_factory):
             source = scratch / f"{kind}-source"
             request.getfixturevalue(f"{kind.replace('-', '_')}_classifier").save(source)
         save_model(export(load_model(source), int8=False), scratch / kind)
-        return servers.enter_context(serving(scratch / kind, {"PYTHONPATH": str(scratch)}))
+        paths = os.pathsep.join(filter(None, [str(scratch), os.environ.get("PYTHONPATH")]))
+        return servers.enter_context(serving(scratch / kind, {"PYTHONPATH": paths}))
 
     with ExitStack() as servers:
         yield start

@@ -1,18 +1,15 @@
 import json
 import random
-import socket
-import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import psutil
 import pytest
-import uvicorn
+from pydantic import ValidationError
 
 from lstmix.model.folder import load_model
-from lstmix.server.app import create_app
-from lstmix.server.schemas import LIMITS, Limits
-from tests.server.client import Server, read
+from lstmix.server.schemas import LIMITS, ExplainRequest, Limits, PredictRequest
+from tests.server.client import read
+from tests.server.conftest import serving_here
 from tests.toy import toy_rows
 
 N_CLIENTS = 32
@@ -109,31 +106,24 @@ def test_many_clients_get_their_own_answers_and_memory_stays_flat(start, call_cl
     assert min(megabytes[-2:]) < max(megabytes[:2]) + 40
 
 
-@contextmanager
-def serving_here(model, limits):
-    server = uvicorn.Server(uvicorn.Config(create_app(model, "toy", limits), log_config=None, ws="none"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
-        thread.start()
-        try:
-            yield Server(listener.getsockname()[1])
-        finally:
-            server.should_exit = True
-            thread.join(60)
+@pytest.mark.parametrize(
+    ("schema", "body"), [(PredictRequest, {"texts": []}), (ExplainRequest, {"text": ""})]
+)
+def test_many_unknown_keys_make_one_error(schema, body):
+    with pytest.raises(ValidationError) as refusal:
+        schema.model_validate({f"key {number}": 1 for number in range(1_000)} | body)
+    assert [error["loc"] for error in refusal.value.errors()] == [("key 0",)]
 
 
-def test_a_busy_model_leaves_the_server_answering(model_folder):
-    model, entered, released = load_model(model_folder), threading.Event(), threading.Event()
-    score = model.network.score
-    model.network.score = lambda texts: (entered.set(), released.wait(300), score(texts))[-1]
-    with serving_here(model, Limits(requests=1)) as server, ThreadPoolExecutor(1) as pool:
+def test_a_busy_model_leaves_the_server_answering(gate):
+    with serving_here(gate.model, Limits(requests=1)) as server, ThreadPoolExecutor(1) as pool:
         first = pool.submit(server.ask, "/predict", {"texts": ["soup"]})
         try:
-            assert entered.wait(60)
+            assert gate.entered.wait(60)
             assert server.ask("/health")[0] == 200
             assert server.ask("/predict", {"texts": ["goal"]})[0] == 429
         finally:
-            released.set()
+            gate.is_open.set()
         assert first.result()[0] == 200
         assert server.ask("/predict", {"texts": ["goal"]})[0] == 200
 

@@ -6,8 +6,11 @@ from dataclasses import replace
 import psutil
 import pytest
 
+from lstmix.analysis.explanation import weigh_words
 from lstmix.api.explain import explain
 from lstmix.model.folder import load_model
+from lstmix.text.sequences import UNKNOWN_ID
+from lstmix.text.words import WordTokenizer
 from tests.toy import multi_label_rows, relation_rows, toy_rows
 
 ODD = ["", " \n", "null\x00byte", "汤 🍲 é\u2028", "goal " * 5_000]
@@ -34,6 +37,49 @@ def test_a_request_is_warned_of_its_own_blank_and_cut_texts(server):
         blank, cut = server.ask("/predict", {"texts": ["soup", "", "goal " * 5_000]})[1]["warnings"]
         assert blank.startswith("Blank text in text 2")
         assert cut.startswith("Cut 1 text ")
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("这部电影很好看!", "most of the text's words ('这', '部',"),
+        ("soup zzz qqq ! ! ! !", "most of the text's words ('zzz', 'qqq')"),
+        ("goal " * 5_000, "Cut 1 text"),
+        ("soup and zzz ! ? ; :", None),
+    ],
+    ids=["Chinese", "mostly unknown", "long", "mostly known"],
+)
+def test_an_explanation_has_its_warnings(server, text, warning):
+    warnings = server.ask("/explain", {"text": text})[1].get("warnings", [])
+    assert [warning in each for each in warnings] == [True] * bool(warning)
+
+
+def test_entity_markers_do_not_count_as_known_words(start):
+    (warning,) = start("relation").ask("/explain", {"text": "<e1>zzz</e1> <e2>qqq</e2>"})[1]["warnings"]
+    assert "('zzz', 'qqq')" in warning
+
+
+def test_pieces_that_spell_a_script_never_seen_do_not_make_it_known(model_folder):
+    model = load_model(model_folder)
+    config = model.record.settings.text.model_copy(update={"pieces": True})
+    settings = model.record.settings.model_copy(update={"text": config})
+    model.record = model.record.model_copy(update={"settings": settings})
+    model.tokenizer = WordTokenizer.fit(["soup soup"], config, spare=["好", "看"])
+    assert UNKNOWN_ID not in model.tokenizer.encode(["好看"]).sequences.ids
+    assert "does not know" in explain(model, "好看").warnings[0]
+    assert not explain(model, "soup").warnings
+
+
+def test_an_emoji_is_one_token_with_the_weight_of_its_parts(server):
+    family, burning = "👨\u200d👩\u200d👧", "❤\ufe0f\u200d🔥"
+    tokens = ["soup", family, "👍🏽", "👍", "🇫🇷", "🇩🇪", burning, "goal"]
+    text = " ".join(tokens).replace("🇷 🇩", "🇷🇩")
+    answer = server.ask("/explain", {"text": text})[1]
+    assert answer["tokens"] == tokens
+    model = load_model(server.folder)
+    column = model.labels.index(answer["label"])
+    (parts,) = weigh_words(model, text, model.probabilities([text])[0], [column])
+    assert answer["weights"][1] == pytest.approx(sum(parts.weights[1:6]), abs=1e-5)
 
 
 def version(server):
@@ -111,6 +157,8 @@ def test_a_port_in_use_exits_2(call_cli, model_folder):
 
 
 def test_a_missing_extra_exits_2(call_cli, model_folder, monkeypatch):
+    for name in ("lstmix.server.app", "lstmix.server.connections"):
+        monkeypatch.delitem(sys.modules, name, raising=False)
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     result = call_cli("serve", model_folder, "--port", 0)
     assert result.returncode == 2

@@ -16,8 +16,6 @@ from lstmix.core.files import explained
 from lstmix.core.messages import quoted
 from lstmix.core.terminal import err, warn
 
-_SHUTDOWN_SECONDS = 10
-
 
 def serve(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model folder, or an export.")],
@@ -33,9 +31,7 @@ def serve(
 ) -> None:
     """Answer predictions over HTTP, with a page on which to try the model."""
     with extra_needed("serve"):
-        import uvicorn
-
-        from lstmix.server.app import create_app
+        from lstmix.server.app import create_app, run
     from lstmix.model.folder import load_model
 
     with _listen(host, port) as listener, _open_log(log) if log else nullcontext() as lines:
@@ -45,10 +41,7 @@ def serve(
             warn("Whoever can reach this machine can use the model: the server asks for no password.")
         url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
         err.print(f"Serving {model} at {url} (Ctrl-C stops it).")
-        config = uvicorn.Config(
-            app, log_level="warning", ws="none", timeout_graceful_shutdown=_SHUTDOWN_SECONDS
-        )
-        uvicorn.Server(config).run([listener])
+        run(app, listener)
 
 
 def _open_log(path: Path) -> IO[str]:

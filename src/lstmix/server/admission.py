@@ -49,7 +49,7 @@ class Admission:
             )
             await send({"type": "http.response.body", "body": response.body, "more_body": True})
             # Most clients read only once they have sent all, and would see a reset in place of the answer.
-            with suppress(TimeoutError):
+            with suppress(TimeoutError, asyncio.CancelledError):
                 async with asyncio.timeout(_LINGER_SECONDS):
                     while not is_whole:
                         await watched()
@@ -69,6 +69,9 @@ class Admission:
             # Only JSON is spoken here, and curl and urllib call a body a form unless told otherwise.
             MutableHeaders(scope=scope)["content-type"] = "application/json"
             await self.app(scope, replay, send)
+        except asyncio.CancelledError:
+            # Uvicorn ends the requests that outlast its shutdown in this way, and would answer them with 500.
+            raise HTTPException(503, "The server is stopping. Try again.", {"Retry-After": "1"}) from None
         finally:
             self._n_inside -= 1
 

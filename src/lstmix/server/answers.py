@@ -30,4 +30,7 @@ def predictions(model: Classifier, version: str, request: PredictRequest) -> tup
 
 def explanation(model: Classifier, version: str, request: ExplainRequest) -> bytes:
     found = explain(model, request.text, request.label)
-    return json.dumps(replace(found, others=None).to_dict() | {"model_version": version}).encode()
+    body = replace(found, others=None).to_dict() | {"model_version": version}
+    if found.warnings:
+        body["warnings"] = found.warnings
+    return json.dumps(body).encode()

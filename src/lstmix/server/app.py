@@ -1,15 +1,18 @@
 """The routes."""
 
 import asyncio
+import gc
 import os
-from concurrent.futures import ThreadPoolExecutor
+import socket
+from concurrent.futures import Future, ThreadPoolExecutor
 from importlib.resources import files
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.requests import ClientDisconnect
 from starlette.routing import Route
 
 from lstmix.core.errors import LstmixError
@@ -18,6 +21,7 @@ from lstmix.model.classifier import Classifier
 from lstmix.model.folder import model_version
 from lstmix.server import answers
 from lstmix.server.admission import Admission
+from lstmix.server.connections import HttpServer
 from lstmix.server.monitoring import Metrics, Monitoring
 from lstmix.server.schemas import (
     LIMITS,
@@ -30,6 +34,8 @@ from lstmix.server.schemas import (
     PredictRequest,
     Problem,
 )
+
+_Answer = TypeVar("_Answer")
 
 _MAX_WORKERS = 4
 _MAX_PLACE_CHARACTERS = 60
@@ -50,6 +56,7 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
         413: "The body is too large.",
         422: "The body is not what this route takes.",
         429: "Too many requests are in progress.",
+        503: "The server is stopping.",
     }.items()
 }
 
@@ -76,14 +83,14 @@ def create_app(model: Classifier, name: str, limits: Limits = LIMITS, log: IO[st
     async def predict(request: PredictRequest, http: Request) -> Response:
         """A prediction for each text, in order, as `lstmix predict` gives them."""
         work = workers.submit(answers.predictions, model, version, request)
-        body, http.state.predictions = await asyncio.wrap_future(work)
+        body, http.state.predictions = await _unless_client_leaves(work, http)
         return Response(body, media_type="application/json")
 
     @app.post("/explain", response_model=Explanation, responses=_REFUSALS)
-    async def explain(request: ExplainRequest) -> Response:
+    async def explain(request: ExplainRequest, http: Request) -> Response:
         """Each word's weight for one label."""
         work = workers.submit(answers.explanation, model, version, request)
-        return Response(await asyncio.wrap_future(work), media_type="application/json")
+        return Response(await _unless_client_leaves(work, http), media_type="application/json")
 
     @app.get("/metrics", response_class=PlainTextResponse)
     async def prometheus() -> Response:
@@ -106,6 +113,29 @@ def create_app(model: Classifier, name: str, limits: Limits = LIMITS, log: IO[st
     routes = {route.path for route in app.routes if isinstance(route, Route)}
     app.add_middleware(Monitoring, routes, version, metrics, log)
     return app
+
+
+def run(app: FastAPI, listener: socket.socket) -> None:
+    """Until Ctrl-C or SIGTERM."""
+    # A body of many small lists sets off the collector again and again, and each time it would walk through
+    # all that the model and its libraries have loaded.
+    gc.freeze()
+    HttpServer(app).run([listener])
+
+
+async def _unless_client_leaves(work: Future[_Answer], http: Request) -> _Answer:
+    """Work that nobody waits for any more is taken off the queue."""
+    answer = asyncio.wrap_future(work)
+    # The body has been read, so the only message left is that the client has gone.
+    leaving: asyncio.Future[Any] = asyncio.ensure_future(http.receive())
+    try:
+        await asyncio.wait([answer, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not answer.done():
+            raise ClientDisconnect
+        return answer.result()
+    finally:
+        answer.cancel()
+        leaving.cancel()
 
 
 def _add_file(app: FastAPI, path: str, file: str, media_type: str) -> None:

@@ -1,8 +1,9 @@
 """What the server takes and gives, and how much of it. These classes are also its OpenAPI description."""
 
-from typing import Annotated, Literal
+from itertools import islice
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from lstmix.config.schema import TaskName
 from lstmix.data import Label
@@ -24,6 +25,16 @@ LIMITS = Limits()
 
 class _Request(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_one_unknown_key_at_most(cls, body: Any) -> Any:
+        """Only the first error is told, and making one for each key would hold up every other request."""
+        if not isinstance(body, dict):
+            return body
+        known = [key for key in cls.model_fields if key in body]
+        unknown = (key for key in body if key not in known)
+        return {key: body[key] for key in [*known, *islice(unknown, 1)]}
 
 
 class PredictRequest(_Request):
@@ -78,13 +89,17 @@ class Predictions(BaseModel):
 
 
 class Explanation(BaseModel):
-    """`weights` are what each of `tokens` adds to the log-odds of `label`, whose probability is `score`."""
+    """`weights` are what each of `tokens` adds to the log-odds of `label`, whose probability is `score`.
+
+    `warnings` is there only if the text was cut, or the model does not know most of its words.
+    """
 
     label: Label
     score: float
     tokens: list[str]
     weights: list[float]
     model_version: str
+    warnings: list[str] = []
 
 
 class Health(BaseModel):

@@ -14,6 +14,8 @@ MARKUP = {
     "sport": "</td></span><script/class=injected>alert(2)</script>&amp;{{7*7}}",
     "text": "</textarea></p><u/class=injected>underlined</u>",
 }
+PHONE = {"width": 390, "height": 844}
+DESKTOP = {"width": 1280, "height": 800}
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
 
 

@@ -1,6 +1,14 @@
+import copy
+import json
+import re
+import subprocess
+
 from playwright.sync_api import expect
 
-from tests.browser import MARKUP
+from lstmix.model.folder import load_model
+from tests.api.test_calibrate import with_strays
+from tests.browser import MARKUP, PHONE
+from tests.server.conftest import serving_here
 
 expect.set_options(timeout=60_000)
 
@@ -51,3 +59,80 @@ def test_markup_shows_as_text(start, visit):
     expect(page.get_by_role("status")).to_have_text(MARKUP["food"])
     expect(page.locator("#scores .label")).to_have_text([MARKUP["food"], MARKUP["sport"]])
     expect(page.locator("#words .word")).to_have_text(["garlic", "soup", MARKUP["text"]])
+
+
+def test_a_busy_server_leaves_no_old_answer_under_a_new_text(gate, visit):
+    gate.is_open.set()
+    with serving_here(gate.model) as server:
+        page = visit(server.url)
+        page.get_by_label("Text").fill("garlic soup")
+        expect(page.get_by_role("status")).to_have_text("food")
+        gate.is_open.clear()
+        with page.expect_request("**/predict"):
+            page.get_by_label("Text").fill("tennis match")
+            assert page.locator("#result").is_hidden()
+        assert page.get_by_text("Waiting for the server").is_visible()
+        # That answer is ready only when the text is another again.
+        page.get_by_label("Text").fill("spicy pasta")
+        gate.is_open.set()
+        page.locator("#result").wait_for()
+        assert page.locator("#words .word").all_inner_texts() == ["spicy", "pasta"]
+        assert page.get_by_role("status").inner_text() == "food"
+
+
+def test_the_page_outlives_a_failure_and_a_restart(model_folder, markup_folder, visit):
+    with serving_here(load_model(model_folder), name="old") as server:
+        page = visit(server.url)
+        page.route("**/model", lambda route: route.fulfill(status=502), times=1)
+        page.reload()
+        expect(page.get_by_role("alert")).to_contain_text("status 502")
+        page.get_by_label("Text").fill("garlic soup")
+        expect(page.get_by_role("status")).to_have_text("food")
+        expect(page.locator("#name")).to_have_text("old")
+    page.get_by_role("button", name="sport").click()
+    expect(page.get_by_role("alert")).to_contain_text("does not answer")
+    with serving_here(load_model(markup_folder), name="new", port=server.port):
+        expect(page.get_by_role("status")).to_have_text(MARKUP["food"])
+        expect(page.locator("#name")).to_have_text("new")
+
+
+def test_a_text_that_a_calibrated_model_withholds_is_left_to_a_person(classifier, visit, tmp_path):
+    copy.copy(classifier).calibrate(*with_strays(400, 5), 0.95, "other").save(tmp_path / "ruled")
+    with serving_here(load_model(tmp_path / "ruled")) as server:
+        page = visit(server.url)
+        page.get_by_label("Text").fill("the a was")
+        expect(page.get_by_role("status")).to_have_text("Left to a person")
+        guess = server.ask("/predict", {"texts": ["the a was"]})[1]["predictions"][0]["best_guess"]
+        expect(page.locator("#withheld")).to_contain_text(re.compile(f"95.0%.*best guess is {guess}"))
+        page.get_by_label("Text").fill("soup bread cheese")
+        expect(page.get_by_role("status")).to_have_text("food")
+        expect(page.locator("#withheld")).to_be_hidden()
+
+
+def test_warnings_and_weights_show_on_a_phone(server, visit):
+    page = visit(server.url)
+    page.set_viewport_size(PHONE)
+    page.get_by_label("Text").fill("这部电影很好看! " * 200)
+    expect(page.locator(".warning")).to_contain_text(["Cut 1 text", "does not know most"])
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+    page.get_by_label("Text").fill("garlic soup")
+    expect(page.locator("#words .word")).to_have_count(2)
+    expect(page.locator(".warning")).to_have_count(0)
+    weight = server.ask("/explain", {"text": "garlic soup"})[1]["weights"][0]
+    drawn = page.locator("#words .word").first.evaluate("word => getComputedStyle(word, '::after').content")
+    assert drawn == f'"{weight:+.2f}"'
+
+
+def test_the_copied_command_passes_the_text_as_it_is(server, visit):
+    text = 'it\'s "$HOME" `echo no` $(echo no) \\n ‘soup’ !!\n\x1b[2J 汤 👨\u200d👧 \U000e0067'
+    page = visit(server.url)
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.get_by_label("Text").fill(text)
+    page.get_by_role("button", name="Copy").click()
+    expect(page.locator("#copy")).to_have_text("Copied")
+    command = page.evaluate("navigator.clipboard.readText()")
+    assert command.isprintable()
+    script = f"curl() {{ printf '%s\\n' \"$@\"; }}; {command}"
+    url, flag, body = subprocess.check_output(["sh", "-c", script], encoding="utf-8").splitlines()
+    assert (url, flag, json.loads(body)) == (f"{server.url}predict", "-d", {"texts": [text]})

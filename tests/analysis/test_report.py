@@ -16,7 +16,7 @@ from lstmix.model.classifier import Ensemble
 from lstmix.model.folder import load_model
 from lstmix.tasks.multi_label import MultiLabel
 from lstmix.tasks.single_label import SingleLabel
-from tests.browser import MARKUP
+from tests.browser import DESKTOP, MARKUP, PHONE
 from tests.toy import FILLER, TOPICS, multi_label_rows, relation_rows, toy_rows
 
 
@@ -53,7 +53,7 @@ def test_the_report_has_every_part(request, report, tmp_path, fixture, make, met
     labels[0] = next(label for label in labels if label != labels[0])
     page, scores = report(tmp_path / "model", texts, labels)
 
-    value, interval = page.locator("#scores dl > div").first.locator("dd").all_inner_texts()
+    value, interval, _ = page.locator("#scores dl > div").first.locator("dd").all_inner_texts()
     low, high = (float(bound.rstrip("%")) / 100 for bound in interval.split(" to "))
     assert value == f"{scores[metric]:.1%}"
     assert low < scores[metric] <= high
@@ -61,6 +61,12 @@ def test_the_report_has_every_part(request, report, tmp_path, fixture, make, met
     hits = [round(row["recall"] * row["support"]) for row in scores["per_label"].values()]
     assert page.locator(".matrix td.for").all_inner_texts() == list(map(str, hits))
     assert drawn_plots(page) == ["Calibration", "Coverage", "Learning curve", "Losses"]
+    assert all(page.locator("#scores dl .meaning").all_inner_texts())
+    record = load_model(tmp_path / "model").record
+    baselines = " ".join(page.locator("#baselines").inner_text().split())
+    assert record.summary.comparison.verdict in baselines
+    assert all(f"{name} {value:.1%}" in baselines for name, value in record.summary.comparison.scores.items())
+    assert ("is a blend" in page.locator("#training").inner_text()) == bool(record.calibration.linear)
 
     places = page.locator("article .place").all_inner_texts()
     assert len(places) == min(round(60 * (1 - scores["accuracy"])), 20)
@@ -100,8 +106,59 @@ def test_many_labels_and_long_texts_fit_the_page(report, model_folder):
     words = page.locator("article").first.locator(".word").all_inner_texts()
     assert len(words) == 100
     assert "goal" in words
-    page.set_viewport_size({"width": 400, "height": 800})
-    assert page.evaluate("document.documentElement.scrollWidth") == 400
+    page.set_viewport_size(PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+
+def is_in_sight(cell):
+    """Neither end of it is off the screen, scrolled out of its table, or under something else."""
+    return cell.evaluate("""cell => {
+        const { left, right, top, height } = cell.getBoundingClientRect();
+        const ends = [left + 3, right - 3].map((x) => document.elementFromPoint(x, top + height / 2));
+        return ends.every((found) => cell.contains(found));
+    }""")
+
+
+def test_the_worst_of_150_labels_and_their_confusions_are_easy_to_find(
+    model_folder, visit, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("lstmix.analysis.report.intervals._MAX_RESAMPLES", 10)
+    names = [f"a_rather_long_intent_name_{number}" for number in range(150)]
+    # Label 148 is taken for 20 in 9 rows of its 12, label 147 for 21 in 8, and so on.
+    swaps = [(148 - rank, 20 + rank, 9 - rank) for rank in range(9)]
+    truth = np.repeat(np.arange(150), 12)
+    given = truth.copy()
+    for true, other, n_rows in swaps:
+        given[12 * true : 12 * true + n_rows] = other
+    model = load_model(model_folder)
+    model.record = model.record.model_copy(update={"labels": names})
+    model.contributions = lambda text: ([text], np.zeros((1, 150), np.float32))
+    dataset = dataset_from(["soup"] * len(truth), [names[index] for index in truth])
+    probabilities = np.eye(150, dtype=np.float32)[given]
+    html = render_report(model, dataset, probabilities, model_name="m", data_name="d", warnings=[])
+    (tmp_path / "report.html").write_bytes(html)
+    page = visit((tmp_path / "report.html").as_uri())
+
+    first = page.locator("#labels tbody tr").first.locator("th, td")
+    assert first.all_inner_texts() == [names[148], "40.0%", "12", "100.0%", "25.0%", "3", f"{names[20]} (9)"]
+    pairs = page.locator(".pairs tbody td")
+    assert pairs.all_inner_texts() == [cell for a, b, n in swaps for cell in (names[a], names[b], str(n))]
+    assert page.locator(".matrix td.against").all_inner_texts() == [str(n) for *_, n in swaps]
+
+    for size in (PHONE, DESKTOP):
+        page.set_viewport_size(size)
+        page.get_by_role("link", name="Worst labels").click()
+        assert all(map(is_in_sight, first.all()[:5]))
+        page.get_by_role("link", name="Commonest confusions").click()
+        assert all(map(is_in_sight, pairs.all()[:9]))
+        last_line = page.locator(".matrix tbody tr").last.locator("th, td")
+        last_line.last.scroll_into_view_if_needed()
+        assert is_in_sight(last_line.first)
+        assert is_in_sight(last_line.last)
+
+    for heading, leader in [("Precision", 20), ("Given", 148), ("Given", 20), ("Label", 0), ("Label", 149)]:
+        page.get_by_role("button", name=heading).click()
+        assert first.first.inner_text() == names[leader]
 
 
 def test_an_exported_ensemble_has_its_members_curves(model_folder):
@@ -145,10 +202,12 @@ def noisy_outcome(n_rows, n_labels):
 
 
 @pytest.mark.parametrize("n_labels", [5, 50])
-def test_the_matrix_is_scikit_learns_with_rare_labels_merged(n_labels):
+def test_the_matrix_is_scikit_learns_with_the_least_confused_labels_merged(n_labels):
     outcome, truth, given = noisy_outcome(1_000, n_labels)
     result = confusion(outcome)
-    merged = [np.where(np.isin(column, result.labels), column, n_labels) for column in (truth, given)]
+    lines = {label: line for line, label in enumerate(result.labels)}
+    merged = [[lines.get(label, n_labels) for label in column] for column in (truth, given)]
+    assert all(pair.true in lines and pair.given in lines for pair in result.pairs)
     assert result.counts == confusion_matrix(*merged).tolist()
     assert result.pairs[0].n_rows == (confusion_matrix(truth, given) * (1 - np.eye(n_labels))).max()
 

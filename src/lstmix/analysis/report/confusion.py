@@ -27,7 +27,7 @@ class Confusion:
     """`counts` has true labels down and given labels across.
 
     After `labels` come one line for all `n_others` labels, if any, and one for "none", if `has_none`.
-    `pairs` are the commonest confusions among all labels.
+    `pairs` are the commonest confusions among all labels, and `taken_for` has each true label's commonest.
     """
 
     labels: list[Label]
@@ -35,6 +35,7 @@ class Confusion:
     has_none: bool
     counts: list[list[int]]
     pairs: list[Pair]
+    taken_for: dict[Label, Pair]
 
 
 def confusion(outcome: Outcome) -> Confusion:
@@ -51,16 +52,33 @@ def confusion(outcome: Outcome) -> Confusion:
 
     sizes = targets.sum(0) + chosen.sum(0)
     seen = np.flatnonzero(sizes)
-    shown = np.sort(seen[np.argsort(-sizes[seen], kind="stable")[:_MAX_SHOWN]])
+    cells = _commonest_first(errors)
+    shown = seen.tolist() if len(seen) <= _MAX_SHOWN else _most_confused(cells, sizes)
     others = np.setdiff1d(seen, shown)
     has_none = not outcome.task.is_exclusive
     groups = [[index] for index in shown] + [list(others)] * bool(len(others)) + [[-1]] * has_none
     counts = [[int(whole[np.ix_(down, across)].sum()) for across in groups] for down in groups]
 
     names = [*labels, None]
-    commonest = (divmod(cell, len(names)) for cell in np.argsort(-errors, None, "stable")[:_N_PAIRS])
-    pairs = [Pair(names[i], names[j], int(errors[i, j])) for i, j in commonest if errors[i, j]]
-    return Confusion([labels[index] for index in shown], len(others), has_none, counts, pairs)
+    pairs = [Pair(names[true], names[given], int(errors[true, given])) for true, given in cells]
+    # Reversed, so that each label ends up with its commonest.
+    taken_for = {pair.true: pair for pair in reversed(pairs) if pair.true is not None}
+    shown_labels = [labels[index] for index in shown]
+    return Confusion(shown_labels, len(others), has_none, counts, pairs[:_N_PAIRS], taken_for)
+
+
+def _commonest_first(errors: np.ndarray) -> list[list[int]]:
+    """The line and column of each cell that is not 0."""
+    cells = np.argwhere(errors)
+    return list(cells[np.argsort(-errors[errors > 0], kind="stable")].tolist())
+
+
+def _most_confused(cells: list[list[int]], sizes: np.ndarray) -> list[int]:
+    """The labels of the commonest confusions, side by side. The commonest labels fill any room left."""
+    none = len(sizes)
+    confused = [index for cell in cells for index in cell if index != none]
+    commonest = np.argsort(-sizes, kind="stable").tolist()
+    return list(dict.fromkeys(confused + commonest))[:_MAX_SHOWN]
 
 
 def _with_none(marks: Bools) -> csr_array:

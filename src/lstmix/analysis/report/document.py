@@ -1,12 +1,16 @@
 """Gathers the report's parts and fills the template, which escapes every text and label."""
 
+import base64
+import hashlib
 from collections.abc import Sequence
+from importlib.resources import files
 
 import jinja2
 
 from lstmix.analysis.metrics import Outcome, score
 from lstmix.analysis.report.confusion import confusion
 from lstmix.analysis.report.intervals import n_resamples, score_intervals
+from lstmix.analysis.report.labels import worst_first
 from lstmix.analysis.report.mistakes import surest_mistakes
 from lstmix.analysis.report.plots import plots
 from lstmix.core.arrays import Floats
@@ -40,6 +44,9 @@ def render_report(
         "percent": "{:.1%}".format,
         "number": "{:,}".format,
     }
+    scores = score(outcome)
+    confused = confusion(outcome)
+    script = (files(__package__) / "sorting.js").read_text(encoding="utf-8")
     html = environment.get_template("report.html").render(
         model_name=model_name,
         data_name=data_name,
@@ -47,14 +54,18 @@ def render_report(
         record=model.record,
         is_exclusive=model.task.is_exclusive,
         unit=dataset.unit,
-        scores=score(outcome),
+        scores=scores,
         shown={key: METRIC_NAMES[key] for key in model.task.shown_scores},
         intervals=score_intervals(outcome),
         n_resamples=n_resamples(outcome),
         n_wrong=int((~outcome.right).sum()),
-        n_given=dict(zip(map(str, outcome.task.labels), outcome.chosen.sum(0).tolist(), strict=True)),
-        confusion=confusion(outcome),
-        plots=plots(outcome, [member.history for member in model.models]),
+        labels=worst_first(outcome, scores["per_label"], confused.taken_for),
+        confusion=confused,
+        is_blend=any(member.record.calibration.linear for member in model.models),
+        plots=plots(outcome, [member.history for member in model.models], model.record.summary.comparison),
+        script=script,
+        # The page's policy lets this script run, and no other.
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         mistakes=surest_mistakes(model, dataset, probabilities, outcome),
     )
     # JSON input can carry half of a surrogate pair.

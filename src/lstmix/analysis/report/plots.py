@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from lstmix.analysis.metrics import Outcome
 from lstmix.analysis.report.intervals import share_interval
+from lstmix.model.record import Comparison
 from lstmix.tasks.base import METRIC_NAMES
 
 History = Sequence[Mapping[str, Any]]
@@ -46,17 +47,18 @@ _LOSSES = {
     "at": "Adversarial",
     "em": "Entropy",
     "vat": "Virtual adversarial",
+    "teacher": "Teacher",
     "dev_loss": "Held-out",
 }
 
 
-def plots(outcome: Outcome, histories: Sequence[History]) -> dict[str, str]:
+def plots(outcome: Outcome, histories: Sequence[History], comparison: Comparison | None) -> dict[str, str]:
     """A data URL for each plot that there is something to draw in. An ensemble has several `histories`."""
     with matplotlib.style.context(["default", _STYLE]):
         figures = {
             "calibration": _calibration(outcome),
             "coverage": _coverage(outcome),
-            "dev": _dev_scores(histories, outcome.task.metric),
+            "dev": _dev_scores(histories, outcome.task.metric, comparison),
             "losses": _losses(histories),
         }
         return {name: _data_url(axes) for name, axes in figures.items() if axes.lines}
@@ -94,10 +96,20 @@ def _coverage(outcome: Outcome) -> Axes:
     return axes
 
 
-def _dev_scores(histories: Sequence[History], metric: str) -> Axes:
-    axes = _curves(
-        histories, {f"dev_{key}": METRIC_NAMES[key] for key in (metric, "macro_f1")}, "Held-out score"
-    )
+def _dev_scores(histories: Sequence[History], metric: str, comparison: Comparison | None) -> Axes:
+    names = {f"dev_{key}": METRIC_NAMES[key] for key in (metric, "macro_f1")}
+    axes = _curves(histories, names, "Held-out score")
+    if comparison and axes.lines:
+        # Where the linear part does most of the work, the network's curve ends far below the model's score.
+        axes.axhline(comparison.model, linestyle="--", color=_QUIET, linewidth=1)
+        axes.annotate(
+            f"Finished model: {comparison.model:.1%}",
+            (0, comparison.model),
+            xytext=(4, 4),
+            textcoords="offset points",
+            color=_QUIET,
+            fontsize=9,
+        )
     low, high = axes.get_ylim()  # A margin keeps the noise of a flat curve from filling the plot.
     axes.set_ylim(max(low - 0.05, -0.005), min(high + 0.05, 1.005))
     axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -2,9 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: test lint demo browser
+.PHONY: test lint demo browser programs
 
-test: $(INSTALLED) browser
+test: $(INSTALLED) browser programs
 	$(BIN)/python -m pytest
 
 lint: $(INSTALLED)
@@ -22,6 +22,14 @@ browser: $(INSTALLED)
 		|| { [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null && apt-get update -qq \
 			&& DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium; } \
 		|| $(BIN)/playwright install --only-shell chromium
+
+# The Node and Spark examples. Without Node or Java their tests are skipped, except under `.ci/run`.
+programs:
+	@if [ "$$(id -u)" = 0 ] && command -v apt-get >/dev/null; then \
+		command -v npm >/dev/null && command -v java >/dev/null || { apt-get update -qq \
+			&& DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends npm default-jre-headless; }; \
+	fi
+	@! command -v npm >/dev/null || (cd examples/node && npm install --silent --no-audit --no-fund)
 
 $(INSTALLED): pyproject.toml constraints.txt $(wildcard src/lstmix/kernel/*.[ch])
 	$(PYTHON) -m venv .venv

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import onnxruntime
 import pytest
 
 from lstmix import LstmixError, RelationClassifier, TextClassifier, load
@@ -144,7 +145,7 @@ def test_training_without_torch_says_what_to_install(code, tmp_path):
     write_rows(tmp_path / "rows.jsonl", 60)
     command = [sys.executable, "-c", TORCH_IS_MISSING + code]
     result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
-    assert result.stderr.endswith("This needs torch, which is missing. Install it: pip install lstmix\n")
+    assert result.stderr.endswith('torch, which is missing. Install lstmix. In a clone: pip install "."\n')
 
 
 def test_the_command_reports_agreement_and_writes_a_model(call_cli, model_folder, classifier, tmp_path):
@@ -172,7 +173,7 @@ def test_the_source_is_never_replaced(call_cli, model_folder):
 
 def test_a_wrong_export_and_contextual_features_are_refused(classifier):
     source = classifier._model
-    with pytest.raises(LstmixError, match="differ from the model's"):
+    with pytest.raises(LstmixError, match="from the model's"):
         agreement(source, replace(export(source, int8=False), linear=None), trial_texts(source)[:30])
     with pytest.raises(LstmixError, match="need PyTorch"):
         export(replace(source, record=source.record.model_copy(update={"contextual": "hash"})), int8=False)
@@ -180,7 +181,8 @@ def test_a_wrong_export_and_contextual_features_are_refused(classifier):
 
 def test_a_missing_extra_is_named(call_cli, model_folder, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
-    monkeypatch.delitem(sys.modules, "lstmix.export.onnx_graph", raising=False)
+    for name in ("graph", "builder"):
+        monkeypatch.delitem(sys.modules, f"lstmix.export.{name}", raising=False)
     result = call_cli("export", model_folder, "--out", tmp_path / "onnx")
     assert (result.returncode, "lstmix[export]" in result.stderr) == (2, True)
 
@@ -204,3 +206,37 @@ def test_a_model_that_needs_a_file_s_tags_is_not_served_and_mixed_tags_are_repor
     warnings = model.fit(texts, labels, unlabeled=relation_rows(1)[0]).warnings_
     assert any("uses none" in warning for warning in warnings)
     assert any("labels.negative" in warning for warning in warnings)
+
+
+def graph_alone(folder, model, texts):
+    """As the manual tells another language to."""
+    session = onnxruntime.InferenceSession((folder / "model.onnx").read_bytes())
+    sequences = model.tokenizer.encode(texts).sequences
+    rows = np.arange(len(texts))
+    inputs = {"ids": sequences.padded(rows), "lengths": sequences.lengths.astype(np.int32)}
+    if "tags" in [each.name for each in session.get_inputs()]:
+        inputs["tags"] = sequences.padded_tags(rows)
+    return session.run(["logits", "probabilities"], inputs), list(inputs)
+
+
+def test_the_graph_alone_is_the_whole_model(case, tmp_path):
+    texts = case.texts[:30] + trial_texts(case.source)[:60]
+    save_model(export(case.source, int8=False), tmp_path)
+    (logits, probabilities), _ = graph_alone(tmp_path, case.source, texts)
+
+    assert case.source.record.calibration.linear > 0
+    np.testing.assert_allclose(probabilities, case.source.probabilities(texts), atol=1e-5)
+    expected = case.source.network.score(case.source.tokenizer.encode(texts).sequences)
+    np.testing.assert_allclose(logits, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("markers", [True, False])
+def test_a_relation_s_graph_finds_the_entities_by_their_markers_if_it_can(markers, tmp_path):
+    settings = TINY | {"text.entity_markers": markers, "text.max_tokens": 30}
+    source = RelationClassifier(settings=settings, max_steps=5).fit(*relation_rows(100))._model
+    texts = relation_rows(30, seed=3)[0] + trial_texts(source)[:60]
+    save_model(export(source, int8=False), tmp_path)
+    (_, probabilities), inputs = graph_alone(tmp_path, source, texts)
+
+    assert ("tags" in inputs) != markers
+    np.testing.assert_allclose(probabilities, source.probabilities(texts), atol=1e-5)

@@ -2,22 +2,16 @@
 
 import json
 import os
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from tests.programs import output_of
 from tests.toy import TINY_FLAGS, write_rows
 
 ROOT = Path(__file__).parent.parent
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-cache-dir"]
-
-
-def output_of(*command, **options):
-    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=300, **options)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
 
 
 @pytest.fixture(scope="module")

@@ -149,3 +149,20 @@ def test_overwrite_starts_an_unfinished_run_again(arguments, unbroken, call_cli,
     assert run_signalled([*command, "--seed", 4], STEP, 31, signal.SIGINT).returncode == 130
     assert call_cli(*command, "--overwrite").returncode == 0
     assert (tmp_path / "model/model.safetensors").read_bytes() == unbroken
+
+
+def test_sigterm_saves_as_ctrl_c_does(arguments, unbroken, call_cli, tmp_path):
+    command = [*arguments, "--out", tmp_path / "model"]
+    stopped = run_signalled(command, STEP, 31, signal.SIGTERM)
+    assert stopped.returncode == -signal.SIGTERM
+    assert "Resuming from step 31" in call_cli(*command, "--resume").stderr
+    assert (tmp_path / "model/model.safetensors").read_bytes() == unbroken
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_killed_prediction_leaves_nothing_for_good(model_folder, call_cli, tmp_path, number):
+    command = ["predict", model_folder, "--text", "soup", "--output", tmp_path / "out.csv"]
+    assert run_signalled(command, "os:fsync", 1, number).returncode == -number
+    assert any(tmp_path.iterdir()) == (number == signal.SIGKILL)
+    assert call_cli(*command).returncode == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["out.csv"]

@@ -1,7 +1,10 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
+import torch
+from safetensors.numpy import load_file, save_file
 
 from lstmix import LstmixError, TextClassifier, load
 from tests.toy import TINY, toy_rows
@@ -51,3 +54,41 @@ def test_a_label_stays_text_in_the_model_card(tmp_path):
     labels = ["<b>[x](y)\n# z" if label == "food" else label for label in labels]
     TextClassifier(settings=TINY, max_steps=1).fit(texts, labels).save(tmp_path)
     assert r"- \<b\>\[x\]\(y\) \# z" in (tmp_path / "README.md").read_text().splitlines()
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "tokenizer.json", "initial_vectors.safetensors"])
+def test_one_changed_bit_is_noticed(folder, name):
+    content = bytearray((folder / name).read_bytes())
+    content[-5] ^= 1
+    (folder / name).write_bytes(content)
+    with pytest.raises(LstmixError, match=f"{name}: it has changed"):
+        load(folder)
+
+
+@pytest.mark.parametrize("part", ["network", "linear"])
+def test_zeroed_weights_are_noticed_in_a_format_with_no_checksums(tmp_path, part):
+    folder = shutil.copytree(Path(__file__).parent / "format_1/single-label", tmp_path / "model")
+    arrays = load_file(folder / "model.safetensors")
+    zeroed = {name: array * (not name.startswith(part)) for name, array in arrays.items()}
+    save_file(zeroed, folder / "model.safetensors")
+    with pytest.raises(LstmixError, match="damaged"):
+        load(folder)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_no_score_is_ever_nan(folder):
+    record = json.loads((folder / "config.json").read_text())
+    record["calibration"]["network"] = 1e300
+    (folder / "config.json").write_text(json.dumps(record))
+    with pytest.raises(LstmixError, match="not numbers"):
+        load(folder).predict(["soup"])
+
+
+def test_a_full_device_is_not_blamed_on_the_model(folder, monkeypatch):
+    def refuse(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory.")
+
+    monkeypatch.setattr("lstmix.runtime.torch_scorer.choose_device", torch.device)
+    monkeypatch.setattr(torch.nn.Module, "to", refuse)
+    with pytest.raises(LstmixError, match=r"model is sound.*out of memory.*cpu"):
+        load(folder, device="cuda")

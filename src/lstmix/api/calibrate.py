@@ -15,6 +15,7 @@ from lstmix.core.messages import counted, listed, option, quoted
 from lstmix.core.results import Result
 from lstmix.data import Dataset, Label, ReadOptions, labels_in, read_dataset
 from lstmix.data.checks import duplicate_key
+from lstmix.data.class_numbers import with_numbers
 from lstmix.data.labels import label_key
 from lstmix.model.certainty import certainty
 from lstmix.model.classifier import Classifier
@@ -56,6 +57,7 @@ def calibrate(
 ) -> Calibrated:
     """`data` is a random sample of the traffic, which the model did not train on. `model` is not changed."""
     _check(model, precision, reject_label)
+    data = with_numbers(data, model.labels)
     warnings = _sample_warnings(data)
     reject_label = _as_in(data, reject_label)
     labels = [label for label in data.labels if label != reject_label]

@@ -14,6 +14,7 @@ from lstmix.core.errors import LstmixError
 from lstmix.core.messages import Place, counted, listed
 from lstmix.core.results import Result, html_table, html_text
 from lstmix.data import Dataset, Label, labels_in, match_labels
+from lstmix.data.class_numbers import with_numbers
 from lstmix.data.labels import label_key
 from lstmix.model.classifier import Classifier
 from lstmix.tasks.base import METRIC_NAMES
@@ -84,7 +85,8 @@ def check_comparable(old: Classifier, new: Classifier) -> None:
 def compare(old: Classifier, new: Classifier, data: Dataset, path: Path | None = None) -> ModelComparison:
     """Each model answers under its own rule. A label that a model lacks is one that it gets wrong."""
     check_comparable(old, new)
-    data = by_position(data, new)
+    given = data
+    data = by_position(given, new)
     warnings = _label_warnings(old, new)
     # The rows may all be of a class that only one of the two has.
     fitting = max(new, old, key=lambda model: len(_known_labels(model, data)))
@@ -92,7 +94,9 @@ def compare(old: Classifier, new: Classifier, data: Dataset, path: Path | None =
     outcomes = []
     for model in (old, new):
         probabilities, is_cut = model.score(data.texts)
-        outcomes.append(outcome_of(model, probabilities, data))
+        # One model may know a file's classes by their numbers, and the other by their names.
+        own = with_numbers(given, model.labels) if given.class_names else data
+        outcomes.append(outcome_of(model, probabilities, own))
         warnings += model.cut_warnings(int(is_cut.sum()))
     before, after = outcomes
     # Rows of no class are so for both models, if either was told of them.

@@ -15,6 +15,7 @@ from lstmix.core.messages import either, listed
 from lstmix.core.progress import Monitor, Stage
 from lstmix.core.results import Result
 from lstmix.data import Dataset, ReadOptions
+from lstmix.data.class_numbers import with_numbers
 from lstmix.experiments.weights import choose_weights, interpolate
 from lstmix.model.classifier import Classifier, Ensemble, Model
 from lstmix.model.destination import check_destination
@@ -54,8 +55,9 @@ def ensemble(
     """`dev` holds labelled texts that none of the `models` trained on."""
     check_destination(out, overwrite=overwrite)
     members = _members({str(path): load_model(path, device, whole=True) for path in models})
-    task = next(iter(members.values())).task
-    joined, offered = _joined(members, read_labeled(dev, options, "Dev", monitor, task.name), monitor)
+    first = next(iter(members.values()))
+    rows = read_labeled(dev, first.record.completed(options), "Dev", monitor, first.task.name)
+    joined, offered = _joined(members, with_numbers(rows, first.labels), monitor)
     save_model(joined, out, overwrite=overwrite)
     return Ensembling(joined, offered, warnings=list(monitor.warnings))
 

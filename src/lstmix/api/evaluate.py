@@ -14,9 +14,13 @@ from lstmix.core.files import check_writable, write_file
 from lstmix.core.messages import counted, either, listed
 from lstmix.core.results import Result, html_table, html_text
 from lstmix.data import Dataset, labels_in, match_labels
+from lstmix.data.class_numbers import with_numbers
 from lstmix.model.classifier import Classifier
+from lstmix.model.overlap import share_seen
 from lstmix.model.record import TRANSDUCTIVE
 
+# Short texts recur by chance.
+_NOTABLE_OVERLAP = 0.05
 _REPORT_IGNORES_RULE = "This page scores the best guess for every row, also where the model would not answer."
 
 
@@ -145,7 +149,11 @@ def check_report(path: Path) -> None:
 
 
 def by_position(data: Dataset, model: Classifier) -> Dataset:
-    """The columns of a 0/1 matrix with no names stand for the model's labels, in order."""
+    """The columns of a 0/1 matrix with no names stand for the model's labels, in order.
+
+    So do a file's named classes, for a model that knows them by their numbers.
+    """
+    data = with_numbers(data, model.labels)
     if not (data.from_indicators and data.declared == list(range(len(model.labels)))):
         return data
     labels = [tuple(model.labels[int(column)] for column in labels_in([row])) for row in data.labels]
@@ -172,6 +180,11 @@ def check_test_data(data: Dataset, model: Classifier, path: Path | None) -> list
     warnings = list(data.warnings)
     if any(each.record.summary.transductive for each in model.models):
         warnings.append(TRANSDUCTIVE)
+    if (share := share_seen(model.record.seen, data.texts)) >= _NOTABLE_OVERLAP:
+        warnings.append(
+            f"The model was trained on about {share:.0%} of these texts, which flatters its scores. "
+            "Use rows that it has not seen."
+        )
     if unknown:
         warnings.append(f"Counted {counted(len(unknown), 'label')} as missed: the model lacks {lacking}.")
     if data.unlabeled:

@@ -1,30 +1,23 @@
 """Shows which words decided a text's label."""
 
-import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from lstmix.analysis.explanation import WordWeights, weigh_words
+from lstmix.analysis.explanation import weigh_words
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import counted, listed, quoted
 from lstmix.core.results import Result, html_text
 from lstmix.data import Label, match_labels
 from lstmix.data.examples import Examples
-from lstmix.data.predictions import SCORE_DECIMALS
 from lstmix.model.classifier import Classifier, Model
 from lstmix.text.sequences import UNKNOWN_ID
 
 # Blue and orange stay apart for colour-blind readers.
 _FOR = "23,105,194"
 _AGAINST = "224,115,29"
-_JOINER = "\u200d"
-# A skin tone, or the tag letters that spell a region's flag.
-_EMOJI_SUFFIX = re.compile("[\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]")
-# Two of these letters are a country's flag.
-_FLAG = re.compile("[\U0001f1e6-\U0001f1ff]{2}")
 
 
 @dataclass(frozen=True)
@@ -85,7 +78,7 @@ def _explain(model: Classifier, text: str, label: Label | None) -> tuple[Explana
         columns = [best, *(column for column in rest if chosen[column])]
     else:
         columns = [_column(model.labels, label)]
-    first, *more = map(_with_whole_emoji, weigh_words(model, text, probabilities[0], columns))
+    first, *more = weigh_words(model, text, probabilities[0], columns)
     others = None if model.task.is_exclusive else [Explanation(*each) for each in more]
     unknown = _unknown_warnings(model.models[0], text) if text.strip() else []
     explanation = Explanation(*first, others, warnings=model.cut_warnings(int(is_cut)) + unknown)
@@ -120,28 +113,6 @@ def _in_foreign_script(model: Model, words: list[str]) -> set[int]:
 def _scripts(text: str) -> set[str]:
     """Such as LATIN, CYRILLIC or CJK: the first word of a letter's Unicode name."""
     return {unicodedata.name(letter, "").partition(" ")[0] for letter in set(text) if letter.isalpha()}
-
-
-def _with_whole_emoji(found: WordWeights) -> WordWeights:
-    """The model reads a family or a flag in parts. They are shown as one token, with their weights' sum."""
-    tokens: list[str] = []
-    weights: list[float] = []
-    for token, weight in zip(found.tokens, found.weights, strict=True):
-        if tokens and _is_one_emoji(tokens[-1], token):
-            tokens[-1] += token
-            weights[-1] = round(weights[-1] + weight, SCORE_DECIMALS)
-        else:
-            tokens.append(token)
-            weights.append(weight)
-    return found._replace(tokens=tokens, weights=weights)
-
-
-def _is_one_emoji(start: str, rest: str) -> bool:
-    if not unicodedata.category(start[0]).startswith("S"):  # S is for symbols.
-        return False
-    if start.endswith(_JOINER):
-        return unicodedata.category(rest[0]).startswith("S")
-    return rest == _JOINER or bool(_EMOJI_SUFFIX.match(rest) or _FLAG.fullmatch(start + rest))
 
 
 def _column(labels: list[Label], given: Label) -> int:

@@ -43,6 +43,11 @@ def export(
     save_model(exported, out, overwrite=overwrite)
 
     warnings = []
+    if model.record.members:
+        warnings.append(
+            "Each member has its own graph and tokenizer. Outside lstmix, average their probabilities, "
+            "with the weights that config.json has as members."
+        )
     if int8 and model.record.rule:
         warnings.append(
             "The promised precision was proved before rounding. Calibrate the export to be sure of it."

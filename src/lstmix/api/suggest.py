@@ -58,7 +58,7 @@ def suggest_from_file(model: Classifier | None, path: Path, options: ReadOptions
     with open_examples(path, options, needs_labels=False) as examples:
         labels = examples.label_columns()
         picks = _picks(model, _unlabeled(examples, labels, task), count)
-    is_relabeling = bool(labels) and not picks and path.is_file()
+    is_relabeling = bool(labels) and not picks and (path.is_file() or path.is_dir())
     if is_relabeling:
         with open_examples(path, options, needs_labels=False) as examples:
             picks = _picks(model, _unlabeled(examples, [], task), count)

@@ -3,9 +3,11 @@
 import errno
 import os
 import sys
+from contextlib import nullcontext
 
 import typer
 
+from lstmix.api.torchrun import is_one_of_several
 from lstmix.cli.audit import audit
 from lstmix.cli.calibrate import calibrate
 from lstmix.cli.compare import compare
@@ -20,6 +22,7 @@ from lstmix.cli.neighbors import neighbors
 from lstmix.cli.predict import predict
 from lstmix.cli.presets import presets
 from lstmix.cli.serve import serve
+from lstmix.cli.signals import terminating_tidily
 from lstmix.cli.study import study
 from lstmix.cli.suggest import suggest
 from lstmix.cli.train import train
@@ -73,7 +76,8 @@ def main() -> None:
     prepare_stdout()
     try:
         try:
-            with extra_needed():
+            # One of torchrun's processes may be waiting for another, where no handler can run.
+            with extra_needed(), nullcontext() if is_one_of_several() else terminating_tidily():
                 app(prog_name="lstmix", windows_expand_args=False)
         finally:
             sys.stdout.flush()

@@ -32,7 +32,7 @@ def calibrate(
     from lstmix.model.folder import load_model
 
     classifier = load_model(model, device, whole=True)
-    options = reading.options
+    options = classifier.record.completed(reading.options)
     result = calibrate_to_folder(classifier, data, options, precision, reject_label, out, overwrite=overwrite)
     terminal.warn(*result.warnings)
     terminal.out.print(f"{result}\nSaved to {out}.")

@@ -30,7 +30,8 @@ def drift(
     from lstmix.api.drift import drift_of_file
     from lstmix.model.folder import load_model
 
-    result = drift_of_file(load_model(model, device), data, reading.options)
+    classifier = load_model(model, device)
+    result = drift_of_file(classifier, data, classifier.record.completed(reading.options))
     warn(*result.warnings)
     if as_json:
         typer.echo(json.dumps(result.to_dict()))

@@ -35,7 +35,7 @@ def evaluate(
     if report:
         job.check_report(report)
     classifier = load_model(model, device, whole=bool(report))
-    options = reading.options
+    options = classifier.record.completed(reading.options)
     dataset = read_dataset(data, options, classifier.task.name)
     err.print(f"Read {dataset.description}.")
     evaluation = job.evaluate(classifier, dataset, data)

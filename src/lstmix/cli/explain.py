@@ -45,13 +45,14 @@ def explain(
     from lstmix.api.explain import explain_table
     from lstmix.model.folder import load_model
 
-    options = reading.options
+    classifier = load_model(model, device)
+    options = classifier.record.completed(reading.options)
     opened = (
         open_examples(path, options, needs_labels=False) if path else given_examples(texts or [], "--text")
     )
     with opened as examples:
         show = _show if out.is_terminal and not as_json else _print_json
-        warnings = explain_table(load_model(model, device), examples, label, show)
+        warnings = explain_table(classifier, examples, label, show)
     warn(*warnings)
 
 

@@ -1,6 +1,5 @@
 """`lstmix export`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,7 @@ import typer
 
 from lstmix.cli.data_options import Reading
 from lstmix.core import terminal
-from lstmix.core.messages import counted
+from lstmix.core.messages import counted, for_shell
 
 
 def export(
@@ -23,12 +22,12 @@ def export(
     *,
     reading: Reading,
 ) -> None:
-    """Convert a model to ONNX, which predicts faster and needs no PyTorch."""
+    """Convert a model to an ONNX graph, for use from other languages."""
     from lstmix.api import export as job
     from lstmix.model.folder import load_model
 
     source = load_model(model, "cpu", whole=True)
-    options = reading.options
+    options = source.record.completed(reading.options)
     texts = job.read_check_texts(check, options, source.task.name) if check else None
     result = job.export(source, out, int8=int8, overwrite=overwrite, check=texts)
 
@@ -39,6 +38,6 @@ def export(
         f"Agreement with the source on {sample}: {result.agreement:.2%} get the same labels, and scores "
         f"differ by at most {result.difference:.2g}.\n"
         f"Weights: {result.bytes / 1e6:,.2f} MB, from {result.source_bytes / 1e6:,.2f} MB.\n"
-        f"Saved to {out}. Next:\n  lstmix predict {shlex.quote(str(out))} FILE"
+        f"Saved to {out}. Next:\n  lstmix predict {for_shell(out)} FILE"
     )
     terminal.warn(*result.warnings)

@@ -55,14 +55,13 @@ def predict(
     reading: Reading,
 ) -> None:
     """Label texts: one prediction for each row, in order."""
-    options = reading.options
-    with _open_input(path, texts, options) as examples:
+    from lstmix.api.classify import classify_table
+    from lstmix.model.folder import load_model
+
+    classifier = load_model(model, device)
+    with _open_input(path, texts, classifier.record.completed(reading.options)) as examples:
         if output:
             check_output_path(output, None if texts else examples.source.path)
-        from lstmix.api.classify import classify_table
-        from lstmix.model.folder import load_model
-
-        classifier = load_model(model, device)
         warn(*classifier.speed_warnings)
         top_k = top_k and min(top_k, len(classifier.labels))
         rule = classifier.record.rule

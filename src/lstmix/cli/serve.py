@@ -35,7 +35,9 @@ def serve(
     from lstmix.model.folder import load_model
 
     with _listen(host, port) as listener, _open_log(log) if log else nullcontext() as lines:
-        app = create_app(load_model(model, device), model.resolve().name, log=lines)
+        classifier = load_model(model, device)
+        warn(*classifier.speed_warnings)
+        app = create_app(classifier, model.resolve().name, log=lines)
         address, port = listener.getsockname()[:2]
         if not ipaddress.ip_address(address).is_loopback:
             warn("Whoever can reach this machine can use the model: the server asks for no password.")

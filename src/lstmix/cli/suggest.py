@@ -33,7 +33,6 @@ def suggest(
     """Pick the unlabelled rows most worth labelling next. With no model, a varied first batch."""
     model = first if second else None
     pool = second or first
-    options = reading.options
     if output:
         check_output_path(output, pool)
     from lstmix.api.suggest import suggest_from_file
@@ -42,7 +41,9 @@ def suggest(
 
     if not model and (pool / RECORD).is_file():
         raise LstmixError(f"{pool} is a model. Give the unlabelled texts after it.")
-    found = suggest_from_file(load_model(model, device) if model else None, pool, options, count)
+    classifier = load_model(model, device) if model else None
+    options = classifier.record.completed(reading.options) if classifier else reading.options
+    found = suggest_from_file(classifier, pool, options, count)
     warn(*found.warnings)
     predictions = [each.prediction for each in found.rows if each.prediction]
     if not output and out.is_terminal:

@@ -64,6 +64,7 @@ class VectorsConfig(Section):
     extend: bool = True
     frozen: bool = False
     standardize: bool = True
+    scale: Positive | None = None
     windows: Annotated[tuple[Count, ...], Field(min_length=1, max_length=8)] = (4, 15)
     epochs: Positive | None = None
     contextual: Name | None = None

@@ -1,17 +1,15 @@
 """Writes that leave either the old contents or the new, whenever the process dies."""
 
-import glob
 import os
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 from lstmix.core.errors import LstmixError, WriteError
 
 _DRAFT_SUFFIX = ".partial"
+_LOCK_SUFFIX = ".lstmix-lock"
 
 
 @contextmanager
@@ -25,14 +23,32 @@ def explained(path: Path) -> Iterator[None]:
         ) from error
 
 
+def beside(path: Path, suffix: str) -> Path:
+    return path.with_name(f".{path.name}{suffix}")
+
+
+@contextmanager
+def taking_turns(path: Path) -> Iterator[None]:
+    """Waits until no other thread or process is writing `path`."""
+    import filelock  # It is slow to import, and prediction seldom needs it.
+
+    lock = beside(path, _LOCK_SUFFIX)
+    with filelock.FileLock(lock):
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # While it is held: whoever waits on the old file then starts again.
+                lock.unlink()
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A file that appears at `path` only once it is whole. After a failure, an earlier one is as it was."""
     target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}{_DRAFT_SUFFIX}")
-    with explained(path):
+    draft = beside(target, _DRAFT_SUFFIX)  # One that a killed process left is simply written over.
+    with explained(path), taking_turns(target):
         try:
-            with _synced(draft) as file:
+            with synced(draft) as file:
                 if target.exists():
                     draft.chmod(target.stat().st_mode)
                 yield file
@@ -48,7 +64,7 @@ def write_file(path: Path, content: bytes) -> None:
 
 def remove_drafts(folder: Path) -> None:
     """Those of processes that were killed. The caller holds the folder's lock."""
-    for draft in folder.glob(f".*{_DRAFT_SUFFIX}"):
+    for draft in [*folder.glob(f".*{_DRAFT_SUFFIX}"), *folder.glob(f".*{_LOCK_SUFFIX}")]:
         draft.unlink(missing_ok=True)
 
 
@@ -61,34 +77,8 @@ def check_writable(path: Path, name: str) -> None:
             raise LstmixError(f"Cannot write {path}: it is not a regular file. Give {name} another name.")
 
 
-def write_folder(path: Path, files: Iterable[tuple[str, bytes]]) -> None:
-    """Replaces whatever folder is at `path`."""
-    path = path.resolve()
-    prefix = f".{path.name}.lstmix-"
-    with explained(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        staging = Path(tempfile.mkdtemp(prefix=prefix, dir=path.parent))
-        new = staging / "new"
-        old = staging / "old"
-        try:
-            new.mkdir()
-            for name, content in files:
-                (new / name).parent.mkdir(exist_ok=True)
-                with _synced(new / name) as file:
-                    file.write(content)
-            if path.exists():
-                path.rename(old)
-            new.rename(path)
-        finally:
-            if old.exists() and not path.exists():
-                old.rename(path)
-            shutil.rmtree(staging, ignore_errors=True)
-        for abandoned in path.parent.glob(f"{glob.escape(prefix)}*"):  # By a process that was killed here.
-            shutil.rmtree(abandoned, ignore_errors=True)
-
-
 @contextmanager
-def _synced(path: Path) -> Iterator[IO[bytes]]:
+def synced(path: Path) -> Iterator[IO[bytes]]:
     with path.open("wb") as file:
         yield file
         file.flush()

@@ -75,7 +75,8 @@ def describe_layout(table: Table, *layouts: Layout) -> str:
 
 def count_known_names(cells: Sequence[object], options: ReadOptions) -> int:
     """How many of the cells are usual column names, or names that the user gave."""
-    given = (folded(name) for name in (*options.text_columns, *options.label_columns) if name)
+    usual = (*options.usual_text_columns, *options.usual_label_columns)
+    given = (folded(name) for name in (*options.text_columns, *options.label_columns, *usual) if name)
     known = {*_TEXT_NAMES, *_LABEL_NAMES, *_TITLE_NAMES, *(name for name in given if not name.isdecimal())}
     return sum(isinstance(cell, str) and folded(cell) in known for cell in cells)
 
@@ -111,6 +112,8 @@ class _Chooser:
     def text(self) -> tuple[int, ...]:
         if given := self.source.options.text_columns:
             return tuple(self._find(column, option("text_column")) for column in given)
+        if usual := self._trained_on(self.source.options.usual_text_columns, self.given_labels):
+            return usual
         if apparent := tuple(index for index in self.apparent.text if index not in self.given_labels):
             return apparent
         taken = self.given_labels
@@ -131,6 +134,8 @@ class _Chooser:
             )
         if self.given_labels:
             return self.given_labels
+        if usual := self._trained_on(self.source.options.usual_label_columns, text):
+            return usual
         found = self._named_labels(text)
         if not found and len(indicators := self._indicators(text, head())) > 1:
             return indicators
@@ -139,6 +144,10 @@ class _Chooser:
         label = self._only(found, "label", option("label_column"))
         self._note_choice("label", label, [*self.table.other_labels, *self._having(_LABEL_NAMES, text)])
         return (label,)
+
+    def _trained_on(self, names: Sequence[str], taken: Sequence[int]) -> tuple[int, ...]:
+        found = tuple(named_columns(self.table.columns, names))
+        return found if set(found).isdisjoint(taken) else ()
 
     def _note_choice(self, role: str, chosen: int, candidates: list[int]) -> None:
         columns = self.table.columns
@@ -152,8 +161,10 @@ class _Chooser:
         """The columns that `labels` would choose among. There may be none."""
         if wanted := set(map(folded, self.source.options.label_columns)):
             return [index for index, name in enumerate(self.names) if wanted & {name, str(index + 1)}]
-        if found := self._named_labels(text):
-            return found
+        if found := self._trained_on(self.source.options.usual_label_columns, text):
+            return list(found)
+        if named := self._named_labels(text):
+            return named
         return list(indicators) if len(indicators := self._indicators(text, head())) > 1 else []
 
     def _named_labels(self, text: tuple[int, ...]) -> list[int]:

@@ -9,6 +9,7 @@ from lstmix.core.messages import Notes, Place, quoted
 from lstmix.data.entities import entity_pair, mostly_marked
 from lstmix.data.indicators import declared_labels, vector_width
 from lstmix.data.labels import Answer, Label, LabelColumn, labels_in
+from lstmix.data.options import ReadOptions
 
 # Makes the error for a problem at a place, in its "texts" or its "labels".
 Blame = Callable[[str, Place, str], LstmixError]
@@ -40,6 +41,8 @@ class Dataset:
     is_transductive: bool = False
     # Where the file has its labels as numbers with names: every name, in the order of the numbers.
     class_names: Sequence[str] = ()
+    # The label separator and the columns that the user gave, the latter by their names in the file.
+    given: ReadOptions = field(default_factory=ReadOptions)
 
 
 class DatasetBuilder:

@@ -94,7 +94,7 @@ def list_warnings(labels: list[str]) -> list[str]:
     for separator in dict.fromkeys([*_USUAL_SEPARATORS, *found, " "]):
         if example := _separated_example(labels, separator):
             advice = either(
-                command=f"To split them, pass --label-separator {quoted(separator)}, or lists in Python.",
+                command=f"To split them, pass {option('label_separator', separator)}, or lists in Python.",
                 python=f"To split them, give lists, or for a file {option('label_separator', separator)}.",
             )
             return [f"Labels such as {quoted(example)} {problem} {advice}"]

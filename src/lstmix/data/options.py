@@ -15,7 +15,10 @@ _SPELLED_OUT = {"\\n": "\n", "\\t": "\t", "\\\\": "\\"}
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """A column is a name, or a number from 1. Whatever is left out follows from the file."""
+    """A column is a name, or a number from 1. Whatever is left out follows from the file.
+
+    The `usual` columns are those that a model was trained on. They count only in a file that has them all.
+    """
 
     text_columns: tuple[str, ...] = ()
     label_columns: tuple[str, ...] = ()
@@ -23,6 +26,8 @@ class ReadOptions:
     encoding: str = "utf-8"
     label_separator: str | None = None
     empty_as_unlabeled: bool = False
+    usual_text_columns: tuple[str, ...] = ()
+    usual_label_columns: tuple[str, ...] = ()
 
     @classmethod
     def of(

@@ -56,7 +56,26 @@ def dataset_of(
     if not dataset.texts and not dataset.unlabeled:
         raise source.error("it has no rows of data. Check that the export or download worked.")
     unfinished = unfinished_warnings(dataset.labels, f"pass {option('empty_as_unlabeled', True)}")
-    return replace(dataset, warnings=dataset.warnings + unfinished, class_names=examples.class_names)
+    return replace(
+        dataset,
+        warnings=dataset.warnings + unfinished,
+        class_names=examples.class_names,
+        given=_given(examples),
+    )
+
+
+def _given(examples: Examples) -> ReadOptions:
+    options = examples.source.options
+
+    def names(columns: Sequence[int]) -> tuple[str, ...]:
+        found = tuple(examples.table.columns[index] for index in columns)
+        return found if all(found) else ()
+
+    return ReadOptions(
+        text_columns=names(examples.layout.text) if options.text_columns else (),
+        label_columns=names(examples.layout.labels) if options.label_columns else (),
+        label_separator=options.label_separator,
+    )
 
 
 def read_unlabeled(

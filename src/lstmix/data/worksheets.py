@@ -65,7 +65,7 @@ def find_worksheet(table: Table, options: ReadOptions, head: Callable[[], list[R
     label = "labels" if "labels" in columns else "label"
     if not {MARK, "text", label} <= set(columns):
         return None
-    named_text = named_columns(columns, options.text_columns)
+    named_text = named_columns(columns, options.text_columns or options.usual_text_columns)
     # `text` has the user's text columns joined already.
     is_apart = named_text and columns.index("text") not in named_text
     text = tuple(named_text) if is_apart else (columns.index("text"),)
@@ -77,7 +77,7 @@ def find_worksheet(table: Table, options: ReadOptions, head: Callable[[], list[R
 
     marks = (typed_list(str(cells[columns.index(MARK)])) for _, cells in head())
     own = [columns.index(str(name)) for name in next(filter(None, marks), []) if name in columns]
-    named = named_columns(columns, options.label_columns)
+    named = named_columns(columns, options.label_columns or options.usual_label_columns)
     every = [*layouts(named), *layouts([columns.index(label)]), *layouts(own)]
     given = columns.index(GIVEN) if GIVEN in columns else None
     return Worksheet(list(dict.fromkeys(every)), given, is_multi_label=label == "labels")

@@ -15,6 +15,8 @@ from lstmix.model.reading import model_from
 from lstmix.runtime.onnx_scorer import OnnxScorer
 
 _MAX_FP32_DIFFERENCE = 1e-3
+# An int8 export's folder has its IDF weights in half precision.
+_MAX_GRAPH_DIFFERENCE = 1e-2
 _N_TRIAL_TEXTS = 500
 _N_TRIED_ALONE = 8
 _MAX_TRIAL_WORDS = 400
@@ -49,10 +51,10 @@ def _single(model: Model, int8: bool) -> Model:
             f"A model that was trained with {option('encoder')} can."
         )
     with extra_needed("export"):
-        from lstmix.export.onnx_graph import build_graph
+        from lstmix.export.graph import build_graph
 
     record = model.record.model_copy(update={"export": "int8" if int8 else "fp32"})
-    graph = build_graph(record.settings.network, model.network.arrays(), int8=int8)
+    graph = build_graph(model, int8=int8)
     return replace(model, record=record, network=OnnxScorer(graph), initial_vectors=None)
 
 
@@ -64,12 +66,25 @@ def agreement(source: Classifier, exported: Classifier, texts: list[str]) -> Agr
     same &= source.answered(expected) == exported.answered(actual)
     alone = np.concatenate([exported.probabilities([text]) for text in texts[:_N_TRIED_ALONE]])
     difference = float(np.maximum(abs(expected - actual).max(), abs(expected[: len(alone)] - alone).max()))
+    for member in exported.models:
+        _check_whole_graph(member, texts[:_N_TRIAL_TEXTS])
     if not difference <= (_MAX_FP32_DIFFERENCE if exported.record.export == "fp32" else 1):
         raise LstmixError(
             f"The export's scores differ from the model's by up to {difference:.2g}, so it was not written. "
             "Upgrade onnxruntime, and report this if it persists."
         )
     return Agreement(float(same.mean()), difference)
+
+
+def _check_whole_graph(exported: Model, texts: list[str]) -> None:
+    """Other languages read the graph alone. Python adds the linear part itself, which is quicker."""
+    if isinstance(exported.network, OnnxScorer):
+        alone = exported.network.probabilities(exported.tokenizer.encode(texts).sequences)
+        if not (difference := abs(alone - exported.probabilities(texts)).max()) <= _MAX_GRAPH_DIFFERENCE:
+            raise LstmixError(
+                f"The graph's scores are up to {difference:.2g} from the model's, so it was not written. "
+                "Upgrade onnxruntime, and report this if it persists."
+            )
 
 
 def trial_texts(model: Classifier) -> list[str]:

@@ -10,7 +10,7 @@ import numpy as np
 import safetensors.numpy
 
 from lstmix.core.errors import LstmixError
-from lstmix.core.files import write_folder
+from lstmix.core.folders import read_folder, write_folder
 from lstmix.core.messages import either
 from lstmix.linear.storage import linear_arrays
 from lstmix.model.card import model_card
@@ -35,8 +35,7 @@ from lstmix.runtime.onnx_scorer import OnnxScorer
 
 def save_model(model: Classifier, path: Path, *, overwrite: bool = False) -> None:
     """`overwrite` replaces an earlier model, and never anything else."""
-    check_destination(path, overwrite=overwrite)
-    write_folder(path, model_files(model))
+    write_folder(path, model_files(model), lambda: check_destination(path, overwrite=overwrite))
 
 
 def check_beside(model: Classifier, out: Path) -> None:
@@ -48,6 +47,12 @@ def check_beside(model: Classifier, out: Path) -> None:
 
 def load_model(path: Path, device: str = "auto", *, whole: bool = False) -> Classifier:
     """`whole` also reads the files that prediction does not need, so that the model can be saved again."""
+    model = read_folder(path, lambda folder: _load(folder, device, whole))
+    model.folder = path
+    return model
+
+
+def _load(path: Path, device: str, whole: bool) -> Classifier:
     if not path.is_dir():
         writer = either(command="`lstmix train --out`", python="`save` or `lstmix train`")
         raise LstmixError(f"There is no model folder at {path}. Pass the folder that {writer} wrote.")
@@ -60,9 +65,7 @@ def load_model(path: Path, device: str = "auto", *, whole: bool = False) -> Clas
         wanted = whole or not name.endswith((HISTORY, INITIAL_VECTORS))
         return (path / name).read_bytes() if wanted and (path / name).exists() else None
 
-    model = model_from(read, device, str(path))
-    model.folder = path
-    return model
+    return model_from(read, device, str(path))
 
 
 def model_version(model: Classifier) -> str:

@@ -179,6 +179,7 @@ def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
     """Format 1 had whole words alone, made up no texts, and never refitted. Its arrays read as they are."""
     settings = fields["settings"]
     settings["text"]["pieces"] = False
+    settings["vectors"]["scale"] = 1.0
     settings["teacher"]["made_up_tokens"] = 0
     settings["training"]["refit"] = False
     return fields | {"format_version": 2}

@@ -1,11 +1,22 @@
 """The contents of `config.json`: all that a model knows besides its arrays and its tokenizer."""
 
+from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, model_validator
 
-from lstmix.config.schema import MAX_LABELS, Config, Count, Fraction, Positive, Section, TaskName, Weight
-from lstmix.data import Label
+from lstmix.config.schema import (
+    MAX_LABELS,
+    Config,
+    Count,
+    Fraction,
+    Name,
+    Positive,
+    Section,
+    TaskName,
+    Weight,
+)
+from lstmix.data import Label, ReadOptions
 from lstmix.tasks import TASKS
 from lstmix.tasks.base import METRIC_NAMES, Metric, Task
 
@@ -91,6 +102,14 @@ class Profile(Section):
     common_words: list[str]
 
 
+class Columns(Section):
+    """How the user said to read the training file."""
+
+    text: tuple[str, ...] = ()
+    label: tuple[str, ...] = ()
+    label_separator: Name | None = None
+
+
 class Summary(Section):
     """`unmeasured` says why there is no `comparison`, where that is not for want of held-out rows.
 
@@ -114,6 +133,7 @@ class Record(Section):
 
     `tags` lists the tags that the model needs, and `contextual` is a hash of the encoder that it needs.
     `asked` has the settings that the run filled in or moved, as they were before.
+    `seen` has fingerprints of labelled training texts: see `model/overlap.py`.
     An ensemble has the weights of its `members`, and the settings of the first.
     """
 
@@ -134,6 +154,8 @@ class Record(Section):
     summary: Summary
     rule: Rule | None = None
     profile: Profile | None = None
+    columns: Columns = Columns()
+    seen: Annotated[str, Field(pattern="^([0-9a-f]{10})*$")] = ""
 
     @model_validator(mode="after")
     def _has_a_value_for_each_label(self) -> Self:
@@ -142,6 +164,15 @@ class Record(Section):
         if self.profile and len(self.profile.label_counts) != len(self.labels):
             raise ValueError("there must be one count for each label")
         return self
+
+    def completed(self, options: ReadOptions) -> ReadOptions:
+        """So that a file like the training file is read alike, with no need to say how again."""
+        return replace(
+            options,
+            usual_text_columns=self.columns.text,
+            usual_label_columns=self.columns.label,
+            label_separator=options.label_separator or self.columns.label_separator,
+        )
 
     def make_task(self) -> Task:
         labels: list[Label] = self.labels

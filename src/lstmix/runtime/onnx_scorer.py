@@ -28,10 +28,11 @@ class OnnxScorer:
         self._n_labels = self._session.get_outputs()[0].shape[1]
 
     def score(self, texts: Sequences) -> Floats:
-        logits = np.empty((len(texts), self._n_labels), np.float32)
-        for rows in texts.batches(np.arange(len(texts)), _BATCH_TOKENS, _BATCH_TEXTS):
-            (logits[rows],) = self._session.run(["logits"], self._feed(texts, rows))
-        return logits
+        return self._output("logits", texts)
+
+    def probabilities(self, texts: Sequences) -> Floats:
+        """The whole model's, as another language would get them. The first release's graphs have none."""
+        return self._output("probabilities", texts)
 
     def trace(self, text: Sequences) -> tuple[Floats, Floats]:
         states, weights = self._session.run(["states", "output_weights"], self._feed(text, np.arange(1)))
@@ -39,6 +40,12 @@ class OnnxScorer:
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {}
+
+    def _output(self, name: str, texts: Sequences) -> Floats:
+        result = np.empty((len(texts), self._n_labels), np.float32)
+        for rows in texts.batches(np.arange(len(texts)), _BATCH_TOKENS, _BATCH_TEXTS):
+            (result[rows],) = self._session.run([name], self._feed(texts, rows))
+        return result
 
     def _feed(self, texts: Sequences, rows: Ints) -> dict[str, np.ndarray | None]:
         tags = {"tags": texts.padded_tags(rows)} if "tags" in self._inputs else {}

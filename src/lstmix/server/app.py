@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import os
 import socket
 from concurrent.futures import Future, ThreadPoolExecutor
 from importlib.resources import files
@@ -17,6 +16,7 @@ from starlette.routing import Route
 
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import printable, setting
+from lstmix.model.chunks import n_threads
 from lstmix.model.classifier import Classifier
 from lstmix.model.folder import model_version
 from lstmix.server import answers
@@ -73,8 +73,7 @@ def create_app(model: Classifier, name: str, limits: Limits = LIMITS, log: IO[st
     app.add_middleware(Admission, limits)
     app.exception_handler(RequestValidationError)(_invalid)
     app.exception_handler(LstmixError)(_refused)
-    # A call to an export keeps to one core, while a call to PyTorch takes them all.
-    workers = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_WORKERS) if model.record.export else 1)
+    workers = ThreadPoolExecutor(min(n_threads(), _MAX_WORKERS) if model.runs_in_parallel else 1)
     version = model_version(model)
     details = _details(model, name, version, limits)
     metrics = Metrics(details.name, version)

@@ -18,7 +18,7 @@ from lstmix.text.tokenizer import Encoded, Words
 from lstmix.text.words import MAX_CHARACTERS_PER_TOKEN, WordTokenizer
 
 # The markers' entries in the vocabulary, and how a pretrained encoder is shown them.
-_MARKERS = (("[ e1 ]", "[ /e1 ]"), ("[ e2 ]", "[ /e2 ]"))
+MARKERS = (("[ e1 ]", "[ /e1 ]"), ("[ e2 ]", "[ /e2 ]"))
 _SHOWN = ("@", "#")
 _MAX_TAGS = 500
 
@@ -50,7 +50,7 @@ class EntityTokenizer(WordTokenizer):
         elif config.tags not in (None, "given"):
             tokenizer.tags = _tag_lists(tagged(pairs, str(config.tags)))
         masks = Counter(_mask(i, kind) for pair in pairs for i, kind in enumerate(pair.types) if kind)
-        specials = [*chain(*_MARKERS), *(mask for mask, _ in masks.most_common(_MAX_TAGS))]
+        specials = [*chain(*MARKERS), *(mask for mask, _ in masks.most_common(_MAX_TAGS))]
         tokenizer._learn(map(_unmasked, pairs), specials, spare)
         return tokenizer
 
@@ -62,7 +62,7 @@ class EntityTokenizer(WordTokenizer):
         tokens = self._kept(self._with_tags([entity_pair(text)])[0])[0]
         is_first = [place == 0 or not token.continues for place, token in enumerate(tokens)]
         firsts = compress(tokens, is_first)
-        words = [f"<{t.entry[2:-2]}>" if t.entry in chain(*_MARKERS) else t.word for t in firsts]
+        words = [f"<{t.entry[2:-2]}>" if t.entry in chain(*MARKERS) else t.word for t in firsts]
         return Words(words, np.cumsum(is_first) - 1)
 
     def _encode(self, texts: Sequence[str]) -> Encoded:
@@ -120,7 +120,7 @@ class EntityTokenizer(WordTokenizer):
             span = (pair.e1, pair.e2)[entity]
             kind = pair.types[entity]
             if self.config.entity_markers and piece == span[0]:
-                yield _Token(_MARKERS[entity][0], _SHOWN[entity], piece, entity)
+                yield _Token(MARKERS[entity][0], _SHOWN[entity], piece, entity)
             for word in words[: self.max_tokens] or ["."]:
                 yield from (
                     [_Token(_mask(entity, kind), word, piece, entity)]
@@ -128,7 +128,7 @@ class EntityTokenizer(WordTokenizer):
                     else self._spelled(word, piece, entity)
                 )
             if self.config.entity_markers and piece == span[-1]:
-                yield _Token(_MARKERS[entity][1], _SHOWN[entity], piece, entity)
+                yield _Token(MARKERS[entity][1], _SHOWN[entity], piece, entity)
 
     def _spelled(self, word: str, piece: int, entity: int | None) -> list[_Token]:
         entries = [self.vocabulary[index] for index in self.pieces(word)]

@@ -25,6 +25,7 @@ PLAIN_CHOICES = {
     "text.pieces": False,
     "vectors.source": "word2vec",
     "vectors.width": 128,
+    "vectors.scale": 1.0,
     "network.hidden_width": 64,
     "training.dev_share": DEV_SHARE,
     "training.refit": False,

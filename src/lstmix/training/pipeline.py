@@ -13,8 +13,9 @@ from lstmix.core.arrays import Floats
 from lstmix.core.progress import Monitor, Stage
 from lstmix.data import Dataset, check_dataset
 from lstmix.model.classifier import Model
+from lstmix.model.overlap import fingerprints
 from lstmix.model.packing import rounded
-from lstmix.model.record import Record, Summary
+from lstmix.model.record import Columns, Record, Summary
 from lstmix.nn.hardware import choose_device, choose_precision
 from lstmix.nn.network import Network
 from lstmix.pretrained.contextual import open_features
@@ -98,7 +99,7 @@ def train(
         table = ready.network.arrays()["table"].copy()
     corpus, meanings = prepare_corpus(data, dev, config, reader, monitor, ready.tokenizer, table)
     if (own := ready.checked or data).texts:
-        monitor.warn_all(check_dataset(own))
+        monitor.warn_all(check_dataset(own, is_balanced=bool(config.training.class_weight)))
     if table is not None:
         plan = _plan_around(table, corpus, config, _GOING_ON_SHARE if ready.network else 1.0, monitor)
     else:
@@ -156,6 +157,12 @@ def train(
         settings=config,
         asked=left_open(asked, config),
         summary=summary,
+        columns=Columns(
+            text=own.given.text_columns,
+            label=own.given.label_columns,
+            label_separator=own.given.label_separator,
+        ),
+        seen=fingerprints(own.texts),
     )
     if config.text.pieces:  # Its tables are large, and can then be saved in a quarter of the space.
         network.table.data.copy_(torch.from_numpy(rounded(network.arrays()["table"])))

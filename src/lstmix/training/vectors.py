@@ -49,15 +49,16 @@ def plan_and_table(
         config = updated(config, {"vectors.epochs": saved.state})
     plan = make_plan(config, corpus)
     monitor.note(str(plan))
+    scale = np.float32(config.vectors.scale or 1)
     if saved:
-        return plan, saved.tensors["table"].numpy()
+        return plan, scale * saved.tensors["table"].numpy()
     if meanings is None:
         table = _first_table(plan, corpus, from_file, seconds, monitor)
     else:
         table = _encoder_table(plan, corpus, meanings, seconds, monitor)
     if store and config.vectors.has_word2vec:
         store.save(name, {"table": torch.from_numpy(table)}, str(plan.word2vec_epochs))
-    return plan, table
+    return plan, scale * table
 
 
 def table_parts(table: Floats, config: VectorsConfig) -> dict[str, Floats]:
@@ -118,7 +119,7 @@ def _from_file(path: Path, corpus: Corpus, monitor: Monitor) -> tuple[Floats, np
 
 def vectors_name(config: Config, corpus: Corpus) -> str:
     """The same for runs that can share word vectors, whichever of their texts have labels."""
-    settings = config.vectors.model_dump(exclude={"frozen", "contextual"})
+    settings = config.vectors.model_dump(exclude={"frozen", "contextual", "scale"})
     identity = ascii((settings, corpus.tokenizer.vocabulary, np.bincount(corpus.all_sequences.ids).tolist()))
     return f"{hashlib.sha256(identity.encode()).hexdigest()[:12]}-seed-{config.training.seed}"
 

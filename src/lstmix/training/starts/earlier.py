@@ -12,6 +12,7 @@ from lstmix.core.errors import LstmixError
 from lstmix.core.messages import counted, listed, option
 from lstmix.core.progress import Monitor
 from lstmix.data import Dataset, labels_in, match_labels
+from lstmix.data.class_numbers import with_numbers
 from lstmix.model.classifier import Classifier, Model
 from lstmix.model.record import Profile, Record
 from lstmix.teachers.recall import recalled_rows
@@ -95,6 +96,8 @@ def from_earlier(
     data: Dataset, dev: Dataset | None, config: Config, earlier: Model, monitor: Monitor
 ) -> Start:
     """`config` is from `continued_settings`."""
+    data = with_numbers(data, earlier.labels)
+    dev = dev and with_numbers(dev, earlier.labels)
     data = replace(data, labels=match_labels(data.labels, earlier.labels))
     if data.declared:
         declared = [*earlier.labels, *match_labels(data.declared, earlier.labels)]

@@ -1,30 +1,25 @@
-"""Writes a network as an ONNX graph, around the LSTM operator with its sequence lengths.
+"""Writes a network into an ONNX graph, around the LSTM operator with its sequence lengths."""
 
-Inputs: `ids` [n_steps, n_texts], `lengths` [n_texts] and, if the network reads them, `tags` [n_steps,
-n_texts, n_columns]. Outputs: `logits` [n_texts, n_labels], then `states` and `output_weights` for `explain`.
-"""
-
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, checker, helper, numpy_helper
+from onnx import TensorProto
 
 from lstmix.config.schema import NetworkConfig
 from lstmix.core.arrays import Arrays, quantized
+from lstmix.export.builder import RUNTIME_DOMAIN, Graph
 from lstmix.text.sequences import MAX_DISTANCE, N_DISTANCES
 
-_OPSET = 17
-_IR_VERSION = 8
-_RUNTIME_DOMAIN = "com.microsoft"
 # PyTorch's gates run input, forget, cell, output. ONNX's run input, output, forget, cell.
 _GATES = [0, 3, 1, 2]
 _INT8_RANGE = np.array([-128, 127], np.float32)
 _WIDE_OPEN = 30
 
 
-def build_graph(config: NetworkConfig, arrays: Arrays, *, int8: bool) -> bytes:
-    op = _Graph()
+def add_network(
+    op: Graph, config: NetworkConfig, arrays: Arrays, *, int8: bool
+) -> dict[str, tuple[str, Any]]:
+    """The node and shape of its `logits`, and of the `states` and `output_weights` that `explain` reads."""
     n_units = config.n_units
     inputs, step = _embedded(op, arrays, int8)
     own_units = np.array([0]), np.array([n_units]), np.array([-1])
@@ -36,9 +31,7 @@ def build_graph(config: NetworkConfig, arrays: Arrays, *, int8: bool) -> bytes:
             inputs = op("Reshape", by_token, np.array([0, 0, -1]))
             step = 1 / 127
 
-    steps = op("Range", np.int64(0), op("Gather", op("Shape", "ids"), np.int64(0)), np.int64(1))
-    is_token = op("Less", op("Unsqueeze", steps, np.array([1])), op("Cast", "lengths", to=TensorProto.INT64))
-    penalty = op("Unsqueeze", op("Where", is_token, np.float32(0), np.float32(-1e9)), np.array([2]))
+    penalty = op("Unsqueeze", op("Where", op.is_token, np.float32(0), np.float32(-1e9)), np.array([2]))
     matrix, bias = arrays["output_weight"], arrays["output_bias"]
     if config.pooling == "attention":
         last = _side_by_side(op, op("Slice", f"{states}:1", *own_units))
@@ -51,57 +44,14 @@ def build_graph(config: NetworkConfig, arrays: Arrays, *, int8: bool) -> bytes:
         matrix = np.pad(matrix.reshape(len(bias), -1, n_units), [(0, 0), (0, 0), (0, 2 * int8)])
     pooled = op("Relu", pooled) if config.relu else pooled
     output_weights = op("Identity", matrix.reshape(len(bias), -1))
-    return op.finished(
-        {
-            "logits": (op("Gemm", pooled, output_weights, bias, transB=1), ["texts", len(bias)]),
-            "states": (states, [None] * (3 if config.pooling == "attention" else 4)),
-            "output_weights": (output_weights, [len(bias), None]),
-        }
-    )
+    return {
+        "logits": (op("Gemm", pooled, output_weights, bias, transB=1), ["texts", len(bias)]),
+        "states": (states, [None] * (3 if config.pooling == "attention" else 4)),
+        "output_weights": (output_weights, [len(bias), None]),
+    }
 
 
-class _Graph:
-    """Calling it adds a node, and returns the name of its first output. Arrays become constants."""
-
-    def __init__(self) -> None:
-        self._nodes: list[Any] = []
-        self._constants: list[Any] = []
-
-    def __call__(self, kind: str, *inputs: Any, n_outputs: int = 1, **attributes: Any) -> str:
-        name = f"{kind}_{len(self._nodes)}"
-        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        outputs = [name, *(f"{name}:{index}" for index in range(1, n_outputs))]
-        self._nodes.append(helper.make_node(kind, names, outputs, **attributes))
-        return name
-
-    def _constant(self, value: Any) -> str:
-        self._constants.append(numpy_helper.from_array(np.asarray(value), f"constant_{len(self._constants)}"))
-        return str(self._constants[-1].name)
-
-    def finished(self, outputs: Mapping[str, tuple[str, Any]]) -> bytes:
-        """`outputs` gives each one's node and shape."""
-        declare = helper.make_tensor_value_info
-        nodes = self._nodes
-        inputs = [
-            declare("ids", TensorProto.INT64, ["steps", "texts"]),
-            declare("lengths", TensorProto.INT32, ["texts"]),
-        ]
-        if any("tags" in node.input for node in nodes):
-            inputs.append(declare("tags", TensorProto.INT64, ["steps", "texts", "columns"]))
-        public = {node: name for name, (node, _) in outputs.items()}
-        for names in (names for node in nodes for names in (node.input, node.output)):
-            names[:] = [public.get(name, name) for name in names]
-        results = [declare(name, TensorProto.FLOAT, shape) for name, (_, shape) in outputs.items()]
-        opsets = [helper.make_opsetid("", _OPSET)]
-        if any(node.domain for node in nodes):
-            opsets.append(helper.make_opsetid(_RUNTIME_DOMAIN, 1))
-        graph = helper.make_graph(nodes, "lstmix", inputs, results, self._constants)
-        model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="lstmix")
-        checker.check_model(model)
-        return bytes(model.SerializeToString())
-
-
-def _embedded(op: _Graph, arrays: Arrays, int8: bool) -> tuple[str, float]:
+def _embedded(op: Graph, arrays: Arrays, int8: bool) -> tuple[str, float]:
     """[n_steps, n_texts, width], and the step of an int8 grid that spans every vector."""
     tag_tables = [arrays[f"extras.tags.{i}"] for i in range(sum("extras.tags" in name for name in arrays))]
     step = max(1e-12, *(float(abs(table).max()) for table in (arrays["table"], *tag_tables))) / 127
@@ -125,13 +75,13 @@ def _lstm_weights(config: NetworkConfig, arrays: Arrays, layer: int) -> list[np.
     return [stack.reshape(len(ways), 4, config.n_units, -1)[:, _GATES] for stack in stacks]
 
 
-def _lstm(op: _Graph, inputs: str, weights: list[np.ndarray]) -> str:
+def _lstm(op: Graph, inputs: str, weights: list[np.ndarray]) -> str:
     """States [n_steps, n_directions, n_texts, n_units]. The node's second output is each direction's last."""
     matrices, bias, options = _operands(weights)
     return op("LSTM", inputs, *matrices, bias, "lengths", **options)
 
 
-def _int8_lstm(op: _Graph, inputs: str, weights: list[np.ndarray], step: float) -> str:
+def _int8_lstm(op: Graph, inputs: str, weights: list[np.ndarray], step: float) -> str:
     """As `_lstm`, with two more units, for inputs that are at most 127 times `step` in size.
 
     The operator rounds inputs and states on a grid that spans the batch's extremes, which would make a
@@ -152,7 +102,7 @@ def _int8_lstm(op: _Graph, inputs: str, weights: list[np.ndarray], step: float) 
     values, scales = zip(*(quantized(m.transpose(0, 2, 1), 1, largest=63) for m in matrices), strict=True)
     scaling = [part for scale in scales for part in (scale[:, 0], np.zeros(scale[:, 0].shape, np.int8))]
     operands = [inputs, *values, bias, "lengths", "", "", "", *scaling]
-    return op("DynamicQuantizeLSTM", *operands, domain=_RUNTIME_DOMAIN, **options)
+    return op("DynamicQuantizeLSTM", *operands, domain=RUNTIME_DOMAIN, **options)
 
 
 def _operands(weights: list[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray, dict[str, Any]]:
@@ -163,12 +113,12 @@ def _operands(weights: list[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray, 
     return flat[:2], np.concatenate(flat[2:], 1)[..., 0], options
 
 
-def _side_by_side(op: _Graph, directions: str) -> str:
+def _side_by_side(op: Graph, directions: str) -> str:
     """[n_directions, n_texts, hidden_width] -> [n_texts, width]."""
     return op("Flatten", op("Transpose", directions, perm=[1, 0, 2]), axis=1)
 
 
-def _attention(op: _Graph, states: str, last: str, penalty: str, arrays: Arrays) -> str:
+def _attention(op: Graph, states: str, last: str, penalty: str, arrays: Arrays) -> str:
     """[n_steps, n_texts, 1]."""
     distances = op("Add", op("Gather", "tags", np.arange(N_DISTANCES), axis=2), np.int64(MAX_DISTANCE))
     positions = op("Reshape", op("Gather", arrays["attention.positions"], distances), np.array([0, 0, -1]))

@@ -1,0 +1,36 @@
+"""A whole model as one ONNX graph, from token ids to probabilities. See `docs/deployment.md`."""
+
+import numpy as np
+
+from lstmix.export.builder import Graph
+from lstmix.export.linear_graph import add_linear
+from lstmix.export.network_graph import add_network
+from lstmix.model.classifier import Model
+from lstmix.text.entities import MARKERS
+from lstmix.text.sequences import N_DISTANCES
+
+
+def build_graph(model: Model, *, int8: bool) -> bytes:
+    op = Graph()
+    scales = model.record.calibration
+    outputs = add_network(op, model.record.settings.network, model.network.arrays(), int8=int8)
+    network, shape = outputs["logits"]
+    logits = op("Mul", network, np.float32(scales.network))
+    if model.linear and scales.linear:
+        distances = _distances(op, model) if model.task.has_entities else []
+        linear = add_linear(op, model.linear, distances, int8=int8)
+        logits = op("Add", logits, op("Mul", linear, np.float32(scales.linear)))
+    probabilities = op("Softmax" if model.task.is_exclusive else "Sigmoid", logits)
+    return op.finished(outputs | {"probabilities": (probabilities, shape)})
+
+
+def _distances(op: Graph, model: Model) -> list[str]:
+    """Each token's distance from each entity, [n_steps, n_texts]. Markers spare the caller an input."""
+    if not model.record.settings.text.entity_markers:
+        return [op("Gather", "tags", np.int64(column), axis=2) for column in range(N_DISTANCES)]
+
+    def place(marker: str) -> str:
+        is_marker = op("Equal", "ids", np.int64(model.tokenizer.ids[marker]))
+        return op("ArgMax", op("Where", is_marker, np.float32(1), np.float32(0)), axis=0)
+
+    return [op("Sub", op.steps, op("Min", op("Max", op.steps, place(a)), place(b))) for a, b in MARKERS]

@@ -1,0 +1,186 @@
+"""The compiled code against NumPy and `tokenizers`, and on arrays that do not fit.
+
+`test_sanitizers.py` runs this file again, so it imports nothing heavy.
+"""
+
+import sys
+import unicodedata
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from lstmix.config.schema import TextConfig
+from lstmix.kernel import native
+from lstmix.linear.model import LinearModel
+from lstmix.linear.ngrams import PAIR_BASE, Ngrams
+from lstmix.runtime.engines import Compiled, Numpy, padded
+from lstmix.text.sequences import UNKNOWN_ID, Sequences
+from lstmix.text.words import WordTokenizer
+
+LENGTHS = st.lists(st.integers(1, 40), max_size=30)
+
+
+def floats(random, *shape):
+    return random.normal(size=shape).astype(np.float32)
+
+
+def random_texts(random, lengths, n_ids):
+    return Sequences.of([random.integers(n_ids, size=length).tolist() for length in lengths])
+
+
+@pytest.mark.parametrize("panel_width", native.panel_widths())
+@given(st.integers(0, 30), st.integers(1, 70), st.integers(1, 300))
+def test_the_product(panel_width, n_rows, depth, width):
+    random = np.random.default_rng(0)
+    inputs = floats(random, n_rows, depth)
+    weights = floats(random, width, depth), floats(random, width)
+    expected = Numpy().affine(*weights)(inputs)
+    np.testing.assert_allclose(Compiled(panel_width).affine(*weights)(inputs), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("panel_width", native.panel_widths())
+@given(LENGTHS, st.integers(1, 70), st.integers(1, 2), st.booleans(), st.sampled_from([1, 1e3]))
+def test_the_lstm_and_that_a_text_ignores_its_batch(panel_width, lengths, n_units, n_ways, is_pooled, size):
+    random = np.random.default_rng(0)
+    weights = np.stack([padded(floats(random, 4 * n_units, n_units)) / n_units for _ in range(n_ways)])
+    gates = size * floats(random, 9, n_ways * weights.shape[1])
+    texts = random_texts(random, lengths, len(gates))
+
+    def states(engine, texts):
+        return engine.recurrence(weights)(gates, texts.ids, texts.lengths, is_pooled=is_pooled)
+
+    engine = Compiled(panel_width)
+    together = states(engine, texts)
+    np.testing.assert_allclose(together, states(Numpy(), texts), atol=2e-5)
+    assert np.array_equal(together, np.concatenate([states(engine, text) for text in texts.chunks(1)]))
+
+
+@given(LENGTHS, st.integers(0, 80), st.integers(1, 20))
+def test_the_linear_model(lengths, n_pairs, n_labels):
+    random = np.random.default_rng(0)
+    pairs = np.unique(random.integers(2, 14, (n_pairs, 2)) @ [PAIR_BASE, 1])
+    ngrams = Ngrams(False, 1 + abs(floats(random, 12)), pairs, 1 + abs(floats(random, len(pairs))))
+    model = LinearModel(ngrams, floats(random, ngrams.n_features, n_labels), floats(random, n_labels))
+    texts = random_texts(random, lengths, 16)
+
+    expected = np.tile(model.bias, (len(texts), 1))
+    model._add_in_numpy(texts, expected)
+    np.testing.assert_allclose(model.logits(texts), expected, atol=1e-5)
+
+
+CORPUS = ["don't Stop stopping unstoppable café ёлка σοφός a_b 12 < > / & ; ' @ # br nbsp"] * 2
+PARTS = st.sampled_from(
+    [*CORPUS[0].split(), " ", "\n", "’", "<br />", "</P>", "<a x", "<b", "/>", "&nbsp;", "a@b.c", "\u0301"]
+)
+
+
+@pytest.fixture(scope="module", params=[(True, True), (True, False), (False, True)], ids=str)
+def tokenizer(request):
+    lowercase, pieces = request.param
+    return WordTokenizer.fit(CORPUS, TextConfig(lowercase=lowercase, pieces=pieces, max_tokens=20))
+
+
+@given(st.lists(st.lists(PARTS | st.text(st.characters(codec="utf-8"), max_size=1)).map("".join), max_size=5))
+@example([f"<a {'x' * n}{end}stop" for n in (199, 200, 201) for end in (">", "/>")])
+@example(["o" * n for n in (20, 21, 100, 101, 700)])
+def test_any_text_gets_the_ids_of_tokenizer_json(tokenizer, texts):
+    sequences, is_cut = tokenizer.encode(texts)
+    for text, ids, was_cut in zip(texts, sequences, is_cut, strict=True):
+        expected = tokenizer.backend.encode(text[:640]).ids or [UNKNOWN_ID]
+        assert ids.tolist() == expected[:20]
+        assert was_cut == (len(expected) > 20 or len(text) > 640)
+
+
+@pytest.mark.parametrize("lowercase", [True, False])
+def test_every_character_that_it_takes_is_read_as_the_backend_reads_it(lowercase):
+    characters = [chr(code) for code in range(0x2100) if unicodedata.category(chr(code)) != "Cn"]
+    texts = [f"a{each}b {each} {each}{each}'{each}" for each in characters]
+    tokenizer = WordTokenizer.fit(texts, TextConfig(lowercase=lowercase, min_count=1))
+    quick = tokenizer._compiled.encode([*texts, chr(sys.maxunicode), "\ud800"], 100, 100).sequences
+    taken = [(text, ids.tolist()) for text, ids in zip(texts, quick, strict=False) if len(ids)]
+
+    assert len(taken) > 750
+    assert quick.lengths[-2:].tolist() == [0, 0]
+    assert [text for text, ids in taken if ids != tokenizer.backend.encode(text).ids] == []
+
+
+def sound_calls():
+    random = np.random.default_rng(0)
+    texts = Sequences.of([[2, 3], [4]])
+    panels = floats(random, 2, 4, 5, 32)
+    rows = [texts.ids, texts.lengths]
+    pairs = [np.array([0, 0, 0, 1], np.int32), np.array([3], np.int32), floats(random, 1)]
+    return {
+        "affine": [floats(random, 3, 5), panels[0], floats(random, 128), floats(random, 3, 128)],
+        "lstm": [floats(random, 5, 256), *rows, panels, True, floats(random, 2, 10)],
+        "add_ngrams": [*rows, 16, floats(random, 5), *pairs, floats(random, 11, 3), floats(random, 2, 3)],
+    }
+
+
+@pytest.mark.parametrize("name", sound_calls())
+def test_an_array_of_another_size_type_or_layout_is_refused(name):
+    function = getattr(native, name)
+    arguments = sound_calls()[name]
+    function(*arguments)
+    for place, array in enumerate(arguments):
+        if not isinstance(array, np.ndarray):
+            continue
+        wrong = [
+            array.astype(np.float64),
+            array[None],
+            np.repeat(array, 2, -1)[..., ::2] if array.size > 1 else None,
+        ]
+        if (name, place) != ("add_ngrams", 4):  # Fewer starts only mean fewer words that begin a pair.
+            wrong += [np.delete(array, 0, axis) for axis in range(array.ndim)]
+        for each in wrong:
+            with pytest.raises((ValueError, TypeError), match=r"\w"):
+                function(*arguments[:place], each, *arguments[place + 1 :])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"ids": [2, 3, 5]},
+        {"ids": [-1, 3, 4]},
+        {"lengths": [3, 0]},
+        {"lengths": [4, -1]},
+        {"lengths": [2**62] * 2},
+    ],
+)
+def test_ids_and_lengths_out_of_range_are_refused(change):
+    gates, *_, panels, is_pooled, out = sound_calls()["lstm"]
+    texts = Sequences.of([[2, 3], [4]])
+    texts = replace(
+        texts, **{key: np.array(value, getattr(texts, key).dtype) for key, value in change.items()}
+    )
+    with pytest.raises(ValueError, match="out of range"):
+        native.lstm(gates, texts.ids, texts.lengths, panels, is_pooled, out)
+
+
+@pytest.mark.parametrize("starts", [[0, 0, -5, 1], [0, 0, 0, 2**30], [0, 0, 1, 0]])
+def test_starts_that_lead_outside_the_pairs_find_none(starts):
+    def logits(starts):
+        arguments = sound_calls()["add_ngrams"]
+        arguments[4] = np.array(starts, np.int32)
+        native.add_ngrams(*arguments)
+        return arguments[-1]
+
+    assert np.array_equal(logits(starts), logits([0]))
+    assert not np.array_equal(logits([0, 0, 0, 1]), logits([0]))
+
+
+def test_the_tokenizer_refuses_what_is_not_its_own():
+    numbers = np.zeros(1, np.int32)
+    vocabulary = native.vocabulary(("",), numbers, numbers, 0)
+    for error, call in [
+        (ValueError, lambda: native.vocabulary(("a", "b"), numbers, numbers, 0)),
+        (TypeError, lambda: native.vocabulary((1,), numbers, numbers, 0)),
+        (ValueError, lambda: native.encode(None, ("a",), 1, 1)),
+        (TypeError, lambda: native.encode(vocabulary, (b"a",), 1, 1)),
+        (ValueError, lambda: native.encode(vocabulary, ("a",), 1, 0)),
+    ]:
+        with pytest.raises(error):
+            call()

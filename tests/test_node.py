@@ -1,0 +1,40 @@
+import copy
+import json
+from pathlib import Path
+
+import pytest
+
+from lstmix import load
+from tests.programs import needs, output_of
+from tests.toy import multi_label_rows, toy_rows
+
+SCRIPT = Path(__file__).parents[1] / "examples/node/predict.js"
+ODD_TEXTS = ["", "the", "Soups, GOALS & ｇａｒｌｉｃ<br />很好 😀", "write to a@example.com", "soup " * 1_200]
+
+pytestmark = needs("node")
+
+
+def assert_same_answers(model, texts, folder, *, int8):
+    model.export(folder, int8=int8)
+    answers = list(map(json.loads, output_of("node", SCRIPT, folder, *texts).splitlines()))
+    for answer, prediction in zip(answers, load(folder).classify(texts), strict=True):
+        labels, scores = answer.values()
+        assert labels == prediction.answer[0]
+        assert scores == pytest.approx(prediction.answer[1], abs=2e-3 if int8 else 1e-5)
+    return answers
+
+
+@pytest.mark.parametrize("int8", [False, True])
+def test_a_model_of_word_pieces_gives_pythons_answers(int8, tmp_path):
+    model = load(Path(__file__).parent / "model/format_2/single-label")
+    assert_same_answers(model, ODD_TEXTS + toy_rows(20)[0], tmp_path, int8=int8)
+
+
+def test_several_labels_follow_their_thresholds(multi_label_classifier, tmp_path):
+    assert_same_answers(multi_label_classifier, ODD_TEXTS + multi_label_rows(30)[0], tmp_path, int8=False)
+
+
+def test_a_calibrated_model_leaves_the_same_texts_to_a_person(classifier, tmp_path):
+    model = copy.deepcopy(classifier).calibrate(*toy_rows(200, seed=8), precision=0.9)
+    answers = assert_same_answers(model, ODD_TEXTS + toy_rows(30)[0], tmp_path, int8=False)
+    assert {answer["label"] for answer in answers} == {None, "food", "sport"}

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -58,23 +59,31 @@ def train_svm(task: Task, seed: int, _: Path) -> Trained:
     return Trained(lambda texts: (model.predict(texts), None), len(pickle.dumps(model)))
 
 
-def train_fasttext(task: Task, seed: int, folder: Path) -> Trained:
+def spaced(text: str) -> str:
+    """fastText splits only at spaces, and keeps case."""
+    return " ".join(re.findall(r"\w+|[^\w\s]", text.lower()))
+
+
+def fit_fasttext(texts: list[str], labels: list[Any], out: Path, *, epochs: int, seed: int) -> Any:
+    """Its labels are numbers, in the order of `np.unique`."""
     import fasttext
 
-    def spaced(text: str) -> str:
-        return " ".join(re.findall(r"\w+|[^\w\s]", text.lower()))
-
-    names, ids = np.unique(task.labels, return_inverse=True)
-    data, out = folder / "rows.txt", folder / "model.bin"
-    data.write_text(
-        "".join(f"__label__{i} {spaced(text)}\n" for i, text in zip(ids, task.texts, strict=True))
-    )
-    # Its default of five epochs learns nothing from a few hundred rows.
-    epochs = max(25, 200_000 // len(ids))
+    ids = np.unique(labels, return_inverse=True)[1]
+    data = out.with_suffix(".txt")
+    data.write_text("".join(f"__label__{i} {spaced(text)}\n" for i, text in zip(ids, texts, strict=True)))
     # With fewer than ten threads it leaves some of its weights unset, and can meet a NaN there.
     options = {"lr": 0.5, "wordNgrams": 2, "dim": 50, "bucket": 500_000, "thread": 10, "verbose": 0}
     model = fasttext.train_supervised(str(data), epoch=epochs, seed=seed, **options)
     model.save_model(str(out))
+    return model
+
+
+def train_fasttext(task: Task, seed: int, folder: Path) -> Trained:
+    out = folder / "model.bin"
+    names = np.unique(task.labels)
+    # Its default of five epochs learns nothing from a few hundred rows.
+    epochs = max(25, 200_000 // len(task.texts))
+    model = fit_fasttext(task.texts, task.labels, out, epochs=epochs, seed=seed)
 
     def predict(texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         labels, scores = model.predict([spaced(text) for text in texts])

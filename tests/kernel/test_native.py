@@ -21,6 +21,7 @@ from lstmix.text.sequences import UNKNOWN_ID, Sequences
 from lstmix.text.words import WordTokenizer
 
 LENGTHS = st.lists(st.integers(1, 40), max_size=30)
+ENGINES = [Compiled(width, is_rounded) for width in native.panel_widths() for is_rounded in (False, True)]
 
 
 def floats(random, *shape):
@@ -41,9 +42,9 @@ def test_the_product(panel_width, n_rows, depth, width):
     np.testing.assert_allclose(Compiled(panel_width).affine(*weights)(inputs), expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("panel_width", native.panel_widths())
+@pytest.mark.parametrize("engine", ENGINES, ids=str)
 @given(LENGTHS, st.integers(1, 70), st.integers(1, 2), st.booleans(), st.sampled_from([1, 1e3]))
-def test_the_lstm_and_that_a_text_ignores_its_batch(panel_width, lengths, n_units, n_ways, is_pooled, size):
+def test_the_lstm_and_that_a_text_ignores_its_batch(engine, lengths, n_units, n_ways, is_pooled, size):
     random = np.random.default_rng(0)
     weights = np.stack([padded(floats(random, 4 * n_units, n_units)) / n_units for _ in range(n_ways)])
     gates = size * floats(random, 9, n_ways * weights.shape[1])
@@ -52,10 +53,19 @@ def test_the_lstm_and_that_a_text_ignores_its_batch(panel_width, lengths, n_unit
     def states(engine, texts):
         return engine.recurrence(weights)(gates, texts.ids, texts.lengths, is_pooled=is_pooled)
 
-    engine = Compiled(panel_width)
     together = states(engine, texts)
-    np.testing.assert_allclose(together, states(Numpy(), texts), atol=2e-5)
+    np.testing.assert_allclose(together, states(Numpy(), texts), atol=2e-4 if engine.is_rounded else 2e-5)
     assert np.array_equal(together, np.concatenate([states(engine, text) for text in texts.chunks(1)]))
+
+
+@pytest.mark.parametrize("engine", ENGINES, ids=str)
+def test_the_largest_sums_do_not_overflow(engine):
+    weights = np.full((1, 4 * 256, 256), 0.01, np.float32)
+    gates = np.full((1, 4 * 256), 30, np.float32)
+    gates[:, -256:] = 9
+    inputs = gates, np.zeros(20, np.int32), np.array([20])
+    states = engine.recurrence(weights)(*inputs, is_pooled=False)
+    assert states[-1].min() > 0.999
 
 
 @given(LENGTHS, st.integers(0, 80), st.integers(1, 20))
@@ -111,18 +121,20 @@ def sound_calls():
     random = np.random.default_rng(0)
     texts = Sequences.of([[2, 3], [4]])
     panels = floats(random, 2, 4, 5, 32)
+    integers = [panels.view(np.int32), floats(random, 256)]
     rows = [texts.ids, texts.lengths]
     pairs = [np.array([0, 0, 0, 1], np.int32), np.array([3], np.int32), floats(random, 1)]
     return {
         "affine": [floats(random, 3, 5), panels[0], floats(random, 128), floats(random, 3, 128)],
-        "lstm": [floats(random, 5, 256), *rows, panels, True, floats(random, 2, 10)],
+        "lstm": [floats(random, 5, 256), *rows, panels, None, True, floats(random, 2, 10)],
+        "lstm in integers": [floats(random, 5, 256), *rows, *integers, True, floats(random, 2, 20)],
         "add_ngrams": [*rows, 16, floats(random, 5), *pairs, floats(random, 11, 3), floats(random, 2, 3)],
     }
 
 
 @pytest.mark.parametrize("name", sound_calls())
 def test_an_array_of_another_size_type_or_layout_is_refused(name):
-    function = getattr(native, name)
+    function = getattr(native, name.split()[0])
     arguments = sound_calls()[name]
     function(*arguments)
     for place, array in enumerate(arguments):
@@ -151,13 +163,13 @@ def test_an_array_of_another_size_type_or_layout_is_refused(name):
     ],
 )
 def test_ids_and_lengths_out_of_range_are_refused(change):
-    gates, *_, panels, is_pooled, out = sound_calls()["lstm"]
+    gates, _, _, *others = sound_calls()["lstm"]
     texts = Sequences.of([[2, 3], [4]])
     texts = replace(
         texts, **{key: np.array(value, getattr(texts, key).dtype) for key, value in change.items()}
     )
     with pytest.raises(ValueError, match="out of range"):
-        native.lstm(gates, texts.ids, texts.lengths, panels, is_pooled, out)
+        native.lstm(gates, texts.ids, texts.lengths, *others)
 
 
 @pytest.mark.parametrize("starts", [[0, 0, -5, 1], [0, 0, 0, 2**30], [0, 0, 1, 0]])

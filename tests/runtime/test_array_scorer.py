@@ -14,12 +14,13 @@ from lstmix.kernel import native
 from lstmix.nn.network import Network
 from lstmix.runtime import array_scorer, word_gates
 from lstmix.runtime.array_scorer import ArrayScorer, check_shapes
-from lstmix.runtime.engines import Compiled, Numpy
+from lstmix.runtime.engines import Compiled, Numpy, fastest_engine
 from lstmix.text.sequences import Sequences
 
 N_WORDS = 500
 WIDTH = 7
 N_LABELS = 3
+ENGINES = [Numpy(), *map(Compiled, native.panel_widths()), fastest_engine(may_round=True)]
 CONFIGS = st.builds(
     NetworkConfig,
     pooling=st.sampled_from(["max", "attention"]),
@@ -46,32 +47,32 @@ def random_texts(lengths, n_tags=()):
     return replace(texts, tags=np.stack([random.integers(*each, len(texts.ids)) for each in ranges], 1))
 
 
-@pytest.mark.parametrize(
-    "engine", [Numpy(), *map(Compiled, native.panel_widths())], ids=lambda e: str(vars(e))
-)
+@pytest.mark.parametrize("engine", ENGINES, ids=lambda e: str(vars(e)))
 @given(CONFIGS, st.lists(st.integers(1, 20), max_size=15), st.sampled_from([[], [4, 2]]))
 def test_logits_and_traces_equal_pytorchs(engine, config, lengths, n_tags):
     network = random_network(config, n_tags)
     check_shapes(config, network.arrays(), (N_WORDS, WIDTH), n_tags, N_LABELS)
     scorer = ArrayScorer(config, network.arrays(), engine)
+    tolerance = 1e-3 if getattr(engine, "is_rounded", False) else 2e-5
     texts = random_texts(lengths, n_tags)
-    np.testing.assert_allclose(scorer.score(texts), network.score(texts), atol=2e-5)
+    np.testing.assert_allclose(scorer.score(texts), network.score(texts), atol=tolerance)
     text = random_texts([9], n_tags)
     for ours, theirs in zip(scorer.trace(text), network.trace(text), strict=True):
-        np.testing.assert_allclose(ours, theirs, atol=2e-5)
+        np.testing.assert_allclose(ours, theirs, atol=tolerance)
 
 
 @pytest.mark.parametrize("pooling", ["max", "attention"])
 def test_threads_batches_and_limits_on_memory_change_no_bit(pooling, monkeypatch):
     config = NetworkConfig(pooling=pooling)
+    engine = fastest_engine(may_round=True)
     arrays = random_network(config).arrays()
     texts = random_texts(range(1, 60))
-    expected = ArrayScorer(config, arrays).score(texts)
+    expected = ArrayScorer(config, arrays, engine).score(texts)
 
     with ThreadPoolExecutor(4) as pool:
-        alone = list(pool.map(ArrayScorer(config, arrays).score, texts.chunks(1)))
+        alone = list(pool.map(ArrayScorer(config, arrays, engine).score, texts.chunks(1)))
     assert np.array_equal(np.concatenate(alone), expected)
 
     monkeypatch.setattr(word_gates, "_MAX_KEPT_BYTES", 0)
     monkeypatch.setattr(array_scorer, "_MAX_NUMBERS", 10_000)
-    assert np.array_equal(ArrayScorer(config, arrays).score(texts), expected)
+    assert np.array_equal(ArrayScorer(config, arrays, engine).score(texts), expected)

@@ -78,5 +78,5 @@ def test_the_ascii_shortcut_gives_the_ids_of_tokenizer_json(split, lowercase, pa
 
 
 def test_a_saved_tokenizer_keeps_its_own_rules():
-    saved = WordTokenizer.fit(["a-b a-b"], TextConfig(split="whitespace")).backend
+    saved = WordTokenizer.fit(["a-b a-b"], TextConfig(split="whitespace")).to_json()
     assert WordTokenizer(saved, TextConfig()).split("a-b") == ["a-b"]

@@ -31,12 +31,12 @@ def classify(
     check_range("min_confidence", min_confidence or 0, 0, 1)
     scored = model.score(texts)
     predictions = model.predictions(scored.probabilities, top_k or 0, min_confidence or 0)
-    for text, is_cut, prediction in zip(texts, scored.is_cut.tolist(), predictions, strict=True):
-        if not text.strip():
-            prediction.warnings.append("The text is blank, so the prediction means nothing.")
-        if is_cut:
-            prediction.warnings.extend(model.cut_warnings(1))
-    return predictions, _warnings(model, texts, scored)
+    warnings = _warnings(model, texts, scored)
+    for row in range(len(texts)) if warnings else ():
+        if not texts[row].strip():
+            predictions[row].warnings.append("The text is blank, so the prediction means nothing.")
+        predictions[row].warnings.extend(model.cut_warnings(int(scored.is_cut[row])))
+    return predictions, warnings
 
 
 def probabilities_of(model: Classifier, texts: Sequence[str]) -> tuple[Floats, list[str]]:

@@ -130,7 +130,7 @@ def _start(inputs: TrainingData, config: Config, origin: Origin, device: str, mo
 def _run(start: Start, asked: Config, **options: Any) -> Model:
     model = pipeline.train(start.data, start.dev, start.config, ready=start.ready, asked=asked, **options)
     if not needs_torch(model.record, options["device"]):  # As it will be once it is saved and loaded.
-        model = replace(model, network=ArrayScorer(model.record.settings.network, model.network.arrays()))
+        model = replace(model, network=ArrayScorer.of(model.record.settings, model.network.arrays()))
     return replace(model, record=start.finish(model))
 
 

@@ -42,7 +42,9 @@ def joined_text(cells: Iterable[object]) -> str:
 
 def as_texts(values: Any, name: str = "texts", task: TaskName | None = None) -> list[str]:
     """One string for each value, or each row of a data frame. `name` is what errors call the argument."""
-    if columns := _frame_columns(values, name):
+    if type(values) is list and set(map(type, values)) <= {str}:  # The usual case, and much the quickest.
+        texts = values.copy()
+    elif columns := _frame_columns(values, name):
         texts = _each(joined_text, zip(*columns.values(), strict=True), name)
     else:
         texts = _each(to_text, _items(values, name), name)

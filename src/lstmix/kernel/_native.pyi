@@ -13,11 +13,15 @@ def lstm(
     rows: np.ndarray,
     lengths: np.ndarray,
     panels: np.ndarray,
+    scales: np.ndarray | None,
     is_pooled: bool,
     out: np.ndarray,
     /,
 ) -> None:
-    """See `Recurrence` in `runtime/engines.py`. `panels` is [n_directions, n_panels, n_units, width]."""
+    """See `Recurrence` in `runtime/engines.py`. `panels` is [n_directions, n_panels, depth, width].
+
+    With `scales` [n_directions * n_gates], it is int32: see `Matrix` in `kernel.h`.
+    """
 
 def add_ngrams(
     ids: np.ndarray,

@@ -15,11 +15,16 @@ typedef struct {
 
 /* ---- network.c ---- */
 
-/* A matrix [depth, width] is stored as panels [depth, PANEL_VECTORS * lanes], one after another. */
+/* A matrix [depth, width] is stored as panels [depth, PANEL_VECTORS * lanes], one after another.
+
+   With `scales` [width] it is in integers. Each number is then a pair of int16, from two neighbouring rows, and
+   an input is a pair of states times STATE_STEPS. A column's sum is multiplied by its scale. */
+#define STATE_STEPS 16384
 #define PANEL_VECTORS 8
 
 typedef struct {
     const float *panels;
+    const float *scales;
     size_t depth;
     size_t width;
 } Matrix;
@@ -30,6 +35,7 @@ typedef struct {
     const float *gates;
     size_t gates_stride;
     Matrix weights;
+    size_t n_units;
     bool is_backward;
     bool is_pooled; /* A row of `out` for each text, with its maxima. Otherwise one for each token. */
     float *out;

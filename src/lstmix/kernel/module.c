@@ -106,7 +106,7 @@ static PyObject *affine(PyObject *Py_UNUSED(module), PyObject *arguments) {
     Array bias = open_array(&call, objects[2], FLOAT32, 1, 0);
     Array out = open_array(&call, objects[3], FLOAT32, 2, PyBUF_WRITABLE);
     const Routines *routines = routines_of(&call, panels.shape[2]);
-    Matrix weights = {panels.data, panels.shape[1], panels.shape[0] * panels.shape[2]};
+    Matrix weights = {panels.data, NULL, panels.shape[1], panels.shape[0] * panels.shape[2]};
     require(&call, weights.depth > 0 && inputs.shape[1] == weights.depth, "the inputs do not fit the weights");
     require(&call, bias.shape[0] == weights.width, "the bias does not fit the weights");
     if (require(&call, out.shape[0] == inputs.shape[0] && out.shape[1] == weights.width, "out has the wrong shape")) {
@@ -118,24 +118,29 @@ static PyObject *affine(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 static PyObject *lstm(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *objects[5];
+    PyObject *objects[6];
     int is_pooled;
     if (!PyArg_ParseTuple(
-            arguments, "OOOOpO", &objects[0], &objects[1], &objects[2], &objects[3], &is_pooled, &objects[4]))
+            arguments, "OOOOOpO", &objects[0], &objects[1], &objects[2], &objects[3], &objects[4], &is_pooled,
+            &objects[5]))
         return NULL;
+    bool is_integer = objects[4] != Py_None;
     Call call = {.count = 0};
     size_t n_tokens;
     Array gates = open_array(&call, objects[0], FLOAT32, 2, 0);
     Texts texts = open_texts(&call, objects[1], objects[2], gates.shape[0], &n_tokens);
-    Array panels = open_array(&call, objects[3], FLOAT32, 4, 0);
-    Array out = open_array(&call, objects[4], FLOAT32, 2, PyBUF_WRITABLE);
+    Array panels = open_array(&call, objects[3], is_integer ? INT32 : FLOAT32, 4, 0);
+    Array scales = is_integer ? open_array(&call, objects[4], FLOAT32, 1, 0) : (Array){0};
+    Array out = open_array(&call, objects[5], FLOAT32, 2, PyBUF_WRITABLE);
     const Routines *routines = routines_of(&call, panels.shape[3]);
     size_t n_directions = panels.shape[0];
-    size_t n_units = panels.shape[2];
+    size_t depth = panels.shape[2];
+    size_t n_units = is_integer ? 2 * depth : depth;
     size_t n_gates = panels.shape[1] * panels.shape[3];
     require(&call, n_directions == 1 || n_directions == 2, "there must be one direction or two");
     require(&call, n_units > 0 && 4 * n_units <= n_gates && n_gates % 64 == 0, "the gates do not fit the units");
     require(&call, gates.shape[1] == n_directions * n_gates, "the gates do not fit the weights");
+    require(&call, !is_integer || scales.shape[0] == gates.shape[1], "the scales do not fit the weights");
     require(&call, out.shape[0] == (is_pooled ? texts.n_texts : n_tokens), "out has the wrong number of rows");
     bool had_memory = true;
     if (require(&call, out.shape[1] == n_directions * n_units, "out has the wrong width") && n_tokens) {
@@ -145,7 +150,11 @@ static PyObject *lstm(PyObject *Py_UNUSED(module), PyObject *arguments) {
                 .texts = texts,
                 .gates = (float *)gates.data + way * n_gates,
                 .gates_stride = gates.shape[1],
-                .weights = {(float *)panels.data + way * n_gates * n_units, n_units, n_gates},
+                .weights.panels = (float *)panels.data + way * n_gates * depth,
+                .weights.scales = is_integer ? (float *)scales.data + way * n_gates : NULL,
+                .weights.depth = depth,
+                .weights.width = n_gates,
+                .n_units = n_units,
                 .is_backward = way,
                 .is_pooled = is_pooled,
                 .out = (float *)out.data + way * n_units,

@@ -8,6 +8,20 @@
 /* Texts that advance together, so that a panel of weights is fetched once for them all. */
 #define N_SLOTS 12
 #define CACHE_LINE 64
+/* Adding this to a small float leaves the nearest whole number in its lowest bits. */
+#define ROUNDER 0x1.8p23f
+
+/* The parts of a slot's memory. Each has room for a float for every unit. */
+enum { MAXIMA, STATE, CELL, ROUNDED_STATE, N_PARTS };
+
+/* Otherwise GCC loads a weight anew for each row that it multiplies. */
+#ifdef __x86_64__
+#define KEEP_IN_REGISTER(vector) __asm__("" : "+v"(vector))
+#else
+#define KEEP_IN_REGISTER(vector) (void)(vector)
+#endif
+
+typedef uint32_t Pair __attribute__((may_alias));
 
 /* A text on its way through the LSTM. `token` is the next to be read. */
 typedef struct {
@@ -35,20 +49,22 @@ typedef struct {
 #define TILE_ROWS 1
 #define LARGER _mm256_max_ps
 #define SMALLER _mm256_min_ps
+#define ADD_PRODUCTS(sum, a, b) ((sum) + (Bits)_mm256_madd_epi16((__m256i)(a), (__m256i)(b)))
 #include "vectorized.h"
 
 #define NAMED(name) name##_avx512
-#define TARGET __attribute__((target("avx512f")))
+#define TARGET __attribute__((target("avx512f,avx512vnni")))
 #define LANES 16
 #define TILE_ROWS 3
 #define LARGER _mm512_max_ps
 #define SMALLER _mm512_min_ps
+#define ADD_PRODUCTS(sum, a, b) ((Bits)_mm512_dpwssd_epi32((__m512i)(sum), (__m512i)(a), (__m512i)(b)))
 #include "vectorized.h"
 #endif
 
 const Routines *routines_for(int lanes) {
 #ifdef __x86_64__
-    if (lanes == 16 && __builtin_cpu_supports("avx512f")) return &routines_avx512;
+    if (lanes == 16 && __builtin_cpu_supports("avx512vnni")) return &routines_avx512;
     if (lanes == 8 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return &routines_avx2;
 #endif
     return lanes == 4 ? &routines_baseline : NULL;

@@ -1,6 +1,5 @@
 """From texts to the probabilities of their labels. Nothing here needs torch."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -136,7 +135,7 @@ class Model(Classifier):
     def _score(self, texts: Sequence[str]) -> Scored:
         sequences, is_cut = self.tokenizer.encode(texts)
         logits = self.logits(sequences)
-        if not math.isfinite(logits.sum()):
+        if np.count_nonzero(np.isfinite(logits)) < logits.size:
             raise LstmixError("The model is damaged: its scores are not numbers. Copy or train it again.")
         return Scored(self.task.probabilities(logits), is_cut)
 

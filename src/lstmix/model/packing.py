@@ -41,4 +41,6 @@ def _split(matrix: Floats) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _joined(whole: np.ndarray, exponents: np.ndarray) -> Floats:
-    return np.asarray(whole * np.exp2(exponents, dtype=np.float32), np.float32)
+    matrix = whole.astype(np.float32)
+    matrix *= np.exp2(exponents, dtype=np.float32)
+    return matrix

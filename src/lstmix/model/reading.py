@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
-import tokenizers
 from pydantic import ValidationError
 
 from lstmix.core.arrays import Arrays, Floats
@@ -89,9 +88,11 @@ class _Files:
 
     def _tokenizer(self, record: Record) -> Tokenizer:
         with self._blaming(TOKENIZER):
-            backend = tokenizers.Tokenizer.from_buffer(self._required(TOKENIZER))
+            saved = self._required(TOKENIZER).decode()
             kind = TASKS[record.task].tokenizer_class
-            tokenizer = kind(backend, record.settings.text, spells=bool(record.contextual))
+            tokenizer = kind(saved, record.settings.text, spells=bool(record.contextual))
+            if TOKENIZER not in self.checksums:
+                tokenizer.backend.get_vocab_size()  # Opening it is then the only check on the file.
         tokenizer.tags = {str(name): tags for name, tags in record.tags.items()}
         return tokenizer
 
@@ -128,7 +129,7 @@ class _Files:
             n_tags = [len(tags) for tags in tokenizer.tags.values()]
             check_shapes(settings.network, weights, table, n_tags, len(record.labels))
             floats = {name: np.asarray(array, np.float32) for name, array in weights.items()}
-            return ArrayScorer(settings.network, floats)
+            return ArrayScorer.of(settings, floats)
 
     def _initial_vectors(self) -> Floats | None:
         with self._blaming(INITIAL_VECTORS):

@@ -1,10 +1,11 @@
 """A saved network, run from its arrays. It is the function that `nn/network.py` defines, without PyTorch."""
 
-from typing import NamedTuple
+from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from lstmix.config.schema import NetworkConfig
+from lstmix.config.schema import Config, NetworkConfig
 from lstmix.core.arrays import Arrays, Floats
 from lstmix.runtime.engines import Affine, Engine, Recurrence, fastest_engine, padded
 from lstmix.runtime.word_gates import WordGates
@@ -25,8 +26,8 @@ class _Layer(NamedTuple):
 class ArrayScorer:
     """Several threads may call at once. `check_shapes` says whether arrays are fit for it."""
 
-    def __init__(self, config: NetworkConfig, arrays: Arrays, engine: Engine | None = None) -> None:
-        engine = engine or fastest_engine()
+    def __init__(self, config: NetworkConfig, arrays: Arrays, engine: Engine) -> None:
+        self._engine = engine
         self._config = config
         self._arrays = arrays
         self._layers = [_layer(config, arrays, index, engine) for index in range(config.n_layers)]
@@ -36,8 +37,13 @@ class ArrayScorer:
         self._words = None if self._tag_tables else WordGates(arrays["table"], first.product, first.n_gates)
         self._attention = _Attention(arrays, engine) if config.pooling == "attention" else None
 
+    @classmethod
+    def of(cls, settings: Config, arrays: Arrays) -> Self:
+        """A model of word pieces has rounded tables already. One of whole words keeps every digit."""
+        return cls(settings.network, arrays, fastest_engine(may_round=bool(settings.text.pieces)))
+
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self), (self._config, self._arrays)
+        return type(self), (self._config, self._arrays, self._engine)
 
     def score(self, texts: Sequences) -> Floats:
         max_tokens = _MAX_NUMBERS // self._layers[0].n_gates
@@ -61,7 +67,7 @@ class ArrayScorer:
 
     def _states(self, texts: Sequences, *, is_pooled: bool) -> Floats:
         gates, rows = self._first_gates(texts)
-        for layer, following in zip(self._layers, self._layers[1:], strict=False):
+        for layer, following in pairwise(self._layers):
             gates = following.product(layer.recurrence(gates, rows, texts.lengths, is_pooled=False))
             rows = np.arange(len(gates), dtype=np.int32)
         return self._layers[-1].recurrence(gates, rows, texts.lengths, is_pooled=is_pooled)

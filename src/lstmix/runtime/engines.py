@@ -12,6 +12,8 @@ from lstmix.core.arrays import Floats, Ints
 from lstmix.kernel import IS_COMPILED, native
 
 _CACHE_LINE = 64
+_NARROWEST_PANEL = 32
+_STATE_STEPS = 2**14  # As in `kernel.h`.
 
 
 class Affine(Protocol):
@@ -36,8 +38,12 @@ class Engine(Protocol):
         """`weights` is [n_directions, n_gates, n_units]. Each of the four gates is padded: see `padded`."""
 
 
-def fastest_engine() -> Engine:
-    return Compiled(native.panel_widths()[0]) if IS_COMPILED else Numpy()
+def fastest_engine(*, may_round: bool = False) -> Engine:
+    if not IS_COMPILED:
+        return Numpy()
+    width = native.panel_widths()[0]
+    # Only x86's wide instruction sets multiply pairs of integers faster than floats.
+    return Compiled(width, is_rounded=may_round and width > _NARROWEST_PANEL)
 
 
 def padded(gates: Floats) -> Floats:
@@ -48,9 +54,13 @@ def padded(gates: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Compiled:
-    """`panel_width` chooses the instruction set."""
+    """`panel_width` chooses the instruction set.
+
+    If `is_rounded`, the recurrent product is in 16-bit integers. Its weights then fit the nearest cache.
+    """
 
     panel_width: int
+    is_rounded: bool = False
 
     def affine(self, weight: Floats, bias: Floats) -> Affine:
         n_more = -len(bias) % self.panel_width
@@ -65,22 +75,32 @@ class Compiled:
         return apply
 
     def recurrence(self, weights: Floats) -> Recurrence:
-        panels = self._panels(weights)
+        is_paired = self.is_rounded and weights.shape[2] % 2 == 0
+        numbers, scales = _in_pairs(weights) if is_paired else (weights, None)
+        panels = self._panels(numbers)
         width = len(weights) * weights.shape[2]
 
         def apply(gates: Floats, rows: np.ndarray, lengths: Ints, *, is_pooled: bool) -> Floats:
             out = np.empty((len(lengths if is_pooled else rows), width), np.float32)
-            native.lstm(gates, rows, lengths, panels, is_pooled, out)
+            native.lstm(gates, rows, lengths, panels, scales, is_pooled, out)
             return out
 
         return apply
 
-    def _panels(self, weight: Floats) -> Floats:
+    def _panels(self, weight: np.ndarray) -> np.ndarray:
         """[..., width, depth] -> [..., n_panels, depth, panel_width]."""
         panels = weight.reshape(*weight.shape[:-2], -1, self.panel_width, weight.shape[-1]).swapaxes(-1, -2)
-        result = aligned_empty(panels.shape)
+        result = aligned_empty(panels.shape).view(weight.dtype)
         result[:] = panels
         return result
+
+
+def _in_pairs(weights: Floats) -> tuple[np.ndarray, Floats]:
+    """Pairs of int16, and each gate's scale. They are as large as can be, if no sum is to overflow an int32."""
+    largest_sum = 2**31 / _STATE_STEPS - weights.shape[2]
+    steps = np.maximum(abs(weights).max(2) / (2**15 - 1), abs(weights).sum(2) / largest_sum).clip(1e-20)
+    whole = np.ascontiguousarray((weights / steps[..., None]).round(), np.int16)
+    return whole.view(np.int32), (steps / _STATE_STEPS).ravel()
 
 
 def aligned_empty(shape: tuple[int, ...]) -> Floats:

@@ -29,7 +29,7 @@ class WordGates:
             words, places = np.unique(ids, return_inverse=True)
             return self._product(self._table[words]), places.astype(np.int32)
         rows = self._row_of.take(ids)
-        if rows.min(initial=0) < 0:
+        if len(rows) and rows[rows.argmin()] < 0:  # For one text, `min` takes several times as long.
             self._add(ids[rows < 0])
             rows = self._row_of.take(ids)
         return self._gates, rows

@@ -18,6 +18,8 @@ from lstmix.data.predictions import SCORE_DECIMALS, Prediction, Score
 from lstmix.text.tokenizer import Tokenizer
 from lstmix.text.words import WordTokenizer
 
+_SCORE_STEPS: int = 10**SCORE_DECIMALS
+
 Metric = Literal["accuracy", "micro_f1", "official_f1"]
 METRIC_NAMES = {
     "accuracy": "Accuracy",
@@ -73,24 +75,28 @@ class Task(ABC):
         self, probabilities: Floats, top_k: int = 0, min_confidence: float | np.ndarray = 0.0
     ) -> list[Prediction]:
         """`min_confidence`, one or [n_texts], applies to a score as it is written, after rounding."""
-        scores = probabilities.astype(float).round(SCORE_DECIMALS)
-        tops = np.argsort(-probabilities, axis=1, kind="stable")[:, :top_k] if top_k else scores[:, :0]
-        floors = np.full(len(scores), min_confidence)
+        n_texts = len(probabilities)
+        tops = np.argsort(-probabilities, kind="stable")[:, :top_k].tolist() if top_k else [()] * n_texts
+        is_each = isinstance(min_confidence, np.ndarray)
+        floors = np.asarray(min_confidence).tolist() if is_each else [min_confidence] * n_texts
         labels = self.labels
-        score = scores.item
+        is_exclusive = self.is_exclusive
+
+        def score(row: int, column: int) -> float:
+            return round(probabilities.item(row, column) * _SCORE_STEPS) / _SCORE_STEPS
+
         predictions = []
-        rows = zip(self.guesses(probabilities), tops.tolist(), floors.tolist(), strict=True)
-        for row, (guess, top, floor) in enumerate(rows):
+        for row, guess in enumerate(self.guesses(probabilities)):
             guessed = [labels[column] for column in guess]
-            guessed_scores = [score(row, column) for column in guess]
-            given_scores = [each for each in guessed_scores if each >= floor]
+            scores = [score(row, column) for column in guess]
+            given = [each for each in scores if each >= floors[row]]
             prediction = Prediction(
-                labels=guessed[: len(given_scores)],
-                scores=given_scores,
-                score=guessed_scores[0] if self.is_exclusive else float(scores[row].max()),
-                top=[Score(labels[column], score(row, column)) for column in top] if top else [],
-                is_multi_label=not self.is_exclusive,
-                best_guess=guessed[0] if self.is_exclusive else guessed,
+                labels=guessed[: len(given)],
+                scores=given,
+                score=scores[0] if is_exclusive else score(row, int(probabilities[row].argmax())),
+                top=[Score(labels[column], score(row, column)) for column in tops[row]] if top_k else [],
+                is_multi_label=not is_exclusive,
+                best_guess=guessed[0] if is_exclusive else guessed,
             )
             predictions.append(prediction)
         return predictions

@@ -30,8 +30,9 @@ class SingleLabel(Task):
         return sets
 
     def probabilities(self, logits: np.ndarray) -> Floats:
-        powers = np.exp(logits - logits.max(1, keepdims=True))
-        return np.asarray(powers / powers.sum(1, keepdims=True), np.float32)
+        powers = np.exp(logits - np.maximum.reduce(logits, 1, keepdims=True))
+        powers /= np.add.reduce(powers, 1, keepdims=True)
+        return np.asarray(powers, np.float32)
 
     def logits(self, probabilities: Floats) -> np.ndarray:
         return np.asarray(np.log(probabilities.astype(float).clip(1e-30)))

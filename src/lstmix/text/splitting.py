@@ -1,10 +1,13 @@
 """The rules that split text into tokens: as a `tokenizers` pipeline, and as a shortcut for plain ASCII."""
 
+import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import tokenizers
 from tokenizers import Regex, normalizers, pre_tokenizers
+from tokenizers.models import WordLevel
 
 from lstmix.config.schema import TextConfig
 
@@ -27,7 +30,9 @@ _DEBRIS = _ASCII_DEBRIS + r"|[\x{200B}\x{FEFF}]"
 _CLEANED = ("words", "sachan")
 
 
-def set_rules(backend: tokenizers.Tokenizer, config: TextConfig) -> tokenizers.Tokenizer:
+def empty_backend(config: TextConfig) -> tokenizers.Tokenizer:
+    """It has the rules, and no vocabulary."""
+    backend = tokenizers.Tokenizer(WordLevel({}, ""))
     steps: list[normalizers.Normalizer] = [normalizers.Lowercase()] if config.lowercase else []
     if config.split == "words":
         steps.insert(0, normalizers.NFKC())
@@ -38,23 +43,19 @@ def set_rules(backend: tokenizers.Tokenizer, config: TextConfig) -> tokenizers.T
     return backend
 
 
-def has_todays_rules(backend: tokenizers.Tokenizer, config: TextConfig) -> bool:
-    """A saved model may have others, which then only the backend can follow."""
-    today = set_rules(tokenizers.Tokenizer(backend.model), config)
-    return all(
-        getattr(backend, part).__getstate__() == getattr(today, part).__getstate__()
-        for part in ("normalizer", "pre_tokenizer")
-    )
+def has_todays_rules(described: Mapping[str, Any], config: TextConfig) -> bool:
+    """`described` is a `tokenizer.json`. If it has other rules, only the backend can follow them."""
+    today = json.loads(empty_backend(config).to_str())
+    return all(described.get(part) == today[part] for part in today.keys() - {"model", "version"})
 
 
-def shortcut(backend: tokenizers.Tokenizer, config: TextConfig) -> Callable[[str], list[str] | None]:
+def shortcut(config: TextConfig) -> Callable[[str], list[str] | None]:
     """A function that gives the backend's very tokens several times faster, or `None` where it cannot."""
-    is_same = has_todays_rules(backend, config)
     find = re.compile(_ASCII_TOKEN[config.split], re.ASCII).findall
     clean = re.compile(_ASCII_DEBRIS).sub
 
     def split(text: str) -> list[str] | None:
-        if not (is_same and text.isascii()) or "@" in text:
+        if not text.isascii() or "@" in text:
             return None
         text = text.lower() if config.lowercase else text
         return find(clean(" ", text) if config.split in _CLEANED and ("<" in text or "&" in text) else text)

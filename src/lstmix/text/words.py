@@ -1,13 +1,14 @@
 """Numbers a text's words, or their pieces. The rules travel with a model, in `tokenizer.json`."""
 
+import json
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain, repeat
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import tokenizers
@@ -18,7 +19,7 @@ from lstmix.kernel import IS_COMPILED
 from lstmix.text.compiled import CompiledTokenizer
 from lstmix.text.pieces import borrowed_pieces, own_pieces
 from lstmix.text.sequences import UNKNOWN_ID, Sequences
-from lstmix.text.splitting import has_todays_rules, set_rules, shortcut
+from lstmix.text.splitting import empty_backend, has_todays_rules, shortcut
 from lstmix.text.tokenizer import Encoded, Words
 
 # A special token holds a space. No split leaves one in a word, so no text can spell these.
@@ -41,24 +42,33 @@ _MAX_GROWTH = 0.1
 class WordTokenizer:
     """Keeps the first `max_tokens` tokens of each text, and gives a blank text one unknown token.
 
-    `spells` adds the tokens' spellings to what `encode` returns.
+    `saved` is the text of a `tokenizer.json`. `spells` adds the tokens' spellings to `encode`'s result.
     """
 
-    def __init__(
-        self, backend: tokenizers.Tokenizer | None, config: TextConfig, *, spells: bool = False
-    ) -> None:
-        self.backend = backend or set_rules(
-            tokenizers.Tokenizer(WordLevel({}, _SPECIALS[UNKNOWN_ID])), config
-        )
+    def __init__(self, saved: str | None, config: TextConfig, *, spells: bool = False) -> None:
+        self._saved = saved
         self.config = config
         self.max_tokens = config.max_tokens
         self.spells = spells
         self.tags: Mapping[str, Sequence[str]] = {}
-        self._shortcut = shortcut(self.backend, config)
 
     def __reduce__(self) -> tuple[object, ...]:
         # `torchrun`'s processes are sent the tokenizer, and the shortcut is a closure.
-        return partial(type(self), spells=self.spells), (self.backend, self.config), {"tags": self.tags}
+        return partial(type(self), spells=self.spells), (self.to_json(), self.config), {"tags": self.tags}
+
+    @cached_property
+    def backend(self) -> tokenizers.Tokenizer:
+        """It is slow to open, and the compiled tokenizer seldom needs it."""
+        return tokenizers.Tokenizer.from_str(self._saved) if self._saved else empty_backend(self.config)
+
+    @cached_property
+    def _described(self) -> dict[str, Any]:
+        return dict(json.loads(self.to_json()))
+
+    @cached_property
+    def _shortcut(self) -> Callable[[str], list[str] | None]:
+        is_usable = not self._saved or has_todays_rules(self._described, self.config)
+        return shortcut(self.config) if is_usable else lambda _: None
 
     @classmethod
     def fit(
@@ -74,7 +84,7 @@ class WordTokenizer:
 
     def with_words_of(self, texts: Iterable[str], config: TextConfig) -> Self:
         """A copy that also has their recurring words. They go first: a linear model may drop the last."""
-        tokenizer = type(self)(tokenizers.Tokenizer.from_str(self.to_json()), config, spells=self.spells)
+        tokenizer = type(self)(self.to_json(), config, spells=self.spells)
         tokenizer.tags = self.tags
         words = _commonest(self._counts(map(self._plain, texts)), config.min_count)
         room = min(round(_MAX_GROWTH * config.vocabulary_size), MAX_VOCABULARY - len(self.ids))
@@ -103,6 +113,7 @@ class WordTokenizer:
             self.backend.model = WordPiece(vocabulary, unk_token=unknown)
         else:
             self.backend.model = WordLevel(vocabulary, unknown)
+        self._saved = self.backend.to_str()
 
     def _words(self, counts: Counter[str], spare: Sequence[str]) -> list[str]:
         whole = [word for word in map(self.normalize, spare) if self.split(word) == [word]]
@@ -119,7 +130,7 @@ class WordTokenizer:
 
     @cached_property
     def ids(self) -> dict[str, int]:
-        return dict(self.backend.get_vocab())
+        return dict(self._described["model"]["vocab"])
 
     @cached_property
     def vocabulary(self) -> list[str]:
@@ -130,7 +141,7 @@ class WordTokenizer:
         return sum(" " in token for token in self.ids)
 
     def to_json(self) -> str:
-        return str(self.backend.to_str())
+        return self._saved or str(self.backend.to_str())
 
     def normalize(self, word: str) -> str:
         return str(self.backend.normalizer.normalize_str(word))
@@ -168,10 +179,10 @@ class WordTokenizer:
 
     @cached_property
     def _compiled(self) -> CompiledTokenizer | None:
-        is_usual = self.config.split == "words" and has_todays_rules(self.backend, self.config)
+        is_usual = self.config.split == "words" and has_todays_rules(self._described, self.config)
         if not (IS_COMPILED and is_usual) or self.spells:
             return None
-        max_word_length = getattr(self.backend.model, "max_input_chars_per_word", 0)
+        max_word_length = self._described["model"].get("max_input_chars_per_word", 0)
         return CompiledTokenizer(self.ids, lowercase=self.config.lowercase, max_word_length=max_word_length)
 
     def _encode(self, texts: Sequence[str]) -> Encoded:

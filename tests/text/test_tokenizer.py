@@ -80,3 +80,9 @@ def test_the_ascii_shortcut_gives_the_ids_of_tokenizer_json(split, lowercase, pa
 def test_a_saved_tokenizer_keeps_its_own_rules():
     saved = WordTokenizer.fit(["a-b a-b"], TextConfig(split="whitespace")).to_json()
     assert WordTokenizer(saved, TextConfig()).split("a-b") == ["a-b"]
+
+
+def test_numbers_that_are_written_in_groups_stay_out_too():
+    text = "card 4111 1111 2222 3333, call +44 (20) 7946-0958 or 06.12.34.56.78 by 24 May 2024"
+    words = WordTokenizer.fit([text], TextConfig(min_count=1)).vocabulary
+    assert sorted(filter(str.isdigit, words)) == ["2024", "24"]

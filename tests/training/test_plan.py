@@ -55,8 +55,8 @@ def test_with_very_many_labels_the_unlabelled_text_has_one_step_of_four():
     assert sized.unlabeled_rate == 0.25
 
 
-@pytest.mark.parametrize(("n_tokens", "passes"), [(100_000, 25), (10_000_000, 3), (30_000_000, 60 / 30)])
-def test_word2vec_takes_25_to_3_passes_and_at_most_60_million_tokens(n_tokens, passes):
+@pytest.mark.parametrize(("n_tokens", "passes"), [(100_000, 25), (10_000_000, 7), (30_000_000, 150 / 30)])
+def test_word2vec_takes_25_to_7_passes_and_at_most_150_million_tokens(n_tokens, passes):
     assert plan(n_tokens // 1_000, length=1_000).word2vec_epochs == passes
 
 

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -52,7 +52,19 @@ _ENTITY_TRIALS = [("meanings", 0.9), ("vectors", 0.2), ("pairs", 1.2)]
 _MAX_WEIGHTS = 6_000_000
 _IDF_TOKENS = 3_000_000
 # Trials stop once the fits have read this many non-zero features, each once for every label.
-_MAX_SEARCH_WORK = 1.5e9
+MAX_SEARCH_WORK = 1.5e9
+_TIMED_TOKENS = 20_000
+# The baseline, and the model that is saved.
+_N_FINAL_FITS = 2
+_NEGLIGIBLE_SECONDS = 2.0
+
+
+class Choice(NamedTuple):
+    """What cross-validation, and the time allowed, decided."""
+
+    emphasis: Emphasis
+    link: Link
+    is_quick: bool
 
 
 @dataclass(frozen=True)
@@ -64,6 +76,10 @@ class LinearLearner:
     projections: Matrices
     emphasis: Emphasis
     link: Link
+
+    @property
+    def choice(self) -> Choice:
+        return Choice(self.emphasis, self.link, self.svm.is_quick)
 
     def features(self, texts: Sequences) -> sparse.csr_matrix:
         return _side_by_side(block_features(self.ngrams, self.projections, texts), self.emphasis)
@@ -108,10 +124,13 @@ def choose_learner(
     has_pieces: bool = False,
     seed: int,
     seconds: float = math.inf,
+    fit_seconds: float = math.inf,
+    choice: Choice | None = None,
 ) -> LinearLearner:
-    """`corpus` is all of the text, by which words are weighed. No new trial starts after `seconds`.
+    """`corpus` is all of the text, by which words are weighed. Trials end within about `seconds`.
 
-    `vectors` may have the corpus's own "vectors", and an encoder's "meanings".
+    `vectors` may have the corpus's own "vectors", and an encoder's "meanings". If the fewest SVMs that a run
+    needs would take over `fit_seconds`, the learner is a quick one. A `choice` is not made again.
     """
     deadline = time.monotonic() + seconds
     sample = corpus.take(corpus.sample(_IDF_TOKENS, seed))
@@ -128,54 +147,75 @@ def choose_learner(
         is_seen = np.bincount(sample.ids, minlength=len(ngrams.word_idf))[: len(ngrams.word_idf)] > 0
         ngrams = replace(ngrams, word_idf=np.where(is_seen, ngrams.word_idf, np.float32(1)))
         projections[characters] = spelling_projection(ngrams, tokenizer, sample)
-    blocks = block_features(ngrams, projections, rows.sequences)
-    for block in projections:  # The plain blocks' rows are of unit length already.
-        length = usual_length(blocks[block])
-        projections[block] = projections[block] / length
-        blocks[block] = blocks[block] / length
-
     guess, trials = _GUESS, _TRIALS
     if task.has_entities:
         guess, trials = _ENTITY_GUESS, _ENTITY_TRIALS
     elif is_spelled:
         guess, trials = _SPELLING_GUESS, _SPELLING_TRIALS
-    emphasis, link = _search(task, blocks, rows.targets, guess, trials, seed, deadline)
+    svm = Svm(task, seed)
+    if choice.is_quick if choice else _is_too_slow(svm, ngrams, projections, guess, rows, fit_seconds):
+        svm = replace(svm, is_quick=True)
+        projections = {}  # They take most of the time and the memory.
+        guess, trials = _GUESS | _ENTITY_ZONES, []
+
+    blocks = block_features(ngrams, projections, rows.sequences)
+    for block in projections:  # The plain blocks' rows are of unit length already.
+        length = usual_length(blocks[block])
+        projections[block] = projections[block] / length
+        blocks[block] = blocks[block] / length
+    emphasis, link = choice[:2] if choice else _search(svm, blocks, rows.targets, guess, trials, deadline)
     used = {block: matrix for block, matrix in projections.items() if emphasis[block.kind]}
-    return LinearLearner(_svm(task, blocks, emphasis, seed), ngrams, used, emphasis, link)
+    return LinearLearner(_for_blocks(svm, blocks, emphasis), ngrams, used, emphasis, link)
+
+
+def _is_too_slow(
+    svm: Svm, ngrams: Ngrams, projections: Matrices, emphasis: Emphasis, rows: Labeled, seconds: float
+) -> bool:
+    """liblinear cannot be stopped, so a sample is timed."""
+    if math.isinf(seconds):
+        return False
+    sample = rows.take(rows.sequences.sample(_TIMED_TOKENS, svm.seed))
+    started = time.perf_counter()
+    blocks = block_features(ngrams, projections, sample.sequences)
+    features = _side_by_side({block: each / usual_length(each) for block, each in blocks.items()}, emphasis)
+    one_fit = time.perf_counter() - started + svm.seconds_to_fit(features, sample.targets)
+    n_fits = n_folds(len(rows)) + _N_FINAL_FITS
+    return n_fits * one_fit * len(rows) / len(sample) > max(seconds, _NEGLIGIBLE_SECONDS)
 
 
 def _search(
-    task: Task,
+    svm: Svm,
     blocks: Matrices,
     targets: Bools,
     guess: Emphasis,
     trials: list[tuple[str, float]],
-    seed: int,
     deadline: float,
 ) -> tuple[Emphasis, Link]:
     """Changes one emphasis at a time, and keeps each change that lowers the cross-validated loss."""
     best = dict(guess)
-    best_link = _svm(task, blocks, best, seed).cross_validate(_side_by_side(blocks, best), targets)
+    started = time.monotonic()
+    best_link = _for_blocks(svm, blocks, best).cross_validate(_side_by_side(blocks, best), targets)
+    last_start = deadline - (time.monotonic() - started)
     kinds = {block.kind for block in blocks}
     work = 0
     for kind, value in trials:
-        if work > _MAX_SEARCH_WORK or time.monotonic() > deadline:
+        if work > MAX_SEARCH_WORK or time.monotonic() > last_start:
             break
         if kind not in kinds:
             continue
         emphasis = best | {kind: value}
         features = _side_by_side(blocks, emphasis)
-        work += features.nnz * len(task.labels) * n_folds(len(targets))
-        link = _svm(task, blocks, emphasis, seed).cross_validate(features, targets)
+        work += features.nnz * targets.shape[1] * n_folds(len(targets))
+        link = _for_blocks(svm, blocks, emphasis).cross_validate(features, targets)
         if link.loss < best_link.loss:
             best = emphasis
             best_link = link
     return best, best_link
 
 
-def _svm(task: Task, blocks: Matrices, emphasis: Emphasis, seed: int) -> Svm:
+def _for_blocks(svm: Svm, blocks: Matrices, emphasis: Emphasis) -> Svm:
     plain = [block for block in blocks if emphasis[block.kind] and not block.is_projected]
-    return Svm(task, seed, n_ngrams=sum(blocks[block].shape[1] for block in plain))
+    return replace(svm, n_ngrams=sum(blocks[block].shape[1] for block in plain))
 
 
 def _side_by_side(blocks: Matrices, emphasis: Emphasis) -> sparse.csr_matrix:

@@ -1,6 +1,8 @@
 """A linear SVM for each label, and the cross-validation that turns its margins into logits."""
 
+import math
 import threading
+import time
 import warnings
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -18,6 +20,9 @@ from lstmix.tasks.shares import label_shares, strata
 
 N_FOLDS = 5
 _ENOUGH_VALIDATION_ROWS = 2_000
+# Of one fold. More would only cost time.
+_MAX_MARGINS = 1_000_000
+_N_TIMED_LABELS = 16
 _SMOOTHING = 3.0
 _USUAL_SCALE = 3.0
 _MAX_POSITIVE_WEIGHT = 10.0
@@ -35,14 +40,20 @@ class Link(NamedTuple):
 
 @dataclass(frozen=True)
 class Svm:
-    """The first `n_ngrams` features are counts of n-grams. With two classes, `evidence` weighs them."""
+    """The first `n_ngrams` features are counts of n-grams. With two classes, `evidence` weighs them.
+
+    One that `is_quick` stands in where there is no time for the SVM. It scores by each label's mean row.
+    """
 
     task: Task
     seed: int
     n_ngrams: int = 0
+    is_quick: bool = False
 
     def fit(self, features: sparse.csr_matrix, targets: Bools) -> tuple[Floats, Floats]:
         """Weights [n_features, n_labels] and a bias. A label with no rows gets the margin of a clear no."""
+        if self.is_quick:
+            return _by_mean_rows(features, targets)
         weights = np.zeros((features.shape[1], targets.shape[1]), np.float32)
         bias = np.where(targets.all(0), 1, -1).astype(np.float32)
         varied = np.flatnonzero(targets.any(0) & ~targets.all(0))
@@ -68,6 +79,16 @@ class Svm:
             bias[label] = svm.intercept_[0]
         return weights, bias
 
+    def seconds_to_fit(self, features: sparse.csr_matrix, targets: Bools) -> float:
+        """From the time that a few of the labels take."""
+        n_labels: int = targets.shape[1]
+        few = targets[:, np.argsort(-targets.sum(0))[:_N_TIMED_LABELS]]
+        if self.task.is_exclusive:
+            few[:, -1] |= ~few.any(1)
+        started = time.perf_counter()
+        self.fit(features, few)
+        return (time.perf_counter() - started) * max(n_labels / _N_TIMED_LABELS, 1)
+
     def folds(self, targets: Bools, n_scored: int) -> list[tuple[Ints, Ints]]:
         """The kept rows and the held-out rows of each of the first `n_scored` stratified folds."""
         order = np.lexsort((np.random.default_rng(self.seed).random(len(targets)), strata(targets)))
@@ -81,6 +102,7 @@ class Svm:
         margins = []
         for kept, held in self.folds(targets, n_scored):
             weights, bias = self.fit(features[kept], targets[kept])
+            held = held[:: math.ceil(len(held) * targets.shape[1] / _MAX_MARGINS) or 1]
             rows.append(held)
             margins.append(features[held] @ weights + bias)
         return np.concatenate(rows), np.concatenate(margins)
@@ -100,6 +122,16 @@ class Svm:
         # The penalty keeps the values finite on a few rows that are all right.
         best = minimize(lambda v: link(v).loss + 2 * v @ v, np.zeros(3), bounds=[(-5, 5)] * 3, tol=1e-5)
         return link(best.x)
+
+
+def _by_mean_rows(features: sparse.csr_matrix, targets: Bools) -> tuple[Floats, Floats]:
+    """Rocchio's classifier. A label's margin is about 1 on its own rows, and -1 on the others."""
+    sums = (features.T @ sparse.csr_matrix(targets, dtype=np.float32)).toarray()
+    weights = sums / np.linalg.norm(sums, axis=0).clip(1e-12)
+    own = (weights * sums).sum() / max(targets.sum(), 1)
+    usual = np.asarray(features.mean(0)).ravel() @ weights
+    scale = 2 / max(own - usual.mean(), 1e-3)
+    return (scale * weights).astype(np.float32), (-1 - scale * usual).astype(np.float32)
 
 
 def evidence(ngrams: sparse.csr_matrix, is_positive: Bools) -> np.ndarray:

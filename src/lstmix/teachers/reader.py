@@ -36,6 +36,10 @@ class Reader:
             if time.monotonic() > deadline:
                 break
 
+    def recall(self, texts: Texts, vectors: Floats) -> None:
+        """Takes back what `known` gave."""
+        self._vectors.update(zip(texts.raw, vectors, strict=True))
+
     def known(self, texts: Texts) -> tuple[Ints, Floats]:
         """The rows that have been read, and their vectors."""
         rows = np.flatnonzero([text in self._vectors for text in texts.raw])

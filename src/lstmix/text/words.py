@@ -27,6 +27,8 @@ _SPECIALS = ["[ pad ]", "[ unknown ]"]
 
 # Model folders get shared: e-mail addresses and long numbers stay out of the vocabulary.
 _PRIVATE = re.compile(r"\S@\S|\d(?:[-_./]?\d){4}")
+# A card, account or phone number: nine digits or more, in groups.
+_GROUPED_NUMBER = re.compile(r"\d(?:[ ./()\u00a0-]{0,2}\d){8,}")
 
 # Text beyond `max_tokens` times this is never looked at, which bounds the cost of one huge text.
 MAX_CHARACTERS_PER_TOKEN = 32
@@ -97,7 +99,8 @@ class WordTokenizer:
         return text
 
     def _counts(self, texts: Iterable[str]) -> Counter[str]:
-        counts = Counter(chain.from_iterable(map(self.split, texts)))
+        public = (_GROUPED_NUMBER.sub(" ", text) for text in texts)
+        counts = Counter(chain.from_iterable(map(self.split, public)))
         return Counter({word: n for word, n in counts.items() if not _PRIVATE.search(word)})
 
     def _learn(self, texts: Iterable[str], specials: Sequence[str], spare: Sequence[str]) -> None:

@@ -10,6 +10,8 @@ from lstmix.model.record import Calibration
 from lstmix.tasks.base import Task
 
 _SHARE_SPREAD = 0.15
+# Two numbers are fitted, for which more rows would only cost time.
+_MAX_LOGITS = 500_000
 
 
 class BlendPrior(NamedTuple):
@@ -36,6 +38,10 @@ def calibrate(
     task: Task, network: Floats, linear: Floats | None, targets: Bools, prior: BlendPrior
 ) -> Calibration:
     """Blends the two paths' logits on held-out rows. `linear` is calibrated already."""
+    sample = slice(None, None, targets.size // _MAX_LOGITS + 1)
+    network = network[sample]
+    linear = None if linear is None else linear[sample]
+    targets = targets[sample]
     own_scale = fit_scale(task, network, targets)
     if linear is None:
         return Calibration(network=own_scale)

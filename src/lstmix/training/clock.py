@@ -17,9 +17,9 @@ class Clock:
     def elapsed(self) -> float:
         return time.monotonic() - self._started
 
-    def allow(self, share: float) -> float:
-        """The seconds for a stage that may have `share` of what is left. With no budget, infinity."""
-        return share * max(self._budget - self.elapsed, 1e-3)
+    def allow(self, share: float, reserved: float = 0.0) -> float:
+        """The seconds for a stage that may have `share` of what is left and not `reserved`, or infinity."""
+        return share * max(self._budget - self.elapsed - reserved, 1e-3)
 
     @contextmanager
     def paused(self) -> Iterator[None]:

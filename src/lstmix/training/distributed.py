@@ -15,7 +15,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from lstmix.core.arrays import Floats, Ints
+from lstmix.core.arrays import Ints
 from lstmix.nn.hardware import choose_device
 from lstmix.nn.network import Network
 from lstmix.nn.parallel import cores_for_workers
@@ -25,6 +25,7 @@ from lstmix.training.corpus import Corpus
 from lstmix.training.meeting import join_group
 from lstmix.training.pipeline import new_network
 from lstmix.training.plan import Plan
+from lstmix.training.practice import PracticeLabels
 from lstmix.training.schedule import Schedule
 from lstmix.training.trainer import Trainer
 
@@ -64,7 +65,9 @@ class _Member(Trainer):
 class Leader(_Member):
     """A trainer whose steps the other processes follow. Use it within `joined`."""
 
-    def __init__(self, network: Network, corpus: Corpus, soft_labels: Floats | None, plan: Plan) -> None:
+    def __init__(
+        self, network: Network, corpus: Corpus, soft_labels: PracticeLabels | None, plan: Plan
+    ) -> None:
         super().__init__(network, corpus, soft_labels, plan)
         self._has_started = False
 

@@ -28,6 +28,7 @@ class State(BaseModel):
     step: int = 0
     seconds: float = 0.0
     allowed_seconds: float | None = None
+    time_budget: float | None = None
     selection: Selection = Selection()
     n_plateaus: int = 0
     history: list[dict[str, Any]] = []
@@ -46,7 +47,7 @@ class Loop:
         self.trainer = trainer
         self.monitor = monitor
         self.workspace = workspace
-        self.state = State(allowed_seconds=seconds)
+        self.state = State(allowed_seconds=seconds, time_budget=trainer.plan.config.training.time_budget)
         self._kept: Mapping[str, Tensor] = {}
         features = trainer.network.extras.features  # Frozen and large, so the copy shares them.
         self._scored = copy.deepcopy(trainer.network, {id(features): features})
@@ -72,8 +73,7 @@ class Loop:
                     saved_at = time.monotonic()
                 if interrupted.is_set():
                     raise KeyboardInterrupt
-            if plan.config.training.refit:  # It keeps no checkpoints of its own.
-                self._checkpoint()
+            self._checkpoint()  # What follows keeps none of its own.
             if state.step % plan.eval_every:
                 self._evaluate()
         self.trainer.network.load_state_dict(self._kept)
@@ -152,7 +152,11 @@ class Loop:
         for key, value in tensors.items():
             group, name = key.split("/", 1)
             groups[group][name] = value
+        fresh = self.state
         self.state = State.model_validate_json(state)
+        if self.state.time_budget != fresh.time_budget:
+            self.state.time_budget = fresh.time_budget
+            self.state.allowed_seconds = fresh.allowed_seconds
         self._kept = groups["kept"]
         self.trainer.network.load_state_dict(groups["network"])
         for name, value in self.trainer.optimizer.state.items():

@@ -11,7 +11,7 @@ from lstmix.config.loading import updated
 from lstmix.config.schema import Config
 from lstmix.core.arrays import Floats
 from lstmix.core.progress import Monitor, Stage
-from lstmix.data import Dataset, check_dataset
+from lstmix.data import Dataset, check_dataset, labels_in
 from lstmix.model.classifier import Model
 from lstmix.model.overlap import fingerprints
 from lstmix.model.packing import rounded
@@ -24,6 +24,7 @@ from lstmix.tasks.shares import label_shares
 from lstmix.teachers.reader import Reader
 from lstmix.text.tokenizer import Tokenizer
 from lstmix.training.assessment import HeldOut, assess, warn_of_collapse
+from lstmix.training.budget import few_steps_warnings, too_short_warnings
 from lstmix.training.choices import PLAIN_CHOICES, filled, settled
 from lstmix.training.clock import Clock
 from lstmix.training.corpus import Corpus
@@ -91,6 +92,7 @@ def train(
         chosen = filled(config, PLAIN_CHOICES) if ready.network else settled(config, data, dev, monitor)
     asked = asked or config
     config = resolve_settings(chosen, data, target)
+    monitor.warn_all(too_short_warnings(config, data, len(set(labels_in(data.labels)))))
     reader = ready.reader or open_reader(chosen, target, monitor)
     features = open_features(chosen.vectors.contextual, target) if chosen.vectors.contextual else None
 
@@ -110,18 +112,19 @@ def train(
             plan, table = plan_and_table(corpus, config, seconds, monitor, store, name, meanings)
     config = plan.config
 
-    seconds = clock.allow(_ENCODER_SHARE if reader else _TEACHER_SHARE)
-    teachers = Teachers(corpus, config, table, reader, seconds, monitor)
+    share = _ENCODER_SHARE if reader else _TEACHER_SHARE
+    teachers = Teachers(corpus, config, table, reader, monitor, clock=clock, share=share, workspace=workspace)
     teaching = teachers.teach(corpus)
 
     untrained = partial(new_network, config, table, device=target, features=features)
     network = _set_up(ready.network, config, target) if ready.network else untrained(corpus)
     is_refitted = config.training.refit and corpus.dev_is_ours
-    seconds = clock.allow(_LOOP_SHARE_BEFORE_REFIT if is_refitted else _LOOP_SHARE)
+    seconds = clock.allow(_LOOP_SHARE_BEFORE_REFIT if is_refitted else _LOOP_SHARE, teachers.fit_seconds)
     loop_seconds = seconds if config.training.time_budget else None
     loop = Loop(trainer(network, corpus, teaching.soft_labels, plan), loop_seconds, monitor, workspace)
     seconds_before_resuming = loop.state.seconds
     ended_by = loop.run()
+    monitor.warn_all(few_steps_warnings(loop.state.step, ended_by))
 
     held_out = HeldOut.of(network, teaching, corpus.dev)
     if is_refitted:

@@ -16,6 +16,7 @@ from lstmix.core.messages import duration
 from lstmix.objective.mixed import terms_of
 from lstmix.text.sequences import Sequences
 from lstmix.training.corpus import Corpus
+from lstmix.training.estimate import expected_seconds
 from lstmix.training.stream import epoch
 
 _MAX_WORK = 40e6
@@ -39,13 +40,8 @@ _MAX_STRETCH = 4
 _WORD2VEC_EPOCHS = 25
 _WORD2VEC_TOKENS = 20e6
 # A large corpus still needs a few passes: with few labels, the vectors decide how good the teacher is.
-_LEAST_WORD2VEC_EPOCHS = 3
-_MAX_WORD2VEC_TOKENS = 60e6
-
-# Measured on two cores. They inform the user and `tune`, and never size a run.
-_WORK_PER_SECOND = 130_000
-_REFIT_STRETCH = 1.5
-_WORD2VEC_TOKENS_PER_SECOND = 200_000
+_LEAST_WORD2VEC_EPOCHS = 7
+_MAX_WORD2VEC_TOKENS = 150e6
 
 
 @dataclass(frozen=True)
@@ -90,11 +86,6 @@ def make_plan(config: Config, corpus: Corpus, work_share: float = 1.0) -> Plan:
 
     n_tokens = len(corpus.all_sequences.ids)
     word2vec_epochs = config.vectors.epochs or _word2vec_epochs(n_tokens, steps / pace.usual_steps)
-    seconds = steps * pace.step_work / _WORK_PER_SECOND
-    if training.refit:
-        seconds *= _REFIT_STRETCH
-    if config.vectors.has_word2vec:
-        seconds += word2vec_epochs * n_tokens / _WORD2VEC_TOKENS_PER_SECOND
 
     sizes: dict[str, Any] = {
         "steps": steps,
@@ -104,6 +95,7 @@ def make_plan(config: Config, corpus: Corpus, work_share: float = 1.0) -> Plan:
         "eval_every": eval_every,
     }
     config = updated(config, {"training": sizes, "vectors.epochs": word2vec_epochs})
+    seconds = expected_seconds(config, corpus, steps * pace.step_work)
     return Plan(config, **sizes, word2vec_epochs=word2vec_epochs, cpu_seconds=seconds)
 
 

@@ -8,7 +8,8 @@ from itertools import count, islice
 import numpy as np
 import torch
 
-from lstmix.core.arrays import Floats, Ints
+from lstmix.config.schema import ObjectiveConfig
+from lstmix.core.arrays import Ints
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import setting
 from lstmix.nn.batch import Batch
@@ -21,6 +22,7 @@ from lstmix.text.sequences import Sequences
 from lstmix.training.corpus import Corpus
 from lstmix.training.optimizer import Optimizer
 from lstmix.training.plan import Plan
+from lstmix.training.practice import PracticeLabels
 from lstmix.training.schedule import Schedule, schedule_at
 from lstmix.training.stream import stream
 
@@ -30,10 +32,12 @@ LABELED_STREAM, UNLABELED_STREAM, _NOISE_STREAM = range(3)
 class Trainer:
     """Batches and noise follow from the seed and the step alone, so a checkpoint needs neither.
 
-    `soft_labels` [n_texts, n_labels] are the teacher's labels for `corpus.practice`.
+    `soft_labels` are the teacher's labels for `corpus.practice`.
     """
 
-    def __init__(self, network: Network, corpus: Corpus, soft_labels: Floats | None, plan: Plan) -> None:
+    def __init__(
+        self, network: Network, corpus: Corpus, soft_labels: PracticeLabels | None, plan: Plan
+    ) -> None:
         self.network = network
         self.corpus = corpus
         self.soft_labels = soft_labels
@@ -43,7 +47,9 @@ class Trainer:
         shares = self._tensor(label_shares(corpus.train.targets))
         kind = Softmax if corpus.task.is_exclusive else Sigmoids
         distribution = kind.balanced(shares) if plan.config.training.class_weight else kind()
-        self._objective = MixedObjective(plan.config.objective, distribution, shares)
+        self._objective = MixedObjective(
+            _above_rounding(plan.config.objective, network), distribution, shares
+        )
         self._has_unlabeled_term = any(
             term.on != "labeled" for term in terms_of(plan.config.objective).values()
         )
@@ -117,3 +123,13 @@ class Trainer:
 
     def _tensor(self, values: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(values).float().to(self._device)
+
+
+def _above_rounding(objective: ObjectiveConfig, network: Network) -> ObjectiveConfig:
+    """bf16 would round a small probe away, and VAT would then find a weaker direction.
+
+    Without a shared mask, dropout moves the probe much further than either.
+    """
+    if network.lstm.training_dtype == torch.float32 or not objective.shared_mask:
+        return objective
+    return objective.model_copy(update={"xi": max(objective.xi, objective.epsilon)})

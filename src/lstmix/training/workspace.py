@@ -24,7 +24,7 @@ CHECKPOINT_VERSION = 2
 
 _LOCK = "lock"
 _RUN = "run.json"
-_SAVED = ("vectors.safetensors", "checkpoint.safetensors")
+_SAVED = ("vectors.safetensors", "teachers.safetensors", "checkpoint.safetensors")
 # The first release wrote its drafts as NAME.new.
 _OURS = [name + suffix for name in (*_SAVED, _RUN) for suffix in ("", ".new")]
 
@@ -147,7 +147,9 @@ def _begin(workspace: Workspace, run: dict[str, Any], *, resume: bool, overwrite
     if not workspace.has_progress:
         workspace.start(run)
     elif resume:
-        if changes := changes_since(workspace.path / _RUN, run, f"Start again with {start_again}."):
+        changes = changes_since(workspace.path / _RUN, run, f"Start again with {start_again}.")
+        # A new budget is named only beside other changes, as it may have caused them.
+        if any(not change.startswith("training.time_budget") for change in changes):
             raise LstmixError(
                 f"Cannot resume: {'; '.join(changes)}. Undo that, or start again with {start_again}."
             )

@@ -1,0 +1,143 @@
+"""Regenerates the table of `docs/papers.md`. The same command goes on from where it was stopped.
+
+    python -m benchmarks.papers DATA_FOLDER OUT --width 128 --seeds 2
+    python -m benchmarks.papers DATA_FOLDER OUT --only reuters semeval --vectors FILE
+
+Runs have the papers' losses alone, with no teacher and no blend. `DATA_FOLDER` has `imdb` and `reuters`, as
+`benchmarks/tasks.py` describes them, and `semeval2010_task8` with the task's own files.
+"""
+
+import argparse
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from lstmix.api.inputs import read_labeled, read_training_data, with_transductive
+from lstmix.config.loading import build_config, loss_weights, updated
+from lstmix.config.schema import Config
+from lstmix.core.progress import Monitor
+from lstmix.core.terminal import Display
+from lstmix.data import Dataset, ReadOptions
+from lstmix.data.checks import duplicate_key
+from lstmix.experiments.grid import Variant
+from lstmix.experiments.plots import plot_training
+from lstmix.experiments.results import Line, RunResult
+from lstmix.experiments.runs import Runs
+from lstmix.training.workspace import Workspace
+
+# Each set's training, dev, unlabelled and test files.
+FILES = {
+    "imdb": ("imdb/train.jsonl.gz", None, "imdb/unlabeled.jsonl.gz", "imdb/test.jsonl.gz"),
+    "reuters": ("reuters/train.jsonl.gz", "reuters/dev.jsonl.gz", None, "reuters/test.jsonl.gz"),
+    "semeval": ("semeval2010_task8/TRAIN_FILE.TXT", None, None, "semeval2010_task8/TEST_FILE_FULL.TXT"),
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    """A transductive run has the test texts as its only unlabelled text. Any other run has none of them."""
+
+    data: str
+    preset: str
+    objective: str
+    published: float
+    is_transductive: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.preset}.{self.objective}" + ".transductive" * self.is_transductive
+
+
+_TABLE_6 = {"ml": 6.43, "at": 5.96, "em": 5.78, "vat": 5.52, "mixed": 4.32}
+ROWS = [
+    *(Row("imdb", "sachan-acl-imdb-tuned", name, error, True) for name, error in _TABLE_6.items()),
+    *(Row("imdb", "sachan-acl-imdb-tuned", name, _TABLE_6[name]) for name in ("ml", "mixed")),
+    Row("reuters", "lstm-reg-reuters-tuned", "ml", 87.0),
+    Row("reuters", "liu-reuters-tuned", "ml", 87.69),
+    Row("semeval", "sachan-semeval-tuned", "ml", 82.7),
+    Row("semeval", "sachan-semeval-tuned", "mixed", 84.1),
+    Row("semeval", "sachan-semeval-tuned", "mixed", 84.1, True),
+]
+
+
+def recipe_of(row: Row, options: argparse.Namespace) -> Config:
+    settings = {"network.hidden_width": options.width} if options.width else {}
+    recipe = build_config(row.preset, None, settings, vectors=None if row.data == "imdb" else options.vectors)
+    return updated(
+        recipe, loss_weights(recipe, row.objective) | dict(each.split("=") for each in options.set)
+    )
+
+
+def result_path(row: Row, seed: int, options: argparse.Namespace) -> Path:
+    return options.out / f"{row.name}.seed-{seed}.json"
+
+
+def without_test_texts(data: Dataset, test: Dataset) -> Dataset:
+    """IMDB's unlabelled reviews include some of its test reviews."""
+    banned = set(map(duplicate_key, test.texts))
+    return replace(data, unlabeled=[text for text in data.unlabeled if duplicate_key(text) not in banned])
+
+
+def run(row: Row, seed: int, options: argparse.Namespace) -> None:
+    train, dev, more, test = (name and options.folder / name for name in FILES[row.data])
+    recipe = recipe_of(row, options)
+    monitor = Display()
+    pool = [more] if more and not row.is_transductive else []
+    inputs = read_training_data([train], pool, dev, ReadOptions(), recipe, monitor)
+    scored = read_labeled(test, ReadOptions(), "Test", Monitor(), inputs.data.task)
+    if row.is_transductive:
+        data = with_transductive(inputs, scored.texts).data
+    else:
+        data = without_test_texts(inputs.data, scored)
+    vectors = Workspace(options.out / "vectors")
+    runs = Runs(options.out / row.name, vectors, recipe, data, inputs.dev, scored, options.device)
+    result = runs.run(Variant(row.objective), seed, monitor, keep_predictions=False)
+    result.save(result_path(row, seed, options), {})
+
+
+def report(options: argparse.Namespace) -> None:
+    print("| Preset | Objective | Protocol | Units | Published | Test | Dev | Steps | Seconds |")
+    print("|---" * 9 + "|")
+    curves = []
+    for row in ROWS:
+        results = [RunResult.load(path) for path in sorted(options.out.glob(f"{row.name}.seed-*.json"))]
+        if not results:
+            continue
+        scores = ([each.score for each in results], [each.dev for each in results])
+        # IMDB's figures are errors, and the others F1.
+        test, dev = (", ".join(f"{100 * abs((row.data == 'imdb') - x):.2f}" for x in each) for each in scores)
+        protocol = "Transductive" if row.is_transductive else "No test text"
+        first = results[0]
+        cells = [row.preset, row.objective, protocol, first.record.settings.network.n_units, row.published]
+        print("|", " | ".join(map(str, [*cells, test, dev, first.steps, round(first.seconds)])), "|")
+        if row.data == "imdb" and row.is_transductive:
+            curves.append(Line(Variant(row.objective), results))
+    if curves:
+        plot_training(options.out / "curves.png", curves)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("out", type=Path, help="a folder for one choice of --width and --set")
+    parser.add_argument("--only", nargs="+", default=list(FILES), help="data sets, or endings of rows' names")
+    parser.add_argument("--width", type=int, help="LSTM units, in place of the presets'")
+    parser.add_argument("--vectors", help="for Reuters and SemEval: see benchmarks/spacy_vectors.py")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--jobs", type=int, default=1, help="runs at once, which can share a GPU")
+    parser.add_argument("--device", default="auto")
+    options = parser.parse_args()
+    (options.out / "vectors").mkdir(parents=True, exist_ok=True)
+    wanted = [row for row in ROWS if row.data in options.only or row.name.endswith(tuple(options.only))]
+    left = [(row, seed) for seed in range(options.seeds) for row in wanted]
+    left = [job for job in left if not result_path(*job, options).exists()]
+    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
+        for job in [pool.submit(run, row, seed, options) for row, seed in left]:
+            job.result()
+    report(options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,35 @@
+"""Says so where a time budget cannot be kept, or leaves the network no time to learn."""
+
+from lstmix.config.schema import Config
+from lstmix.core.messages import counted, duration, option
+from lstmix.data import Dataset
+
+# What no budget shortens, as measured on two cores: starting, opening an encoder, and passes over the data.
+_START_SECONDS = 4
+_ENCODER_SECONDS = 8
+_CHARACTERS_PER_SECOND = 1_500_000
+_TARGETS_PER_SECOND = 20_000_000
+_LEAST_STEPS = 50
+
+
+def too_short_warnings(config: Config, data: Dataset, n_labels: int) -> list[str]:
+    if not (budget := config.training.time_budget):
+        return []
+    n_characters = sum(map(len, data.texts)) + sum(map(len, data.unlabeled))
+    least = _START_SECONDS + _ENCODER_SECONDS * bool(config.teacher.encoder)
+    least += round(n_characters / _CHARACTERS_PER_SECOND + len(data.texts) * n_labels / _TARGETS_PER_SECOND)
+    if budget >= least:
+        return []
+    return [
+        f"The time budget of {duration(budget)} is too short: even the least run on this data takes about "
+        f"{duration(least)} on two cores. That is what will be done."
+    ]
+
+
+def few_steps_warnings(n_steps: int, ended_by: str) -> list[str]:
+    if ended_by != "time budget" or n_steps >= _LEAST_STEPS:
+        return []
+    return [
+        f"The network had time for only {counted(n_steps, 'step')}, and has learned little. "
+        f"Raise {option('time_budget')}, or leave it out."
+    ]

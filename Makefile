@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 .PHONY: test lint demo browser programs
 
 test: $(INSTALLED) browser programs
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -106,7 +106,7 @@ def print_agreement(folder: Path, texts: list[str]) -> None:
     expected = replace(model, network=network).probabilities(texts)
     same = (model.chosen(ours) == model.chosen(expected)).all(1).mean()
     print(
-        f"{same:.3%} of labels equal PyTorch's in fp32. Scores differ by {abs(ours - expected).max():.1g} at most."
+        f"{same:.3%} of labels equal PyTorch's in fp32, and scores within {abs(ours - expected).max():.1g}."
     )
 
 

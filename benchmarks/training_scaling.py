@@ -19,13 +19,20 @@ import numpy as np
 from benchmarks.predict_scaling import RSS_BYTES
 
 N_WORDS = 20_000
+# Enough to pass for English.
+COMMON = ["the", "with", "and", "that", "have", "which", "would", "there", "about", "their", "this", "from"]
+PARTS = [
+    start + end
+    for start in ("th", "wh", "sh", "st", "br", "w", "h")
+    for end in ("ing", "ed", "ow", "ea", "er")
+]
 N_OWN_WORDS = 5
 WORDS_PER_ROW = (3, 9)  # The class's own, and any.
 
 
 def write_rows(path: Path, n_labeled: int, n_unlabeled: int, n_classes: int) -> None:
     random = np.random.default_rng(0)
-    words = np.array(["".join(random.choice(list("abcdeghiklmnoprstu"), 5)) for _ in range(N_WORDS)])
+    words = np.array([*COMMON, *("".join(random.choice(PARTS, 3)) for _ in range(N_WORDS))])
     own = random.integers(N_WORDS, size=(n_classes, N_OWN_WORDS))
     with path.open("w") as file:
         for row in range(n_labeled + n_unlabeled):

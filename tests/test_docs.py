@@ -65,7 +65,7 @@ def run_python(code):
 
 @pytest.fixture
 def clone(tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("node"))
     monkeypatch.chdir(tmp_path)
 
 

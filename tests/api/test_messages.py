@@ -39,7 +39,7 @@ def test_sound_data_gives_no_warning():
     model = TextClassifier(settings=TINY, objective="ml", device="cpu").fit(TEXTS, LABELS)
     assert model.warnings_ == []
     assert model.classify(TEXTS)[0].warnings == []
-    assert model.evaluate(TEXTS, LABELS).warnings == []
+    assert model.evaluate(*toy_rows(40, seed=9)).warnings == []
 
 
 @pytest.mark.parametrize("method", ["predict", "predict_proba", "classify", "score"])

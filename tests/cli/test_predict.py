@@ -48,13 +48,14 @@ def fixed_model(monkeypatch):
     scores = np.array([0.1, 0.7, 0.2], dtype=np.float32)
 
     class Fixed(Classifier):
-        models = contributions = None
+        models = ()
+        contributions = None
         max_tokens = 1_000
 
         def score(self, texts):
             return Scored(np.tile(scores, (len(texts), 1)), np.zeros(len(texts), bool))
 
-    model = Fixed(SimpleNamespace(labels=[1, -1, 0], rule=None), [])
+    model = Fixed(SimpleNamespace(labels=[1, -1, 0], rule=None, completed=lambda options: options), [])
     model.task = SingleLabel([1, -1, 0])
     monkeypatch.setattr("lstmix.model.folder.load_model", lambda path, device: model)
     return model
@@ -190,11 +191,12 @@ def test_no_rows_give_an_empty_table_and_a_warning(predict_fixed, tmp_path):
         (["data/a.csv", "--text-column", "note"], "no column 'note'"),
     ],
 )
-def test_a_mistake_is_found_before_the_model_is_opened(tmp_path, args, message):
+def test_a_mistake_is_found_before_any_text_is_scored(fixed_model, tmp_path, args, message):
     (tmp_path / "data").mkdir()
     (tmp_path / "data/a.csv").write_text("text\na\n")
+    fixed_model.score = None
     with pytest.raises(LstmixError, match=message):
-        invoke("no-model", *args)
+        invoke("model", *args)
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "out.parquet"])

@@ -166,3 +166,14 @@ def test_a_killed_prediction_leaves_nothing_for_good(model_folder, call_cli, tmp
     assert any(tmp_path.iterdir()) == (number == signal.SIGKILL)
     assert call_cli(*command).returncode == 0
     assert [path.name for path in tmp_path.iterdir()] == ["out.csv"]
+
+
+def test_a_run_that_is_killed_after_its_loop_repeats_neither_steps_nor_teachers(
+    arguments, unbroken, call_cli, tmp_path, monkeypatch
+):
+    command = [*arguments, "--out", tmp_path / "model"]
+    run_signalled(command, "lstmix.training.assessment:calibrate", 1, signal.SIGKILL)
+    monkeypatch.setattr("lstmix.training.trainer.Trainer.step", None)
+    monkeypatch.setattr("lstmix.linear.svm.Svm.cross_validate", None)
+    assert call_cli(*command, "--resume", "--time-budget", "1h").returncode == 0
+    assert (tmp_path / "model/model.safetensors").read_bytes() == unbroken

@@ -1,6 +1,7 @@
 """Where a table can be read in two ways, the reading is stated, and the advice beside it works."""
 
 import json
+import shlex
 
 import pandas as pd
 import pytest
@@ -168,7 +169,9 @@ def test_any_separator_is_named_and_works(write, call_cli, separator):
     _, after = followed(path, "several labels in one cell")
     assert (after.task, after.labels) == ("multi-label", {"a": 4, "b": 4})
     shown = call_cli("inspect", path, "--json").stdout
-    typed = json.loads(shown)["warnings"][0].partition("--label-separator '")[2].partition("', or")[0]
+    (typed,) = shlex.split(
+        json.loads(shown)["warnings"][0].partition("--label-separator ")[2].partition(", or")[0]
+    )
     assert (
         json.loads(call_cli("inspect", path, "--json", "--label-separator", typed).stdout)["labels"]
         == after.labels

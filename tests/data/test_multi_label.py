@@ -1,6 +1,7 @@
 """Every way of giving a text several labels reads as the same answers."""
 
 import json
+import shlex
 
 import numpy as np
 import pandas as pd
@@ -130,7 +131,11 @@ def test_the_order_of_labels_makes_no_conflict():
 def test_labels_that_look_like_lists_name_the_option(labels, separator):
     with command_terms():
         warnings = "".join(check_dataset(dataset_from(labels, labels)))
-    assert (f"--label-separator {separator!r}" in warnings) if separator else "separator" not in warnings
+    assert (
+        (shlex.join(["--label-separator", separator]) in warnings)
+        if separator
+        else "separator" not in warnings
+    )
 
 
 @pytest.mark.parametrize("row", [list, tuple, set, np.array])

@@ -183,5 +183,5 @@ def test_a_cut_doubled_or_missing_file_is_named(folder, name):
 
 def test_a_missing_extra_gives_the_command(folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "h5py", None)
-    with pytest.raises(LstmixError, match=r"pip install 'lstmix\[elmo\]'"):
+    with pytest.raises(LstmixError, match=r'pip install "\.\[elmo\]"'):
         open_features(str(folder), CPU)

@@ -83,6 +83,7 @@ def test_a_busy_server_leaves_no_old_answer_under_a_new_text(gate, visit):
 def test_the_page_outlives_a_failure_and_a_restart(model_folder, markup_folder, visit):
     with serving_here(load_model(model_folder), name="old") as server:
         page = visit(server.url)
+        expect(page.locator("#name")).to_have_text("old")  # Or the first request could take the failure.
         page.route("**/model", lambda route: route.fulfill(status=502), times=1)
         page.reload()
         expect(page.get_by_role("alert")).to_contain_text("status 502")

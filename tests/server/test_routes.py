@@ -6,7 +6,6 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from lstmix.analysis.explanation import weigh_words
 from lstmix.api.explain import explain
 from lstmix.model.folder import load_model
 from lstmix.text.sequences import UNKNOWN_ID
@@ -78,8 +77,8 @@ def test_an_emoji_is_one_token_with_the_weight_of_its_parts(server):
     assert answer["tokens"] == tokens
     model = load_model(server.folder)
     column = model.labels.index(answer["label"])
-    (parts,) = weigh_words(model, text, model.probabilities([text])[0], [column])
-    assert answer["weights"][1] == pytest.approx(sum(parts.weights[1:6]), abs=1e-5)
+    parts = model.task.log_odds_weights(model.contributions(text)[1], model.probabilities([text])[0], column)
+    assert answer["weights"][1] == pytest.approx(sum(parts[1:6]), abs=1e-5)
 
 
 def version(server):

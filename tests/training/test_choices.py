@@ -85,3 +85,24 @@ def test_a_run_that_began_offline_resumes_with_no_encoder(asked_for):
     earlier = describe_run(DATA, None, settle(encoder="none"))["settings"]
     assert settled(as_begun(build_config(), earlier), DATA, None, Monitor()) == settle(encoder="none")
     assert not asked_for
+
+
+def test_a_budget_with_no_time_for_the_default_encoder_downloads_none(asked_for):
+    assert settle(time_budget="20s").teacher.encoder is None
+    assert asked_for == []
+    assert settle(time_budget="20s", encoder="named").teacher.encoder == "named"
+    assert settle(time_budget="5m").teacher.encoder
+
+
+@pytest.mark.parametrize(
+    ("n_characters", "recipe", "scale"),
+    [
+        (1e7, {}, 0.25),
+        (1e6, {}, 1),
+        (1e7, {"vectors": "glove.txt"}, 1),
+        (1e7, {"preset": "sachan-acl-imdb"}, 1),
+    ],
+)
+def test_only_ample_labelled_text_gets_smaller_vectors(n_characters, recipe, scale):
+    data = dataset_from(["the soup " * int(n_characters / 17)] * 2, ["a", "b"])
+    assert settle(data, **recipe).vectors.scale == scale

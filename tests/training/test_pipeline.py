@@ -8,6 +8,7 @@ import pytest
 from lstmix.config.loading import build_config
 from lstmix.config.schema import TextConfig, TrainingConfig
 from lstmix.data import dataset_from
+from lstmix.runtime.torch_scorer import load_network
 from lstmix.text.words import WordTokenizer
 from lstmix.training.pipeline import Ready, train
 from lstmix.training.selection import Selection
@@ -53,8 +54,9 @@ def test_a_table_for_another_tokenizer_is_refused(tokenizer):
 
 def test_a_ready_network_trains_on(classifier):
     earlier = classifier._model
-    model = run(ONE_SMALL_STEP, Ready(earlier.tokenizer, network=copy.deepcopy(earlier.network)))
     before = earlier.network.arrays()
+    network = load_network(earlier.record.settings, earlier.tokenizer, 2, copy.deepcopy(before), None)
+    model = run(ONE_SMALL_STEP, Ready(earlier.tokenizer, network=network))
     for name, after in model.network.arrays().items():
         assert 0 < largest_change(before[name], after) < 0.01, name
     assert np.array_equal(model.initial_vectors, before["table"])
@@ -76,3 +78,15 @@ def test_only_a_new_best_renews_the_patience():
         selection.offer(step, score, 100, TrainingConfig())
         waits.append(selection.n_since_best)
     assert waits == [0, 1, 2, 0, 1, 2]
+
+
+def test_under_bf16_vats_loss_is_as_under_fp32():
+    def first_loss(precision):
+        rng = np.random.default_rng(0)
+        texts = [" ".join(f"w{word}" for word in rng.integers(50, size=12)) for _ in range(200)]
+        settings = {"training.precision": precision, "training.steps": 1, "training.batch_tokens": 3_000}
+        settings |= {"objective.warmup": 0, "objective.ramp": 0, "teacher.blend": False, "objective.xi": 1e-3}
+        config = build_config(settings=settings, vectors="word2vec")
+        return train(dataset_from(texts, [row % 20 for row in range(200)]), None, config).history[0]["vat"]
+
+    assert first_loss("bf16") == pytest.approx(first_loss("fp32"), rel=0.07)

@@ -11,16 +11,16 @@ from lstmix.training.plan import make_plan
 from lstmix.training.schedule import schedule_at
 
 
-def plan(n_labeled, n_unlabeled=0, length=10, settings=None):
+def plan(n_labeled, n_unlabeled=0, length=10, settings=None, n_classes=2):
     """The plan for texts of one length. It needs nothing of them but their sizes."""
 
     def sequences(n_texts):
         return Sequences(np.ones(n_texts * length, np.int8), np.full(n_texts, length))
 
-    train = Labeled([""] * n_labeled, sequences(n_labeled), np.zeros((n_labeled, 2), bool))
+    train = Labeled([""] * n_labeled, sequences(n_labeled), np.zeros((n_labeled, n_classes), bool))
     unlabeled = Texts([""] * n_unlabeled, sequences(n_unlabeled))
     corpus = Corpus(None, None, train, None, unlabeled, dev_is_ours=False)
-    return make_plan(build_config(settings=settings), corpus)
+    return make_plan(build_config(settings=settings, encoder="none"), corpus)
 
 
 @pytest.mark.parametrize(("length", "batch_tokens"), [(10, 32 * 10), (100, 32 * 100), (200, 4_000)])
@@ -81,3 +81,11 @@ def test_after_a_fifth_of_the_run_the_teacher_gives_way_to_entropy_and_vat(progr
     schedule = schedule_at(build_config(), step=0, progress=progress)
     assert schedule.ramp == pytest.approx(ramp)
     assert schedule.teacher_weight == pytest.approx(1 - ramp)
+
+
+def test_the_estimate_counts_the_linear_model_of_many_classes():
+    def seconds(n_classes, **settings):
+        return plan(15_000, settings={"training.max_steps": 1, **settings}, n_classes=n_classes).cpu_seconds
+
+    assert seconds(1_500) > 60 > 15 > seconds(2)
+    assert seconds(1_500, **{"teacher.blend": False}) < 15

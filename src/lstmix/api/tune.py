@@ -108,8 +108,9 @@ def tune(
                 study.enqueue_trial(own_values(base, space))
             trial = study.ask(space)
             config = updated(base, tidied(trial.params, base))
-            # Later trials find their word vectors ready.
-            cost = make_plan(updated(config, {"vectors.epochs": 1e-9} if complete else {}), corpus)
+            # Later trials find their word vectors ready, and the texts read.
+            spared = {"vectors.epochs": 1e-9, "teacher.encoder": None} if complete else {}
+            cost = make_plan(updated(config, spared), corpus)
             is_squeezed = cost.cpu_seconds > limit or recipe.training.time_budget
             allowed = max(min(limit, left) if is_squeezed else left, 1e-3)
             has_ended = trials.run(trial, config, allowed, min(allowed / cost.cpu_seconds, 1.0))

@@ -14,7 +14,7 @@ from lstmix.cli.data_options import Reading
 from lstmix.cli.recipe_options import Dev, Device, Encoder, Objective, Recipe, TimeBudget, Unlabeled
 from lstmix.core import terminal
 from lstmix.core.errors import LstmixError, WriteError
-from lstmix.core.messages import duration, for_shell
+from lstmix.core.messages import counted, duration, for_shell
 from lstmix.core.terminal import Display
 from lstmix.data.label_names import read_label_names
 
@@ -115,9 +115,8 @@ def _print_summary(record: "Record", out: Path) -> None:
 
     summary = record.summary
     kept = f", and kept step {summary.kept_step:,}" * (summary.kept_step != summary.n_steps)
-    lines = [
-        f"Trained for {summary.n_steps:,} steps in {duration(summary.seconds)} on {summary.device}{kept}."
-    ]
+    steps = counted(summary.n_steps, "step")
+    lines = [f"Trained for {steps} in {duration(summary.seconds)} on {summary.device}{kept}."]
     if summary.transductive:
         lines.append(TRANSDUCTIVE)
     if scores := summary.comparison:

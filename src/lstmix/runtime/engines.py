@@ -96,7 +96,7 @@ class Compiled:
 
 
 def _in_pairs(weights: Floats) -> tuple[np.ndarray, Floats]:
-    """Pairs of int16, and each gate's scale. They are as large as can be, if no sum is to overflow an int32."""
+    """Pairs of int16, and each gate's scale. They are as large as can be with no sum past an int32."""
     largest_sum = 2**31 / _STATE_STEPS - weights.shape[2]
     steps = np.maximum(abs(weights).max(2) / (2**15 - 1), abs(weights).sum(2) / largest_sum).clip(1e-20)
     whole = np.ascontiguousarray((weights / steps[..., None]).round(), np.int16)

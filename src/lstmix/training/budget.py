@@ -3,20 +3,25 @@
 from lstmix.config.schema import Config
 from lstmix.core.messages import counted, duration, option
 from lstmix.data import Dataset
+from lstmix.pretrained.defaults import ENGLISH, MULTILINGUAL
 
 # What no budget shortens, as measured on two cores: starting, opening an encoder, and passes over the data.
 _START_SECONDS = 4
-_ENCODER_SECONDS = 8
+_ENCODER_SECONDS = {ENGLISH: 12, MULTILINGUAL: 45}
 _CHARACTERS_PER_SECOND = 1_500_000
 _TARGETS_PER_SECOND = 20_000_000
 _LEAST_STEPS = 50
+# With less time than this, a default encoder costs more than it gives.
+LEAST_BUDGETS = {name: 4 * seconds for name, seconds in _ENCODER_SECONDS.items()}
 
 
 def too_short_warnings(config: Config, data: Dataset, n_labels: int) -> list[str]:
     if not (budget := config.training.time_budget):
         return []
     n_characters = sum(map(len, data.texts)) + sum(map(len, data.unlabeled))
-    least = _START_SECONDS + _ENCODER_SECONDS * bool(config.teacher.encoder)
+    least = _START_SECONDS
+    if encoder := config.teacher.encoder:
+        least += _ENCODER_SECONDS.get(encoder, _ENCODER_SECONDS[ENGLISH])
     least += round(n_characters / _CHARACTERS_PER_SECOND + len(data.texts) * n_labels / _TARGETS_PER_SECOND)
     if budget >= least:
         return []

@@ -9,12 +9,13 @@ from typing import Any
 from lstmix.config.loading import changes, flatten, updated
 from lstmix.config.schema import Config
 from lstmix.core.errors import LstmixError
-from lstmix.core.messages import option
+from lstmix.core.messages import duration, option
 from lstmix.core.progress import Monitor
 from lstmix.data import Dataset, labels_in
 from lstmix.pretrained.defaults import ENGLISH, MULTILINGUAL, default_encoder
 from lstmix.pretrained.hub import local_copy
 from lstmix.tasks import TASKS
+from lstmix.training.budget import LEAST_BUDGETS
 from lstmix.training.corpus import DEV_SHARE
 
 # The open choices, as they fall with whole words, no encoder, and one set of held-out rows.
@@ -43,6 +44,12 @@ _WHOLE_WORD_SETTINGS = {
 
 # With less text than this, word2vec learns little, and many of a new text's words are unknown.
 _LARGE_CHARACTERS = 1_500_000
+# With no encoder to say what pieces mean, whole words catch up sooner.
+_SPELLED_CHARACTERS = 1_000_000
+# Adam's steps do not grow with the weights, so smaller vectors move further from where they start. That pays
+# only with a great deal of labelled text.
+_AMPLE_LABELED_CHARACTERS = 10_000_000
+_SMALL_SCALE = 0.25
 _FEW_LABELS = 2_000
 # More classes than this need a wider network to tell them apart.
 _MANY_CLASSES = 32
@@ -60,7 +67,7 @@ def settled(config: Config, data: Dataset, dev: Dataset | None, monitor: Monitor
     is_large = _n_characters(data) >= _LARGE_CHARACTERS
     needs_words = _needs_whole_words(config)
     if config.teacher.encoder == "auto" and not needs_words:
-        config = updated(config, {"teacher.encoder": fetched(default_encoder(texts), monitor)})
+        config = updated(config, {"teacher.encoder": _affordable(default_encoder(texts), config, monitor)})
     config = filled(config, {"teacher.encoder": None})
 
     if config.teacher.encoder and not needs_words:
@@ -68,8 +75,14 @@ def settled(config: Config, data: Dataset, dev: Dataset | None, monitor: Monitor
         config = filled(config, {"vectors.source": source})
     if config.vectors.has_encoder:
         config = filled(config, encoder_choices(config, data))
-    elif not (needs_words or is_large):
+    elif not needs_words and _n_characters(data) < _SPELLED_CHARACTERS:
         config = filled(config, {"text.pieces": True})
+
+    vectors = config.vectors
+    is_ours = vectors.source == "auto" or vectors.has_word2vec
+    is_standard = is_ours and vectors.standardize and not vectors.frozen
+    if is_standard and sum(map(len, data.texts)) >= _AMPLE_LABELED_CHARACTERS:
+        config = filled(config, {"vectors.scale": _SMALL_SCALE})
 
     is_split_open = dev is None and config.training.dev_share is None
     # A refit would take more steps than `max_steps` allows.
@@ -103,6 +116,16 @@ def _needs_whole_words(config: Config) -> bool:
         return False
     is_changed = not _WHOLE_WORD_SETTINGS.isdisjoint(changes(Config(), config))
     return is_changed or config.vectors.source != "auto" or config.text.pieces is False
+
+
+def _affordable(name: str, config: Config, monitor: Monitor) -> str | None:
+    least = LEAST_BUDGETS[name]
+    if (config.training.time_budget or least) >= least:
+        return fetched(name, monitor)
+    monitor.note(
+        f"The time budget leaves no time for the encoder, which needs one of {duration(least)} or more."
+    )
+    return None
 
 
 def fetched(name: str, monitor: Monitor) -> str | None:

@@ -14,6 +14,7 @@ from lstmix.text.sequences import Sequences
 from lstmix.training.corpus import Corpus
 
 _SAMPLE_TOKENS = 1_000_000
+_SAMPLE_TEXTS = 30_000
 # How much the spread of single tokens counts beside that of whole texts.
 _TOKENS_WEIGHT = 0.5
 # 0 would leave each direction its own spread, and 1 would make them all equal.
@@ -42,7 +43,7 @@ def narrowed(meanings: Floats, texts: Sequences, width: int) -> Floats:
 
     Those of the whole vocabulary would spend most of their columns on things that the texts never mention.
     """
-    texts = texts.take(texts.sample(_SAMPLE_TOKENS, 0))
+    texts = texts.take(texts.sample(min(_SAMPLE_TOKENS, _SAMPLE_TEXTS * int(texts.lengths.mean() + 1)), 0))
     means = mean_vectors(texts, meanings)
     weights = np.sqrt(np.bincount(texts.ids, minlength=len(meanings))) + 0.1
     centred = meanings - np.average(meanings, 0, weights).astype(np.float32)

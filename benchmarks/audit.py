@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from lstmix import audit
-from lstmix.data import ReadOptions, labels_in, read_dataset
+from lstmix.data import ReadOptions, labels_in
+from lstmix.data.reading import read_dataset
 
 
 def main() -> None:

@@ -14,7 +14,8 @@ import numpy as np
 from scipy.special import logit
 
 from lstmix.api.explain import explain
-from lstmix.data import ReadOptions, read_dataset
+from lstmix.data import ReadOptions
+from lstmix.data.reading import read_dataset
 from lstmix.model.classifier import Classifier
 from lstmix.model.folder import load_model
 

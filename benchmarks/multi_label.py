@@ -19,7 +19,8 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 
 from lstmix import TextClassifier
-from lstmix.data import ReadOptions, read_dataset
+from lstmix.data import ReadOptions
+from lstmix.data.reading import read_dataset
 
 Labels = list[list[str]]
 

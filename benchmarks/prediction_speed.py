@@ -7,6 +7,7 @@ accuracy does not change its speed. It has one thread for prediction.
 """
 
 import argparse
+import gc
 import os
 import statistics
 import subprocess
@@ -23,14 +24,15 @@ from unittest import mock
 from benchmarks.server_load import N_CLIENTS, load_server
 from benchmarks.systems import fit_fasttext, spaced
 from lstmix import Predictor
-from lstmix.data import Dataset, ReadOptions, read_dataset
+from lstmix.data import Dataset, ReadOptions
+from lstmix.data.reading import read_dataset
 from lstmix.model.folder import load_model
 from lstmix.runtime.torch_scorer import load_network
 
 N_ROUNDS = 7
 N_SINGLE_TEXTS = 1_000
-START_LSTMIX = "import lstmix, sys; lstmix.Predictor(sys.argv[1]).classify(sys.argv[2:])"
-START_FASTTEXT = "import fasttext, sys; fasttext.load_model(sys.argv[1]).predict(sys.argv[2:])"
+START_LSTMIX = "import lstmix, sys; print(lstmix.Predictor(sys.argv[1]).classify(sys.argv[2:]))"
+START_FASTTEXT = "import fasttext, sys; print(fasttext.load_model(sys.argv[1]).predict(sys.argv[2:]))"
 
 Predict = Callable[[list[str]], Any]
 
@@ -49,8 +51,16 @@ def on_one_thread(predict: Predict) -> Predict:
     return limited
 
 
-def start(*arguments: Any) -> None:
-    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
+def first_answer(*arguments: Any) -> float:
+    """Seconds until a new process prints its first line."""
+    started = time.perf_counter()
+    with subprocess.Popen([sys.executable, "-u", *map(str, arguments)], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        elapsed = time.perf_counter() - started
+        process.stdout.read()
+    if process.returncode:
+        sys.exit("A process failed.")
+    return elapsed
 
 
 def medians(jobs: dict[str, Callable[[], float]]) -> dict[str, float]:
@@ -70,6 +80,7 @@ def print_speeds(folder: Path, data: Dataset, saved: Path) -> None:
     def one_text(predict: Predict) -> float:
         return statistics.median(seconds(predict, [text]) for text in texts[:N_SINGLE_TEXTS])
 
+    gc.freeze()  # Or either side may pay for a search through PyTorch's objects, which neither needs.
     first_pass = seconds(ours, texts)
     text = " ".join(texts[0].split())
     times = medians(
@@ -79,9 +90,9 @@ def print_speeds(folder: Path, data: Dataset, saved: Path) -> None:
             "their all": lambda: seconds(theirs, texts),
             "one": lambda: one_text(ours),
             "their one": lambda: one_text(theirs),
-            "start": lambda: seconds(start, "-c", START_LSTMIX, folder, text),
-            "command": lambda: seconds(start, "-m", "lstmix", "predict", folder, "--text", text),
-            "their start": lambda: seconds(start, "-c", START_FASTTEXT, saved, text),
+            "start": lambda: first_answer("-c", START_LSTMIX, folder, text),
+            "command": lambda: first_answer("-m", "lstmix", "predict", folder, "--text", text),
+            "their start": lambda: first_answer("-c", START_FASTTEXT, saved, text),
         }
     )
     their_rate = len(texts) / times["their all"]

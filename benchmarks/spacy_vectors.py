@@ -13,7 +13,8 @@ import spacy
 
 from benchmarks.papers import FILES
 from lstmix.config.schema import TextConfig
-from lstmix.data import ReadOptions, read_dataset
+from lstmix.data import ReadOptions
+from lstmix.data.reading import read_dataset
 from lstmix.text.words import WordTokenizer
 
 

@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from lstmix import TextClassifier
-from lstmix.data import ReadOptions, read_dataset
+from lstmix.data import ReadOptions
+from lstmix.data.reading import read_dataset
 
 
 def main() -> None:

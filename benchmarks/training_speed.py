@@ -17,7 +17,8 @@ from benchmarks.textbook import Textbook
 from lstmix.cli.allocator import keep_freed_memory
 from lstmix.config.loading import build_config
 from lstmix.core.progress import Monitor
-from lstmix.data import ReadOptions, dataset_from, read_dataset
+from lstmix.data import ReadOptions, dataset_from
+from lstmix.data.reading import read_dataset
 from lstmix.nn.batch import Batch
 from lstmix.nn.hardware import choose_device, choose_precision
 from lstmix.nn.parallel import cores_for_workers

@@ -25,11 +25,11 @@ TASKS = {
 WITHOUT_TORCH = """
 import sys
 import lstmix
-from lstmix.cli import app
+from lstmix.cli import build_app
 
 for model, data, text in zip(*[iter(sys.argv[1:])] * 3):
     for args in (["predict", model, data], ["evaluate", model, data], ["explain", model, "--text", text]):
-        app(args, standalone_mode=False)
+        build_app()(args, standalone_mode=False)
     lstmix.load(model).predict([text])
 assert not {"torch", "onnx", "numba"} & set(sys.modules)
 """

@@ -9,7 +9,8 @@ from rich.console import Console
 from lstmix import LstmixWarning
 from lstmix.api.explain import explain
 from lstmix.core.terminal import out
-from lstmix.data import ReadOptions, read_dataset
+from lstmix.data import ReadOptions
+from lstmix.data.reading import read_dataset
 from lstmix.export.conversion import export
 from lstmix.model.folder import save_model
 from tests.toy import FILLER, TOPICS, multi_label_rows, relation_rows, toy_rows, write_rows

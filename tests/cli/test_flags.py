@@ -6,7 +6,7 @@ import sys
 import pytest
 import typer
 
-from lstmix.cli import app
+from lstmix.cli import build_app
 
 READING = "--encoding --format --label-column --label-separator --text-column"
 TRAINING = (
@@ -32,7 +32,7 @@ RELEASED = {
 
 @pytest.mark.parametrize("name", RELEASED)
 def test_a_command_keeps_its_released_flags(name):
-    command = typer.main.get_command(app).commands[name]
+    command = typer.main.get_command(build_app()).commands[name]
     flags = {flag for parameter in command.params for flag in parameter.opts}
     assert set(RELEASED[name].split()) <= flags
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from lstmix.cli import app
+from lstmix.cli import build_app
 
 MESSY = """\
 Survey export
@@ -21,7 +21,9 @@ id;Text;Label
 def inspect(tmp_path):
     def inspect(content, *args):
         (tmp_path / "a.csv").write_text(content, encoding="utf-8")
-        result = CliRunner().invoke(app, ["inspect", str(tmp_path / "a.csv"), *args], catch_exceptions=False)
+        result = CliRunner().invoke(
+            build_app(), ["inspect", str(tmp_path / "a.csv"), *args], catch_exceptions=False
+        )
         assert result.exit_code == 0
         return result.stdout
 

@@ -16,8 +16,9 @@ from pyarrow import parquet
 from typer.testing import CliRunner
 
 from lstmix import LstmixError, TextClassifier
-from lstmix.cli import app
-from lstmix.data import ReadOptions, examples, read_dataset
+from lstmix.cli import build_app
+from lstmix.data import ReadOptions, examples
+from lstmix.data.reading import read_dataset
 from lstmix.model.classifier import Classifier, Scored
 from lstmix.tasks.multi_label import MultiLabel
 from lstmix.tasks.single_label import SingleLabel
@@ -34,7 +35,7 @@ def small_batches_in_a_scratch_folder(tmp_path, monkeypatch):
 
 
 def invoke(*args, stdin=None):
-    return CliRunner().invoke(app, ["predict", *map(str, args)], input=stdin, catch_exceptions=False)
+    return CliRunner().invoke(build_app(), ["predict", *map(str, args)], input=stdin, catch_exceptions=False)
 
 
 @pytest.fixture

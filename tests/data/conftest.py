@@ -1,6 +1,7 @@
 import pytest
 
-from lstmix.data import ReadOptions, read_dataset
+from lstmix.data import ReadOptions
+from lstmix.data.reading import read_dataset
 
 
 @pytest.fixture

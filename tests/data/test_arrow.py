@@ -16,10 +16,11 @@ from lstmix import LstmixError
 from lstmix.api.inputs import read_training_data
 from lstmix.config.schema import Config
 from lstmix.core.progress import Monitor
-from lstmix.data import ReadOptions, read_dataset
+from lstmix.data import ReadOptions
 from lstmix.data.class_numbers import with_numbers
 from lstmix.data.examples import open_examples
 from lstmix.data.formats import arrow
+from lstmix.data.reading import read_dataset
 from lstmix.data.writing import Output, check_output_path, file_writer
 
 CLASSES = {"_type": "ClassLabel", "names": ["a", "b"]}

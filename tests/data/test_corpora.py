@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from lstmix import LstmixError
-from lstmix.data import ReadOptions, read_dataset
+from lstmix.data import ReadOptions
+from lstmix.data.reading import read_dataset
 
 needs_data = pytest.mark.skipif(
     "LSTMIX_DATA" not in os.environ, reason="LSTMIX_DATA does not name the data folder"

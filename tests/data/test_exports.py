@@ -9,8 +9,9 @@ from spacy.vocab import Vocab
 
 import lstmix
 from lstmix import LstmixError
-from lstmix.data import ReadOptions, dataset_from, read_dataset
+from lstmix.data import ReadOptions, dataset_from
 from lstmix.data.examples import open_examples
+from lstmix.data.reading import read_dataset
 from tests.data.advice import followed
 
 

@@ -12,7 +12,8 @@ from scipy import sparse
 
 from lstmix import LstmixError
 from lstmix.core.messages import command_terms
-from lstmix.data import ReadOptions, check_dataset, dataset_from, match_labels, read_dataset, read_unlabeled
+from lstmix.data import ReadOptions, check_dataset, dataset_from, match_labels
+from lstmix.data.reading import read_dataset, read_unlabeled
 
 TEXTS = ["one", "two", "three"]
 ANSWERS = [("a", "b"), ("b",), ()]

@@ -6,17 +6,9 @@ import pickle
 import pytest
 
 from lstmix import LstmixError
-from lstmix.data import (
-    EntityPair,
-    ReadOptions,
-    as_texts,
-    check_dataset,
-    dataset_from,
-    entity_pair,
-    read_dataset,
-    read_unlabeled,
-)
+from lstmix.data import EntityPair, ReadOptions, as_texts, check_dataset, dataset_from, entity_pair
 from lstmix.data.examples import open_examples
+from lstmix.data.reading import read_dataset, read_unlabeled
 
 GOOD = "<e1>Smoke</e1> rose from the <e2>fire</e2>."
 RECORD = {

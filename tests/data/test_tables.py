@@ -13,8 +13,9 @@ import pytest
 
 from lstmix import LstmixError
 from lstmix.core.messages import command_terms
-from lstmix.data import ReadOptions, check_dataset, limits, read_dataset
+from lstmix.data import ReadOptions, check_dataset, limits
 from lstmix.data.formats import excel
+from lstmix.data.reading import read_dataset
 
 TEXTS = ["The team won, at last", "Crème brûlée; then coffee", 'He said "goal" and ran', "Pasta with basil"]
 LABELS = ["sport", "food", "sport", "food"]

@@ -1,6 +1,7 @@
 import pytest
 
-from lstmix.data import ReadOptions, read_unlabeled
+from lstmix.data import ReadOptions
+from lstmix.data.reading import read_unlabeled
 from tests.memory import with_peak_memory
 
 

@@ -81,6 +81,14 @@ def test_the_linear_model(lengths, n_pairs, n_labels):
     np.testing.assert_allclose(model.logits(texts), expected, atol=1e-5)
 
 
+@given(st.integers(0, 5), st.integers(1, 40), st.sampled_from([1, 100]))
+def test_the_softmax(n_texts, n_labels, size):
+    logits = size * floats(np.random.default_rng(0), n_texts, n_labels)
+    expected = np.exp(logits - np.logaddexp.reduce(logits.astype(float), 1, keepdims=True))
+    native.softmax(logits)
+    np.testing.assert_allclose(logits, expected, atol=1e-6)
+
+
 CORPUS = ["don't Stop stopping unstoppable café ёлка σοφός a_b 12 < > / & ; ' @ # br nbsp"] * 2
 PARTS = st.sampled_from(
     [*CORPUS[0].split(), " ", "\n", "’", "<br />", "</P>", "<a x", "<b", "/>", "&nbsp;", "a@b.c", "\u0301"]

@@ -13,10 +13,11 @@ from lstmix.core.arrays import Bools
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import counted, listed, option, quoted
 from lstmix.core.results import Result
-from lstmix.data import Dataset, Label, ReadOptions, labels_in, read_dataset
+from lstmix.data import Dataset, Label, ReadOptions, labels_in
 from lstmix.data.checks import duplicate_key
 from lstmix.data.class_numbers import with_numbers
 from lstmix.data.labels import label_key
+from lstmix.data.reading import read_dataset
 from lstmix.model.certainty import certainty
 from lstmix.model.classifier import Classifier
 from lstmix.model.destination import check_destination

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from lstmix.core.arrays import Floats
 from lstmix.core.messages import Place, check_range, located
 from lstmix.core.results import Result
-from lstmix.data.examples import BLANK_TEXT, Examples
-from lstmix.data.predictions import Prediction
-from lstmix.data.writing import Write
+from lstmix.data.predictions import BLANK_TEXT, Prediction
 from lstmix.model.classifier import Classifier, Scored
+
+if TYPE_CHECKING:
+    from lstmix.data.examples import Examples
+    from lstmix.data.writing import Write
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,8 @@ def probabilities_of(model: Classifier, texts: Sequence[str]) -> tuple[Floats, l
 
 def classify_table(
     model: Classifier,
-    examples: Examples,
-    write: Write,
+    examples: "Examples",
+    write: "Write",
     *,
     top_k: int | None = None,
     min_confidence: float = 0.0,
@@ -68,4 +69,4 @@ def classify_table(
 def _warnings(model: Classifier, texts: Sequence[str], scored: Scored) -> list[str]:
     blank: list[Place] = [index for index, text in enumerate(texts) if not text.strip()]
     warnings = [BLANK_TEXT.format(located(blank, "item"))] if blank else []
-    return warnings + model.cut_warnings(int(np.count_nonzero(scored.is_cut)))
+    return warnings + model.cut_warnings(scored.is_cut.tolist().count(True))

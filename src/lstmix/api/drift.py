@@ -15,7 +15,8 @@ from lstmix.core.arrays import Bools
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import counted, listed
 from lstmix.core.results import Result, html_table, html_text
-from lstmix.data import Label, ReadOptions, read_unlabeled
+from lstmix.data import Label, ReadOptions
+from lstmix.data.reading import read_unlabeled
 from lstmix.model.classifier import Classifier, Model
 from lstmix.model.record import COMMON_SHARE, Profile
 

@@ -7,7 +7,8 @@ from lstmix.config.schema import TaskName
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import either, option
 from lstmix.core.results import Result
-from lstmix.data import ReadOptions, read_unlabeled
+from lstmix.data import ReadOptions
+from lstmix.data.reading import read_unlabeled
 from lstmix.export import conversion
 from lstmix.model.classifier import Classifier
 from lstmix.model.destination import GRAPH, WEIGHTS, check_destination

@@ -9,13 +9,13 @@ from lstmix.config.schema import Config, TaskName
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import Place
 from lstmix.core.progress import Monitor
-from lstmix.data import Dataset, ReadOptions, dataset_from, labels_in, read_dataset, read_unlabeled
+from lstmix.data import Dataset, ReadOptions, dataset_from, labels_in
 from lstmix.data.class_numbers import with_names, with_numbers
 from lstmix.data.examples import open_examples
 from lstmix.data.limits import MAX_LOADED_BYTES
 from lstmix.data.memory import as_unlabeled
 from lstmix.data.merging import read_datasets
-from lstmix.data.reading import dataset_of, sample_unlabeled
+from lstmix.data.reading import dataset_of, read_dataset, read_unlabeled, sample_unlabeled
 from lstmix.data.worksheets import OwnColumns, own_columns
 
 # About 30 million tokens, which is more than a default run reads even once.

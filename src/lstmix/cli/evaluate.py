@@ -11,7 +11,7 @@ from lstmix.cli.data_options import Reading
 from lstmix.cli.recipe_options import Device
 from lstmix.core.messages import quoted
 from lstmix.core.terminal import err, out, warn
-from lstmix.data import read_dataset
+from lstmix.data.reading import read_dataset
 
 if TYPE_CHECKING:
     from lstmix.api.evaluate import Evaluation

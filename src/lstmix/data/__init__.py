@@ -1,4 +1,7 @@
-"""From files, or values in memory, to texts and labels. Nothing here imports torch."""
+"""From files, or values in memory, to texts and labels. Nothing here imports torch.
+
+The readers of files are not among these names, which keeps them out of a `Predictor`'s start-up.
+"""
 
 from lstmix.data.checks import check_dataset
 from lstmix.data.dataset import Dataset
@@ -6,7 +9,6 @@ from lstmix.data.entities import EntityPair, TaggedText, entity_pair
 from lstmix.data.labels import Answer, Label, labels_in, match_labels
 from lstmix.data.memory import as_labels, as_texts, dataset_from
 from lstmix.data.options import ReadOptions
-from lstmix.data.reading import read_dataset, read_unlabeled
 
 __all__ = [
     "Answer",
@@ -22,6 +24,4 @@ __all__ = [
     "entity_pair",
     "labels_in",
     "match_labels",
-    "read_dataset",
-    "read_unlabeled",
 ]

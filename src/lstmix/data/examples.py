@@ -19,11 +19,10 @@ from lstmix.data.label_lists import parse_answer
 from lstmix.data.labels import Answer, Label, answer_key, labels_in
 from lstmix.data.memory import joined_text
 from lstmix.data.options import ReadOptions
+from lstmix.data.predictions import BLANK_TEXT
 from lstmix.data.source import Source
 from lstmix.data.table import Layout, Row, Table, is_blank, peek
 from lstmix.data.worksheets import find_worksheet
-
-BLANK_TEXT = "Blank text in {}: the prediction there means nothing."
 
 _HEAD_ROWS = 10_000
 _BATCH_ROWS = 4_096

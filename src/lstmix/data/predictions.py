@@ -8,6 +8,7 @@ from lstmix.data.labels import Label
 
 SCORE_DECIMALS = 6
 BEST_GUESS = "best_guess"
+BLANK_TEXT = "Blank text in {}: the prediction there means nothing."
 
 
 class Score(NamedTuple):

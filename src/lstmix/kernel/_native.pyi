@@ -37,6 +37,9 @@ def add_ngrams(
 ) -> None:
     """See `Ngrams` in `kernel.h`."""
 
+def softmax(logits: np.ndarray, /) -> None:
+    """In place, on [n_texts, n_labels]."""
+
 def vocabulary(
     tokens: tuple[str, ...], ids: np.ndarray, alphabet: np.ndarray, max_word_length: int, /
 ) -> object:

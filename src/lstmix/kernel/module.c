@@ -1,6 +1,7 @@
 /* The module `_native`. It checks every array, then works without Python's lock. _native.pyi has the shapes. */
 
 #include <Python.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -209,6 +210,23 @@ static PyObject *add_ngrams(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return finish(&call, had_memory);
 }
 
+/* ---- Probabilities ---- */
+
+static PyObject *softmax(PyObject *Py_UNUSED(module), PyObject *object) {
+    Call call = {.count = 0};
+    Array logits = open_array(&call, object, FLOAT32, 2, PyBUF_WRITABLE);
+    size_t n_labels = logits.shape[1];
+    for (size_t text = 0; text < logits.shape[0]; text++) {
+        float *row = (float *)logits.data + text * n_labels;
+        float largest = -INFINITY;
+        double sum = 0;
+        for (size_t i = 0; i < n_labels; i++) largest = row[i] > largest ? row[i] : largest;
+        for (size_t i = 0; i < n_labels; i++) sum += row[i] = expf(row[i] - largest);
+        for (size_t i = 0; i < n_labels; i++) row[i] /= sum;
+    }
+    return finish(&call, true);
+}
+
 /* ---- The tokenizer ---- */
 
 /* Strings end to end. Each is cut to a limit, and `is_cut` says which were. */
@@ -347,6 +365,7 @@ static PyMethodDef functions[] = {
     {"affine", affine, METH_VARARGS, NULL},
     {"lstm", lstm, METH_VARARGS, NULL},
     {"add_ngrams", add_ngrams, METH_VARARGS, NULL},
+    {"softmax", softmax, METH_O, NULL},
     {"vocabulary", vocabulary, METH_VARARGS, NULL},
     {"encode", encode, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},

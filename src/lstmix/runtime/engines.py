@@ -18,7 +18,7 @@ _STATE_STEPS = 2**14  # As in `kernel.h`.
 
 class Affine(Protocol):
     def __call__(self, inputs: Floats) -> Floats:
-        """[n_rows, depth] -> [n_rows, width]."""
+        """[n_rows, depth], contiguous -> [n_rows, width]."""
 
 
 class Recurrence(Protocol):
@@ -69,7 +69,7 @@ class Compiled:
 
         def apply(inputs: Floats) -> Floats:
             out = np.empty((len(inputs), len(whole_bias)), np.float32)
-            native.affine(np.ascontiguousarray(inputs), panels, whole_bias, out)
+            native.affine(inputs, panels, whole_bias, out)
             return out[:, : len(bias)]
 
         return apply

@@ -10,6 +10,7 @@ from lstmix.core.arrays import Bools, Floats
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import quoted
 from lstmix.data import Answer, Label
+from lstmix.kernel import IS_COMPILED, native
 from lstmix.tasks.base import Metric, Task, likeliest
 
 
@@ -30,9 +31,13 @@ class SingleLabel(Task):
         return sets
 
     def probabilities(self, logits: np.ndarray) -> Floats:
-        powers = np.exp(logits - np.maximum.reduce(logits, 1, keepdims=True))
-        powers /= np.add.reduce(powers, 1, keepdims=True)
-        return np.asarray(powers, np.float32)
+        # For one text, NumPy's five calls would take a tenth of the whole prediction's time.
+        if IS_COMPILED:
+            result = logits.astype(np.float32, order="C")
+            native.softmax(result)
+            return result
+        powers = np.exp(logits - logits.max(1, keepdims=True))
+        return np.asarray(powers / powers.sum(1, keepdims=True), np.float32)
 
     def logits(self, probabilities: Floats) -> np.ndarray:
         return np.asarray(np.log(probabilities.astype(float).clip(1e-30)))

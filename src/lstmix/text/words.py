@@ -192,7 +192,7 @@ class WordTokenizer:
         if not self._compiled:
             return self._encode_in_python(texts)
         quick = self._compiled.encode(texts, self.max_tokens * MAX_CHARACTERS_PER_TOKEN, self.max_tokens)
-        if np.count_nonzero(quick.sequences.lengths) == len(texts):
+        if 0 not in quick.sequences.lengths.tolist():
             return quick
         declined = np.flatnonzero(quick.sequences.lengths == 0)
         others = self._encode_in_python([texts[row] for row in declined.tolist()])

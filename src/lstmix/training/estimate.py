@@ -50,7 +50,7 @@ def _has_pupil(config: Config, corpus: Corpus) -> bool:
 def _svm_work(config: Config, corpus: Corpus) -> float:
     rows = corpus.train
     n_values = _NGRAMS_PER_TOKEN * len(rows.sequences.ids) + len(rows) * config.vectors.n_columns
-    one_fit = n_values * rows.targets.shape[1]
+    one_fit: int = n_values * rows.targets.shape[1]
     one_trial = one_fit * n_folds(len(rows))
     n_trials = min(_N_TRIALS, MAX_SEARCH_WORK // one_trial + 1)
     return (1 + n_trials) * one_trial + 2 * one_fit

@@ -152,5 +152,5 @@ def test_the_python_reference_names_every_attribute_of_a_result(kind):
 
 def test_the_settings_page_gives_every_default():
     rows = re.findall(r"^\| `(\w+\.[\w.]+)` \| (.+?) \|", read(ROOT / "docs/settings.md"), re.MULTILINE)
-    defaults = {key: str(value).lower() for key, value in flatten(Config().model_dump(mode="json"))}
+    defaults = {key: str(value).lower() for key, value in flatten(Config().to_json())}
     assert {key: "none" if value == "sized" else value for key, value in rows} == defaults

@@ -118,7 +118,7 @@ def test_every_kind_of_network_exports(kind, rows, settings):
 
 def test_an_ensemble_exports(classifier, tmp_path):
     member = classifier._model
-    source = Ensemble(member.record.model_copy(update={"members": [0.7, 0.3]}), [], [member, member])
+    source = Ensemble(replace(member.record, members=[0.7, 0.3]), [], [member, member])
     save_model(export(source, int8=False), tmp_path / "onnx")
     assert agreement(source, load_model(tmp_path / "onnx"), trial_texts(source)[:30]).difference < 1e-5
 
@@ -176,7 +176,7 @@ def test_a_wrong_export_and_contextual_features_are_refused(classifier):
     with pytest.raises(LstmixError, match="from the model's"):
         agreement(source, replace(export(source, int8=False), linear=None), trial_texts(source)[:30])
     with pytest.raises(LstmixError, match="need PyTorch"):
-        export(replace(source, record=source.record.model_copy(update={"contextual": "hash"})), int8=False)
+        export(replace(source, record=replace(source.record, contextual="hash")), int8=False)
 
 
 def test_a_missing_extra_is_named(call_cli, model_folder, tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 import json
 import shutil
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -131,7 +132,7 @@ def test_the_worst_of_150_labels_and_their_confusions_are_easy_to_find(
     for true, other, n_rows in swaps:
         given[12 * true : 12 * true + n_rows] = other
     model = load_model(model_folder)
-    model.record = model.record.model_copy(update={"labels": names})
+    model.record = replace(model.record, labels=names)
     model.contributions = lambda text: ([text], np.zeros((1, 150), np.float32))
     dataset = dataset_from(["soup"] * len(truth), [names[index] for index in truth])
     probabilities = np.eye(150, dtype=np.float32)[given]
@@ -163,7 +164,7 @@ def test_the_worst_of_150_labels_and_their_confusions_are_easy_to_find(
 
 def test_an_exported_ensemble_has_its_members_curves(model_folder):
     member, dataset = load_model(model_folder, whole=True), dataset_from(["soup", "goal"], ["food", "food"])
-    record = member.record.model_copy(update={"members": [0.5, 0.5]})
+    record = replace(member.record, members=[0.5, 0.5])
     model = export(Ensemble(record, [], [member, member]), int8=False)
     probabilities = model.probabilities(dataset.texts)
     html = render_report(model, dataset, probabilities, model_name="m", data_name="d", warnings=[])

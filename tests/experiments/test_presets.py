@@ -61,5 +61,5 @@ def test_an_objective_switches_on_the_losses_that_a_preset_lacks(objective, term
 @pytest.mark.parametrize("objective", [None, "ml", "vat", "mixed"])
 def test_a_preset_in_a_file_takes_an_objective_as_the_preset_does(objective, tmp_path):
     file = tmp_path / "my.toml"
-    file.write_text(as_toml(dict(flatten(build_config("liu-reuters").model_dump(mode="json")))))
+    file.write_text(as_toml(dict(flatten(build_config("liu-reuters").to_json()))))
     assert build_config(file=file, objective=objective) == build_config("liu-reuters", objective=objective)

@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,8 @@ import torch
 from safetensors.numpy import load_file, save_file
 
 from lstmix import LstmixError, TextClassifier, load
+from lstmix.model.record import Record
+from tests.programs import output_of
 from tests.toy import TINY, toy_rows
 
 
@@ -92,3 +95,17 @@ def test_a_full_device_is_not_blamed_on_the_model(folder, monkeypatch):
     monkeypatch.setattr(torch.nn.Module, "to", refuse)
     with pytest.raises(LstmixError, match=r"model is sound.*out of memory.*cpu"):
         load(folder, device="cuda")
+
+
+@pytest.mark.parametrize("name", ["classifier", "multi_label_classifier", "relation_classifier"])
+def test_an_unchanged_record_is_what_checking_it_gives(request, name):
+    record = request.getfixturevalue(name)._model.record
+    fields = json.loads(json.dumps(record.to_json()))
+    assert Record.trusted(fields) == Record.checked(fields) == record
+
+
+def test_a_predictor_imports_nothing_that_is_slow_to_start(folder):
+    code = "import sys, lstmix; lstmix.Predictor(sys.argv[1]).classify(['soup']); print(*sys.modules)"
+    imported = set(output_of(sys.executable, "-c", code, folder).split())
+    assert "numpy" in imported
+    assert not imported & {"filelock", "pyarrow", "pydantic", "rich", "scipy", "torch"}

@@ -60,9 +60,9 @@ def test_entity_markers_do_not_count_as_known_words(start):
 
 def test_pieces_that_spell_a_script_never_seen_do_not_make_it_known(model_folder):
     model = load_model(model_folder)
-    config = model.record.settings.text.model_copy(update={"pieces": True})
-    settings = model.record.settings.model_copy(update={"text": config})
-    model.record = model.record.model_copy(update={"settings": settings})
+    config = replace(model.record.settings.text, pieces=True)
+    settings = replace(model.record.settings, text=config)
+    model.record = replace(model.record, settings=settings)
     model.tokenizer = WordTokenizer.fit(["soup soup"], config, spare=["好", "看"])
     assert UNKNOWN_ID not in model.tokenizer.encode(["好看"]).sequences.ids
     assert "does not know" in explain(model, "好看").warnings[0]

@@ -79,7 +79,7 @@ def calibrate(
         rows=len(right),
         answered=cut.n_answered / len(right),
     )
-    ruled = replace(model, record=model.record.model_copy(update={"rule": rule}))
+    ruled = replace(model, record=replace(model.record, rule=rule))
     return Calibrated(
         rows=rule.rows,
         answered=rule.answered,

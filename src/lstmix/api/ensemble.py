@@ -1,7 +1,7 @@
 """Joins trained models into one, with weights that are chosen on dev rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -114,14 +114,13 @@ def _joined(
         "unmeasured": None,
         "comparison": compare(task, task.chosen(mixed), None, commonest(targets), targets),
     }
-    record = first.model_copy(
-        update={
-            "lstmix_version": version("lstmix"),
-            "members": weights[order].tolist(),
-            "thresholds": task.thresholds,
-            "rule": None,  # A member's promise says nothing of the mixture.
-            "summary": first.summary.model_copy(update=summary),
-        }
+    record = replace(
+        first,
+        lstmix_version=version("lstmix"),
+        members=weights[order].tolist(),
+        thresholds=task.thresholds,
+        rule=None,  # A member's promise says nothing of the mixture.
+        summary=replace(first.summary, **summary),
     )
     candidates = [
         MemberScore(name, own.scores(own.chosen(each), targets)[own.metric], float(weight))

@@ -35,7 +35,7 @@ class Training(Result):
     model: Model = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
-        return self.model.record.summary.model_dump()
+        return self.model.record.summary.to_dict()
 
 
 @dataclass(frozen=True)

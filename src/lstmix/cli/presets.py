@@ -15,5 +15,5 @@ def presets(
         width = max(map(len, preset_names()))
         typer.echo("\n".join(f"{name:<{width}}  {preset_notes(name)[0]}" for name in preset_names()))
         return
-    settings = dict(flatten(build_config(name).model_dump(mode="json")))
+    settings = dict(flatten(build_config(name).to_json()))
     typer.echo("".join(f"# {line}\n" for line in preset_notes(name)) + "\n" + as_toml(settings), nl=False)

@@ -8,9 +8,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any, get_args
 
-from pydantic import ValidationError
-
 from lstmix.config.schema import Config, Objective
+from lstmix.config.section import InvalidFieldError
 from lstmix.core.errors import LstmixError
 
 _FOLDER = Path(__file__).parent / "presets"
@@ -59,7 +58,7 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
 
 def updated(config: Config, settings: Mapping[str, Any]) -> Config:
     """A validated copy of `config` with `settings`, dotted or nested, laid over it."""
-    tree = config.model_dump()
+    tree = config.to_dict()
     known = [key for key, _ in flatten(tree)]
     for key, value in flatten(settings):
         if key not in known:
@@ -71,20 +70,18 @@ def updated(config: Config, settings: Mapping[str, Any]) -> Config:
         # Neither TOML nor a command line has a null of its own.
         table[name] = None if isinstance(value, str) and value.lower() == "none" else value
     try:
-        return Config.model_validate(tree)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        key = ".".join(map(str, problem["loc"]))
-        rule = problem["msg"].removeprefix("Value error, ")
-        if isinstance(problem["input"], dict):
-            raise LstmixError(f"In {key}, {rule}.") from None
-        raise LstmixError(f"{key} cannot be {problem['input']!r}: {rule[0].lower()}{rule[1:]}.") from None
+        return Config.checked(tree)
+    except InvalidFieldError as error:
+        rule = error.rule.removeprefix("Value error, ")
+        if isinstance(error.value, dict):
+            raise LstmixError(f"In {error.key}, {rule}.") from None
+        raise LstmixError(f"{error.key} cannot be {error.value!r}: {rule[0].lower()}{rule[1:]}.") from None
 
 
 def changes(old: Config, new: Config) -> dict[str, Any]:
     """The settings, by dotted key, that turn `old` into `new`."""
-    before = dict(flatten(old.model_dump(mode="json")))
-    return {key: value for key, value in flatten(new.model_dump(mode="json")) if value != before[key]}
+    before = dict(flatten(old.to_json()))
+    return {key: value for key, value in flatten(new.to_json()) if value != before[key]}
 
 
 def build_config(

@@ -2,9 +2,11 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from annotated_types import Interval, Len
+
+from lstmix.config.section import Parsed, Section
 
 Objective = Literal["ml", "at", "em", "vat", "mixed"]
 TaskName = Literal["single-label", "multi-label", "relation"]
@@ -25,29 +27,25 @@ def _seconds(value: Any) -> Any:
     return sum(float(part or 0) * unit for part, unit in zip(match.groups(), (3600, 60, 1), strict=True))
 
 
-Count = Annotated[int, Field(ge=1)]
-Width = Annotated[int, Field(ge=1, le=MAX_WIDTH)]
-Share = Annotated[float, Field(ge=0, lt=1)]
-Fraction = Annotated[float, Field(ge=0, le=1)]
-Rate = Annotated[float, Field(gt=0, le=1)]
-Name = Annotated[str, Field(min_length=1)]
-Weight = Annotated[float, Field(ge=0)]
-Positive = Annotated[float, Field(gt=0)]
-Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+Count = Annotated[int, Interval(ge=1)]
+Width = Annotated[int, Interval(ge=1, le=MAX_WIDTH)]
+Share = Annotated[float, Interval(ge=0, lt=1)]
+Fraction = Annotated[float, Interval(ge=0, le=1)]
+Rate = Annotated[float, Interval(gt=0, le=1)]
+Name = Annotated[str, Len(1)]
+Weight = Annotated[float, Interval(ge=0)]
+Positive = Annotated[float, Interval(gt=0)]
+Seconds = Annotated[float, Interval(gt=0), Parsed(_seconds)]
 
 
 class TextConfig(Section):
     lowercase: bool = True
     split: Literal["words", "sachan", "hedwig", "whitespace"] = "words"
     pieces: bool | None = None
-    max_tokens: Annotated[int, Field(ge=1, le=100_000)] = 1_000
-    vocabulary_size: Annotated[int, Field(ge=1, le=MAX_VOCABULARY)] = 40_000
+    max_tokens: Annotated[int, Interval(ge=1, le=100_000)] = 1_000
+    vocabulary_size: Annotated[int, Interval(ge=1, le=MAX_VOCABULARY)] = 40_000
     min_count: Count = 2
-    unlabeled_characters: Annotated[int, Field(ge=1)] | None = None
+    unlabeled_characters: Annotated[int, Interval(ge=1)] | None = None
     entity_markers: bool = True
     tags: Name | None = "given"
 
@@ -65,7 +63,7 @@ class VectorsConfig(Section):
     frozen: bool = False
     standardize: bool = True
     scale: Positive | None = None
-    windows: Annotated[tuple[Count, ...], Field(min_length=1, max_length=8)] = (4, 15)
+    windows: Annotated[tuple[Count, ...], Len(1, 8)] = (4, 15)
     epochs: Positive | None = None
     contextual: Name | None = None
 
@@ -92,7 +90,7 @@ class NetworkConfig(Section):
     pooling: Literal["max", "attention"] = "max"
     bidirectional: bool = True
     hidden_width: Width | None = None
-    n_layers: Annotated[int, Field(ge=1, le=8)] = 1
+    n_layers: Annotated[int, Interval(ge=1, le=8)] = 1
     unknown_word_prob: Share = 0.1
     input_dropout_prob: Share = 0.3
     output_dropout_prob: Share = 0.0
@@ -109,11 +107,9 @@ class NetworkConfig(Section):
         """`hidden_width`, or what it is when left open."""
         return self.hidden_width or 64
 
-    @model_validator(mode="after")
-    def _leaves_something(self) -> Self:
+    def __post_init__(self) -> None:
         if self.row_dropout_prob * self.row_dropout_share == 1:
             raise ValueError("row_dropout_prob and row_dropout_share cannot both be 1")
-        return self
 
 
 class TeacherConfig(Section):
@@ -122,7 +118,7 @@ class TeacherConfig(Section):
     sharpness: Positive = 2.0
     blend: bool = True
     encoder: Name | None = "auto"
-    made_up_tokens: Annotated[int, Field(ge=0, le=10_000_000)] | None = None
+    made_up_tokens: Annotated[int, Interval(ge=0, le=10_000_000)] | None = None
 
 
 class Term(Section):
@@ -150,17 +146,17 @@ class OptimizerConfig(Section):
     kind: Literal["adam", "sgd"] = "adam"
     learning_rate: Positive = 0.003
     beta1: Share = 0.0
-    beta2: Annotated[float, Field(gt=0, lt=1)] = 0.98
+    beta2: Annotated[float, Interval(gt=0, lt=1)] = 0.98
     clip_norm: Positive | None = 1.0
-    decay: Annotated[float, Field(gt=0, le=1)] = 1.0
-    plateau_decay: Annotated[float, Field(gt=0, le=1)] = 1.0
+    decay: Annotated[float, Interval(gt=0, le=1)] = 1.0
+    plateau_decay: Annotated[float, Interval(gt=0, le=1)] = 1.0
     plateau_after: Fraction = 0.0
     anneal: Fraction = 0.5
-    average_decay: Annotated[float, Field(gt=0, lt=1)] | None = 0.99
+    average_decay: Annotated[float, Interval(gt=0, lt=1)] | None = 0.99
 
 
 class TrainingConfig(Section):
-    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    seed: Annotated[int, Interval(ge=0, lt=2**32)] = 0
     batch_tokens: Count | None = None
     batch_texts: Count | None = None
     labeled_rate: Rate | None = None

@@ -258,7 +258,7 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
     @property
     def calibration_(self) -> dict[str, Any] | None:
         rule = self._fitted().record.rule
-        return rule.model_dump() if rule else None
+        return rule.to_dict() if rule else None
 
     def drift(self, X: Any) -> Drift:
         """Whether these new texts differ from those that the model saw, and groups of unfamiliar ones."""
@@ -299,7 +299,7 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
             model.labels, dtype=object if is_mixed or isinstance(model.labels[0], str) else None
         )
         self.history_ = model.history
-        self.summary_ = model.record.summary.model_dump()
+        self.summary_ = model.record.summary.to_dict()
         self.warnings_ = problems
         return self
 
@@ -339,7 +339,7 @@ def load(path: str | os.PathLike[str], *, device: str = "auto") -> TextClassifie
     model = load_model(Path(path), device, whole=True)
     kind = RelationClassifier if model.task.has_entities else TextClassifier
     settings = updated(model.record.settings, model.record.asked)
-    return kind(settings=settings.model_dump(), device=device)._adopt(model, [])
+    return kind(settings=settings.to_dict(), device=device)._adopt(model, [])
 
 
 def compare(old: TextClassifier, new: TextClassifier, X: Any, y: Any) -> comparing.ModelComparison:

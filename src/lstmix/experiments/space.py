@@ -11,7 +11,7 @@ from lstmix.config.schema import MAX_WIDTH, Config
 
 def search_space(recipe: Config, has_unlabeled: bool, fixed: set[str]) -> dict[str, BaseDistribution]:
     """What the recipe has switched off stays off, dropouts aside. `training.steps` must be set."""
-    now = dict(flatten(recipe.model_dump()))
+    now = dict(flatten(recipe.to_dict()))
     objective = recipe.objective
 
     def around(key: str, factor: float) -> dict[str, BaseDistribution]:
@@ -38,12 +38,12 @@ def search_space(recipe: Config, has_unlabeled: bool, fixed: set[str]) -> dict[s
 
 
 def own_values(recipe: Config, space: Mapping[str, BaseDistribution]) -> dict[str, Any]:
-    return {key: value for key, value in flatten(recipe.model_dump()) if key in space}
+    return {key: value for key, value in flatten(recipe.to_dict()) if key in space}
 
 
 def tidied(params: Mapping[str, Any], recipe: Config) -> dict[str, Any]:
     """Three digits are enough, and a width that is a multiple of 16 trains faster."""
-    own = dict(flatten(recipe.model_dump()))
+    own = dict(flatten(recipe.to_dict()))
     result = dict(params)
     for key, value in params.items():
         if value != own[key] and isinstance(value, float):

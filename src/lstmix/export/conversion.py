@@ -37,7 +37,7 @@ def export(model: Classifier, *, int8: bool) -> Classifier:
 
 
 def _converted(model: Classifier, int8: bool) -> Classifier:
-    record = model.record.model_copy(update={"export": "int8" if int8 else "fp32"})
+    record = replace(model.record, export="int8" if int8 else "fp32")
     if isinstance(model, Ensemble):
         return replace(model, record=record, members=[_single(member, int8) for member in model.members])
     return _single(model, int8) if isinstance(model, Model) else model
@@ -53,7 +53,7 @@ def _single(model: Model, int8: bool) -> Model:
     with extra_needed("export"):
         from lstmix.export.graph import build_graph
 
-    record = model.record.model_copy(update={"export": "int8" if int8 else "fp32"})
+    record = replace(model.record, export="int8" if int8 else "fp32")
     graph = build_graph(model, int8=int8)
     return replace(model, record=record, network=OnnxScorer(graph), initial_vectors=None)
 

@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import option
@@ -18,7 +19,7 @@ INITIAL_VECTORS = "initial_vectors.safetensors"
 
 GRAPH = "model.onnx"
 MEMBER = "member-{}"
-# The key in `RECORD` under which the files that nobody edits have their `checksum`.
+# The key in `RECORD` under which files have their `checksum`.
 CHECKSUMS = "checksums"
 
 _OURS = {GRAPH, RECORD, WEIGHTS, TOKENIZER, HISTORY, CARD, INITIAL_VECTORS}
@@ -27,6 +28,11 @@ _FILE_BROWSERS_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 def checksum(content: bytes) -> str:
     return f"crc32:{zlib.crc32(content):08x}"
+
+
+def record_checksum(fields: dict[str, Any]) -> str:
+    """`fields` are all of the record's but `CHECKSUMS`."""
+    return checksum(json.dumps(fields).encode())
 
 
 def check_destination(path: Path, *, overwrite: bool) -> None:

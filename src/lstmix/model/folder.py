@@ -27,6 +27,7 @@ from lstmix.model.destination import (
     WEIGHTS,
     check_destination,
     checksum,
+    record_checksum,
 )
 from lstmix.model.packing import packed
 from lstmix.model.reading import model_from
@@ -72,7 +73,7 @@ def model_version(model: Classifier) -> str:
     """A short hash of the files that decide the model's answers."""
     digest = hashlib.sha256()
     for each in (model, *model.models):
-        digest.update(each.record.model_dump_json().encode())
+        digest.update(json.dumps(each.record.to_json()).encode())
     for member in model.models:
         for _, content in _contents(replace(member, initial_vectors=None)):
             digest.update(content)
@@ -81,8 +82,9 @@ def model_version(model: Classifier) -> str:
 
 def model_files(model: Classifier) -> Iterator[tuple[str, bytes]]:
     contents = dict(_contents(model)) if isinstance(model, Model) else {}
-    fields = json.loads(model.record.model_dump_json())
-    fields[CHECKSUMS] = {name: checksum(content) for name, content in contents.items()}
+    fields = model.record.to_json()
+    checksums = {name: checksum(content) for name, content in contents.items()}
+    fields[CHECKSUMS] = {RECORD: record_checksum(fields), **checksums}
     yield RECORD, (json.dumps(fields, indent=2, ensure_ascii=False) + "\n").encode()
     yield HISTORY, "".join(json.dumps(line) + "\n" for line in model.history).encode()
     yield CARD, model_card(model.record).encode()

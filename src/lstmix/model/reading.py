@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from pydantic import ValidationError
 
 from lstmix.core.arrays import Arrays, Floats
 from lstmix.core.errors import LstmixError, extra_needed
@@ -25,6 +24,7 @@ from lstmix.model.destination import (
     TOKENIZER,
     WEIGHTS,
     checksum,
+    record_checksum,
 )
 from lstmix.model.packing import unpacked
 from lstmix.model.record import FORMAT_VERSION, Record
@@ -63,7 +63,9 @@ class _Files:
         with self._blaming(RECORD):
             fields = _fields(self._required(RECORD), self.origin)
             self.checksums = dict(fields.pop(CHECKSUMS, {}))
-            return Record.model_validate(fields)
+            # Users may edit the file. Until they do, it holds what was checked as it was written.
+            is_unchanged = self.checksums.get(RECORD) == record_checksum(fields)
+            return Record.trusted(fields) if is_unchanged else Record.checked(fields)
 
     def history(self) -> list[dict[str, Any]]:
         with self._blaming(HISTORY):
@@ -93,7 +95,7 @@ class _Files:
             tokenizer = kind(saved, record.settings.text, spells=bool(record.contextual))
             if TOKENIZER not in self.checksums:
                 tokenizer.backend.get_vocab_size()  # Opening it is then the only check on the file.
-        tokenizer.tags = {str(name): tags for name, tags in record.tags.items()}
+        tokenizer.tags = record.tags
         return tokenizer
 
     def _arrays(self) -> Arrays:
@@ -191,7 +193,4 @@ def _section(arrays: Arrays, prefix: str) -> Arrays:
 
 
 def _cause(error: Exception) -> str:
-    if isinstance(error, ValidationError):
-        problem = error.errors()[0]
-        return f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
     return f"it lacks {error}" if isinstance(error, KeyError) else str(error)

@@ -1,9 +1,9 @@
 """The contents of `config.json`: all that a model knows besides its arrays and its tokenizer."""
 
-from dataclasses import replace
-from typing import Annotated, Literal, Self
+from dataclasses import field, replace
+from typing import Annotated, Literal
 
-from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, model_validator
+from annotated_types import Interval, Len
 
 from lstmix.config.schema import (
     MAX_LABELS,
@@ -12,10 +12,10 @@ from lstmix.config.schema import (
     Fraction,
     Name,
     Positive,
-    Section,
     TaskName,
     Weight,
 )
+from lstmix.config.section import Section
 from lstmix.data import Label, ReadOptions
 from lstmix.tasks import TASKS
 from lstmix.tasks.base import METRIC_NAMES, Metric, Task
@@ -28,7 +28,7 @@ TRANSDUCTIVE = (
     "Its scores on those overstate what it will do on new texts."
 )
 
-_Label = StrictBool | StrictInt | StrictFloat | StrictStr
+_Label = bool | int | float | str
 
 
 class Calibration(Section):
@@ -95,9 +95,9 @@ class Profile(Section):
     """
 
     rows: Count
-    label_counts: list[Annotated[int, Field(ge=0)]]
+    label_counts: list[Annotated[int, Interval(ge=0)]]
     held_out_rows: Count
-    unfamiliar_rows: Annotated[int, Field(ge=0)]
+    unfamiliar_rows: Annotated[int, Interval(ge=0)]
     least_familiar: float
     common_words: list[str]
 
@@ -140,30 +140,30 @@ class Record(Section):
     format_version: int = FORMAT_VERSION
     lstmix_version: str
     task: TaskName
-    labels: Annotated[list[_Label], Field(min_length=1, max_length=MAX_LABELS)]
+    labels: Annotated[list[_Label], Len(1, MAX_LABELS)]
     thresholds: list[Fraction] | None = None
     negative: _Label | None = None
     indicators: bool = False
-    tags: dict[Literal["pos", "ner"], list[str]] = Field(default_factory=dict)
+    tags: dict[str, list[str]] = field(default_factory=dict)
     contextual: str | None = None
     export: Literal["fp32", "int8"] | None = None
-    members: list[Positive] = Field(default_factory=list, max_length=MAX_MEMBERS)
+    members: Annotated[list[Positive], Len(0, MAX_MEMBERS)] = field(default_factory=list)
     calibration: Calibration
     settings: Config
-    asked: dict[str, str | bool | None] = Field(default_factory=dict)
+    asked: dict[str, str | bool | None] = field(default_factory=dict)
     summary: Summary
     rule: Rule | None = None
     profile: Profile | None = None
     columns: Columns = Columns()
-    seen: Annotated[str, Field(pattern="^([0-9a-f]{10})*$")] = ""
+    seen: str = ""
 
-    @model_validator(mode="after")
-    def _has_a_value_for_each_label(self) -> Self:
+    def __post_init__(self) -> None:
         if self.thresholds is not None and len(self.thresholds) != len(self.labels):
             raise ValueError("there must be one threshold for each label")
+        if not self.tags.keys() <= {"pos", "ner"}:
+            raise ValueError("the tags must be pos and ner")
         if self.profile and len(self.profile.label_counts) != len(self.labels):
             raise ValueError("there must be one count for each label")
-        return self
 
     def completed(self, options: ReadOptions) -> ReadOptions:
         """So that a file like the training file is read alike, with no need to say how again."""

@@ -101,8 +101,8 @@ def as_begun(config: Config, earlier: Mapping[str, Any]) -> Config:
 
 def filled(config: Config, values: Mapping[str, Any]) -> Config:
     """`config` with `values` in place of the choices that it leaves open."""
-    own = dict(flatten(config.model_dump()))
-    defaults = dict(flatten(Config().model_dump()))
+    own = dict(flatten(config.to_dict()))
+    defaults = dict(flatten(Config().to_dict()))
     still_open = [key for key in PLAIN_CHOICES if own[key] == defaults[key]]
     return updated(config, {key: values[key] for key in still_open if key in values})
 

@@ -154,7 +154,7 @@ def train(
         thresholds=task.thresholds,
         negative=task.negative,
         indicators=data.from_indicators,
-        tags=corpus.tokenizer.tags,
+        tags={name: list(tags) for name, tags in corpus.tokenizer.tags.items()},
         contextual=features.fingerprint if features else None,
         calibration=calibration,
         settings=config,
@@ -173,7 +173,7 @@ def train(
         table = rounded(table)
     model = Model(record, loop.state.history, corpus.tokenizer, network, linear, table)
     profile = profile_of(model, corpus.all_sequences, task.probabilities(held_out.blended(calibration)))
-    return replace(model, record=record.model_copy(update={"profile": profile}))
+    return replace(model, record=replace(record, profile=profile))
 
 
 def new_network(

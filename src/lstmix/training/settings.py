@@ -39,7 +39,7 @@ def resolve_settings(config: Config, data: Dataset, device: torch.device) -> Con
 
 def left_open(asked: Config, resolved: Config) -> dict[str, Any]:
     """What another run with these settings should decide anew, from its own data and machine."""
-    before, after = (dict(flatten(config.model_dump())) for config in (asked, resolved))
+    before, after = (dict(flatten(config.to_dict())) for config in (asked, resolved))
     return {
         key: value
         for key, value in before.items()

@@ -132,4 +132,4 @@ def _above_rounding(objective: ObjectiveConfig, network: Network) -> ObjectiveCo
     """
     if network.lstm.training_dtype == torch.float32 or not objective.shared_mask:
         return objective
-    return objective.model_copy(update={"xi": max(objective.xi, objective.epsilon)})
+    return replace(objective, xi=max(objective.xi, objective.epsilon))

@@ -119,7 +119,11 @@ def _from_file(path: Path, corpus: Corpus, monitor: Monitor) -> tuple[Floats, np
 
 def vectors_name(config: Config, corpus: Corpus) -> str:
     """The same for runs that can share word vectors, whichever of their texts have labels."""
-    settings = config.vectors.model_dump(exclude={"frozen", "contextual", "scale"})
+    settings = {
+        key: value
+        for key, value in config.vectors.to_dict().items()
+        if key not in ("frozen", "contextual", "scale")
+    }
     identity = ascii((settings, corpus.tokenizer.vocabulary, np.bincount(corpus.all_sequences.ids).tolist()))
     return f"{hashlib.sha256(identity.encode()).hexdigest()[:12]}-seed-{config.training.seed}"
 

@@ -98,7 +98,7 @@ def describe_run(data: Dataset, dev: Dataset | None, config: Config) -> dict[str
             "unlabelled text": digest(data.unlabeled),
             "dev data": dev and digest(dev.texts, dev.labels),
         },
-        "settings": dict(flatten(config.model_dump(mode="json"))),
+        "settings": dict(flatten(config.to_json())),
     }
 
 

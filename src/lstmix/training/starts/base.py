@@ -1,7 +1,7 @@
 """What each way of beginning hands to the pipeline."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lstmix.config.schema import Config
@@ -23,4 +23,4 @@ class Start:
 
 
 def with_summary(record: Record, **changes: Any) -> Record:
-    return record.model_copy(update={"summary": record.summary.model_copy(update=changes)})
+    return replace(record, summary=replace(record.summary, **changes))

@@ -60,7 +60,7 @@ def continued_settings(
 ) -> Config:
     """The earlier model's recipe, settled, with `config`'s `keys` and whatever it changes of the defaults."""
     record = earlier.record
-    was = dict(flatten(record.settings.model_dump()))
+    was = dict(flatten(record.settings.to_dict()))
     given = changes(Config(), config)
     for key in sorted(_FIXED & given.keys()):
         if Path(str(given[key])).name != Path(str(was[key])).name:  # A model keeps only a file's name.
@@ -68,7 +68,7 @@ def continued_settings(
                 f"{key} is {was[key]} in the earlier model, and cannot become {given[key]}. "
                 "Leave it as it is, or train a new model."
             )
-    named = {key: value for key, value in flatten(config.model_dump()) if key in keys}
+    named = {key: value for key, value in flatten(config.to_dict()) if key in keys}
     result = updated(record.settings, record.asked | named | given | {key: was[key] for key in _FIXED})
     if "teacher.encoder" not in given:
         result = updated(result, {"teacher.encoder": _earlier_encoder(record, monitor)})
@@ -118,7 +118,7 @@ def from_earlier(
             return record
         record = with_summary(record, unmeasured=_UNMEASURED)
         model = replace(model, record=_with_earlier_scales(record, model, earlier, data.texts))
-        return model.record.model_copy(update={"profile": _profile(model, earlier, texts, is_addition)})
+        return replace(model.record, profile=_profile(model, earlier, texts, is_addition))
 
     return Start(rows, dev, config, replace(grown(earlier, texts, labels, config), checked=data), finish)
 
@@ -158,9 +158,7 @@ def _with_earlier_scales(record: Record, model: Model, earlier: Model, texts: li
     }
     by_label = dict(zip(before.labels, before.thresholds or [], strict=False))
     thresholds = [by_label.get(label, 0.5) for label in record.labels] if by_label else None
-    return record.model_copy(
-        update={"calibration": before.calibration.model_copy(update=scales), "thresholds": thresholds}
-    )
+    return replace(record, calibration=replace(before.calibration, **scales), thresholds=thresholds)
 
 
 def _profile(model: Model, earlier: Model, texts: list[str], is_addition: bool) -> Profile | None:
@@ -179,13 +177,8 @@ def _profile(model: Model, earlier: Model, texts: list[str], is_addition: bool) 
     old, new = (one.task.familiarity(one.probabilities(sample)) for one in (earlier, model))
     is_known = old > max(before.least_familiar, 0)
     stretch = float(np.median(new[is_known] / old[is_known])) if is_known.any() else 1.0
-    changed = {
-        "rows": n_rows,
-        "label_counts": counts,
-        "common_words": words,
-        "least_familiar": stretch * before.least_familiar,
-    }
-    return before.model_copy(update=changed)
+    least = stretch * before.least_familiar
+    return replace(before, rows=n_rows, label_counts=counts, common_words=words, least_familiar=least)
 
 
 def _sample(texts: list[str]) -> list[str]:

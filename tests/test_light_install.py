@@ -19,10 +19,11 @@ ROOT = Path(__file__).parent.parent
 MODELS = Path(__file__).parent / "model"
 PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
 PREDICT = """
-import importlib.util, json, pathlib, sys, warnings
+import importlib.util, inspect, json, pathlib, sys
 import lstmix
 
 assert not any(map(importlib.util.find_spec, ["torch", "sklearn", "scipy"]))
+assert "Predictor" in dict(inspect.getmembers(lstmix))
 folder = pathlib.Path(sys.argv[1])
 for name, expected in json.loads((folder / "expected.json").read_text("utf-8")).items():
     if name != "int8":

@@ -1,10 +1,13 @@
 import json
+import multiprocessing
 import pickle
 import shutil
+import threading
 
 import pytest
 
 from lstmix import LstmixError, PredictionWarning, Predictor
+from lstmix.runtime import word_gates
 from tests.toy import multi_label_rows, relation_rows, toy_rows
 
 
@@ -45,3 +48,18 @@ def test_odd_input_is_named(model_folder):
         predictor.classify([None])
     with pytest.raises(LstmixError, match="must be a list"):
         predictor.classify("soup")
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_that_is_forked_while_a_thread_meets_new_words_can_predict(model_folder):
+    predictor = Predictor(model_folder)
+    with word_gates._adding:
+        child = multiprocessing.get_context("fork").Process(
+            target=predictor.classify, args=[["soup"]], daemon=True
+        )
+        starter = threading.Thread(target=child.start)
+        starter.start()
+        starter.join(0.2)
+    starter.join()
+    child.join(60)
+    assert child.exitcode == 0

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from rich.console import Console
 
-from lstmix import LstmixWarning
+from lstmix import LstmixWarning, TextClassifier
 from lstmix.api.explain import explain
 from lstmix.core.terminal import out
 from lstmix.data import ReadOptions
 from lstmix.data.reading import read_dataset
 from lstmix.export.conversion import export
 from lstmix.model.folder import save_model
-from tests.toy import FILLER, TOPICS, multi_label_rows, relation_rows, toy_rows, write_rows
+from tests.toy import FILLER, TINY, TOPICS, multi_label_rows, relation_rows, toy_rows, write_rows
 
 TASKS = {
     "classifier": toy_rows,
@@ -92,8 +92,10 @@ def test_a_terminal_gets_colours_and_tables_and_none_of_a_text_s_escapes(call_cl
         assert "\x1b]" not in table + shown
 
 
-def test_training_draws_a_topic_s_words_together(call_cli, folders):
-    (found,) = lines(call_cli("neighbors", folders["classifier"], "Soup", "--json", "--count", 5))
+def test_training_draws_a_topic_s_words_together(call_cli, tmp_path):
+    # Small random vectors, so that whatever order they come to have is training's work.
+    TextClassifier(settings=TINY, vectors="random").fit(*toy_rows(120)).save(tmp_path)
+    (found,) = lines(call_cli("neighbors", tmp_path, "Soup", "--json", "--count", 5))
     assert len(found["before"]) == len(found["after"]) == 5
     assert found["before"] != found["after"]
     words = [each["word"] for each in found["after"]]

@@ -1,6 +1,7 @@
 """Small BiLSTM text classifiers from a few labels and plenty of unlabelled text."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from lstmix.core.errors import LstmixError, LstmixWarning, PredictionWarning, TrainingWarning, extra_needed
@@ -35,6 +36,9 @@ _HOMES = {
     "inspect": "lstmix.api.inspect",
     "load": "lstmix.estimators",
 }
+
+if not find_spec("sklearn"):  # The light install. Asking for one of the others says what to install.
+    __all__ = [name for name in __all__ if name == "Predictor" or name not in _HOMES]
 
 
 def __getattr__(name: str) -> Any:

@@ -33,6 +33,11 @@ def test_the_columns_and_the_separator_need_not_be_given_again(call_cli, tmp_pat
         assert plain.returncode == 0
         assert plain.stdout == call_cli(*command, *flags).stdout
     assert "text from 'text'" in call_cli("predict", model, test, "--text-column", "text").stderr
+    later = tmp_path / "later"
+    assert call_cli("train", test, "--from", model, "--out", later, *TINY_FLAGS).returncode == 0
+    again = call_cli("evaluate", later, tmp_path / "train.csv").stderr
+    assert "text from 'Request'" in again
+    assert "trained on about 100%" in again
     other = write_table(tmp_path / "other.csv", ["body"], [["garlic soup bread"]])
     assert "food" in json.loads(call_cli("predict", model, other).stdout)["labels"]
 
@@ -48,7 +53,8 @@ def test_scoring_the_training_rows_is_named_as_such(classifier, model_folder, ca
 
 
 @pytest.mark.parametrize("n_trained", [500, 20_000])
-def test_the_share_is_estimated_from_a_sample_of_fixed_size(n_trained):
+def test_the_share_is_estimated_from_a_sample_of_fixed_size(n_trained, monkeypatch):
+    monkeypatch.setattr("lstmix.model.overlap._N_KEPT", 1_000)
     seen = fingerprints(map(str, range(n_trained)))
-    assert len(seen) <= 10_000
+    assert len(seen) <= 1_000
     assert share_seen(seen, map(str, range(-3 * n_trained, n_trained))) == pytest.approx(0.25, abs=0.03)

@@ -20,7 +20,7 @@ def test_a_search_resumes_prunes_and_keeps_its_best(
     call_cli, inputs, tmp_path, read_csv, interrupt, word2vec_seeds
 ):
     recipe = tmp_path / "tiny.toml"
-    recipe.write_text(recipe.read_text().replace("steps = 3", "steps = 8").replace("= 0.05", "= 0.02"))
+    recipe.write_text(recipe.read_text().replace("steps = 3", "steps = 16").replace("= 0.05", "= 0.01"))
     out = tmp_path / "tuned"
     command = ("tune", *inputs, "--out", out, "--trials", 10, "--set", "network.input_dropout_prob=0.2")
     interrupt(search, 3)

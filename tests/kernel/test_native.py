@@ -103,6 +103,7 @@ def tokenizer(request):
 
 @given(st.lists(st.lists(PARTS | st.text(st.characters(codec="utf-8"), max_size=1)).map("".join), max_size=5))
 @example([f"<a {'x' * n}{end}stop" for n in (199, 200, 201) for end in (">", "/>")])
+@example(["a<br\u200b>b", "a<br\u00a0>b", "a<br\t>b"])
 @example(["o" * n for n in (20, 21, 100, 101, 700)])
 def test_any_text_gets_the_ids_of_tokenizer_json(tokenizer, texts):
     sequences, is_cut = tokenizer.encode(texts)

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import shutil
 from pathlib import Path
 
@@ -62,3 +63,11 @@ def test_a_stored_checkpoint_resumes_to_the_network_of_its_unbroken_run(call_cli
     for name, expected in load_file("unbroken.safetensors").items():
         # Processors differ in how they round, and twenty steps add that up.
         np.testing.assert_allclose(resumed[name], expected, atol=1e-3, err_msg=name)
+
+
+def test_a_stored_checkpoint_keeps_the_vocabulary_rule_of_its_release(call_cli, tmp_path, monkeypatch):
+    # A rule that would leave out a word of this run's, as today's leaves out numbers in groups.
+    monkeypatch.setattr("lstmix.text.words._GROUPED_NUMBER", re.compile("soup"))
+    monkeypatch.chdir(shutil.copytree(FOLDER / "interrupted", tmp_path / "run"))
+    assert call_cli(*Path("command.txt").read_text().split()[1:], "--resume").returncode == 0
+    assert load("model").neighbors("soup").word == "soup"

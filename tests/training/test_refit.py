@@ -17,8 +17,9 @@ def test_every_label_trains_the_network():
     # Each row has a word of its own, so only a network that has seen the row can know its label.
     texts = [f"w{row}" for row in range(40)]
     labels = ["a", "b"] * 20
-    assert fit(texts, labels).score(texts, labels) == 1
-    assert fit(texts, labels, **{"training.dev_share": 0.2}).score(texts, labels) < 1
+    long = {"training.steps": 200}
+    assert fit(texts, labels, **long).score(texts, labels) == 1
+    assert fit(texts, labels, **long, **{"training.dev_share": 0.2}).score(texts, labels) < 1
 
 
 def test_the_estimate_rests_on_every_row_and_is_not_flattered():

@@ -16,7 +16,7 @@ from lstmix.core.results import Result, html_table, html_text
 from lstmix.data import Dataset, labels_in, match_labels
 from lstmix.data.class_numbers import with_numbers
 from lstmix.model.classifier import Classifier
-from lstmix.model.overlap import share_seen
+from lstmix.model.overlap import merged, share_seen
 from lstmix.model.record import TRANSDUCTIVE
 
 # Short texts recur by chance.
@@ -180,7 +180,8 @@ def check_test_data(data: Dataset, model: Classifier, path: Path | None) -> list
     warnings = list(data.warnings)
     if any(each.record.summary.transductive for each in model.models):
         warnings.append(TRANSDUCTIVE)
-    if (share := share_seen(model.record.seen, data.texts)) >= _NOTABLE_OVERLAP:
+    seen = merged(each.seen for each in model.models)
+    if (share := share_seen(seen, data.texts)) >= _NOTABLE_OVERLAP:
         warnings.append(
             f"The model was trained on about {share:.0%} of these texts, which flatters its scores. "
             "Use rows that it has not seen."

@@ -17,6 +17,7 @@ from lstmix.data.label_names import LabelNames
 from lstmix.model.classifier import Classifier, Model
 from lstmix.model.destination import check_destination
 from lstmix.model.folder import model_version, save_model
+from lstmix.model.overlap import merged
 from lstmix.model.reading import needs_torch
 from lstmix.runtime.array_scorer import ArrayScorer
 from lstmix.training import pipeline
@@ -66,7 +67,7 @@ def train(
     chosen = _settled(inputs, config, origin, monitor)
     started = time.monotonic()
     start = _start(inputs, chosen, origin, device, monitor)
-    return _result(_run(start, config, device=device, monitor=monitor, started=started), monitor)
+    return _result(_run(start, config, origin, device=device, monitor=monitor, started=started), monitor)
 
 
 def train_to_folder(
@@ -99,6 +100,7 @@ def train_to_folder(
             model = _run(
                 start,
                 asked,
+                origin,
                 device=device,
                 monitor=monitor,
                 workspace=workspace,
@@ -127,11 +129,19 @@ def _start(inputs: TrainingData, config: Config, origin: Origin, device: str, mo
     return Start(data, dev, config)
 
 
-def _run(start: Start, asked: Config, **options: Any) -> Model:
+def _run(start: Start, asked: Config, origin: Origin, **options: Any) -> Model:
     model = pipeline.train(start.data, start.dev, start.config, ready=start.ready, asked=asked, **options)
     if not needs_torch(model.record, options["device"]):  # As it will be once it is saved and loaded.
         model = replace(model, network=ArrayScorer.of(model.record.settings, model.network.arrays()))
-    return replace(model, record=start.finish(model))
+    model = replace(model, record=start.finish(model))
+    return _remembering(model, origin.earlier) if origin.earlier else model
+
+
+def _remembering(model: Model, earlier: Classifier) -> Model:
+    """With the texts that `earlier` saw, and with its columns where no others were named."""
+    named = {name: value for name, value in model.record.columns.to_dict().items() if value}
+    record = replace(model.record, columns=replace(earlier.record.columns, **named))
+    return replace(model, record=record, seen=merged(each.seen for each in (model, *earlier.models)))
 
 
 def can_resume(out: Path) -> bool:

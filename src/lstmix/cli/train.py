@@ -71,16 +71,18 @@ def train(
             torchrun.follow(device)
             return
     config = recipe.build(objective, encoder=encoder, time_budget=time_budget)
-    options = reading.options
+    from lstmix.model.folder import load_model
+
+    first = load_model(earlier, device, whole=True) if earlier else None
+    options = first.record.completed(reading.options) if first else reading.options
     display = Display()
     names = read_label_names(label_names, options) if label_names else None
     inputs = read_training_data(data, unlabeled or [], dev, options, config, display, has_names=bool(names))
     if to_label:
         inputs = with_transductive(inputs, read_transductive(to_label, options, inputs, display))
     from lstmix.api.train import Origin, can_resume, train_to_folder
-    from lstmix.model.folder import load_model
 
-    origin = Origin(names, load_model(earlier, device, whole=True) if earlier else None, recipe.given.keys())
+    origin = Origin(names, first, recipe.given.keys())
     try:
         with display:
             training = train_to_folder(

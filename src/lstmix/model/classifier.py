@@ -29,7 +29,8 @@ from lstmix.text.tokenizer import Tokenizer
 
 _SLOW = (
     "lstmix was installed without its compiled code, so it predicts with NumPy, which is much slower. "
-    "Install GCC or Clang, then install lstmix again."
+    "Install GCC or Clang and Python's headers, then repeat the pip install with "
+    "--force-reinstall --no-deps --no-cache-dir."
 )
 
 
@@ -115,10 +116,13 @@ class Classifier(ABC):
 
 @dataclass(eq=False)
 class Model(Classifier):
+    """`seen` has fingerprints of its labelled texts: see `model/overlap.py`."""
+
     tokenizer: Tokenizer
     network: Scorer
     linear: LinearModel | None
     initial_vectors: Floats | None
+    seen: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint32))
 
     @property
     def models(self) -> list["Model"]:

@@ -99,6 +99,8 @@ def _contents(model: Model) -> Iterator[tuple[str, bytes]]:
     if model.linear:
         parts = linear_arrays(model.linear, small=model.record.export == "int8")
         arrays |= {f"linear.{name}": array for name, array in parts.items()}
+    if len(model.seen):
+        arrays["seen"] = model.seen
     yield WEIGHTS, safetensors.numpy.save(packed(arrays))
     yield TOKENIZER, model.tokenizer.to_json().encode()
     if isinstance(model.network, OnnxScorer):

@@ -1,29 +1,35 @@
 """Tells whether test rows were training rows, from fingerprints that a model keeps in place of the texts.
 
-It keeps the lowest hashes only. Those are a random sample, which the same rule picks from other texts too.
+A large model keeps only the lowest hashes. They are a random sample, and pick one of other texts too.
 """
 
-import heapq
 from collections.abc import Iterable
 from hashlib import blake2b
 
+import numpy as np
+
 from lstmix.data.checks import duplicate_key
 
-_N_KEPT = 1_000
-_N_DIGITS = 10
+_N_KEPT = 100_000
 
 
-def fingerprints(texts: Iterable[str]) -> str:
-    return "".join(heapq.nsmallest(_N_KEPT, set(map(_hash, texts))))
+def fingerprints(texts: Iterable[str]) -> np.ndarray:
+    return merged([_hashes(texts)])
 
 
-def share_seen(seen: str, texts: Iterable[str]) -> float:
-    """It is exact for a model of up to 1,000 labelled texts, and otherwise an estimate."""
-    kept = {seen[start : start + _N_DIGITS] for start in range(0, len(seen), _N_DIGITS)}
-    highest = max(kept) if len(kept) >= _N_KEPT else "f" * _N_DIGITS
-    sample = [each for each in map(_hash, texts) if each <= highest]
-    return sum(each in kept for each in sample) / max(len(sample), 1)
+def merged(parts: Iterable[np.ndarray]) -> np.ndarray:
+    return np.unique(np.concatenate(list(parts)))[:_N_KEPT]
 
 
-def _hash(text: str) -> str:
-    return blake2b(duplicate_key(text).encode(errors="replace"), digest_size=_N_DIGITS // 2).hexdigest()
+def share_seen(seen: np.ndarray, texts: Iterable[str]) -> float:
+    sample = _hashes(texts)
+    if len(seen) >= _N_KEPT:
+        sample = sample[sample <= seen[-1]]
+    return float(np.isin(sample, seen).sum() / max(len(sample), 1))
+
+
+def _hashes(texts: Iterable[str]) -> np.ndarray:
+    digests = (
+        blake2b(duplicate_key(text).encode(errors="replace"), digest_size=4).digest() for text in texts
+    )
+    return np.frombuffer(b"".join(digests), "<u4")

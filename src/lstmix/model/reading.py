@@ -86,7 +86,9 @@ class _Files:
         arrays = self._arrays()
         linear = self._linear(record, arrays) if record.calibration.linear else None
         scorer = self._scorer(record, tokenizer, arrays, device)
-        return Model(record, history, tokenizer, scorer, linear, self._initial_vectors())
+        model = Model(record, history, tokenizer, scorer, linear, self._initial_vectors())
+        model.seen = arrays.get("seen", model.seen)
+        return model
 
     def _tokenizer(self, record: Record) -> Tokenizer:
         with self._blaming(TOKENIZER):

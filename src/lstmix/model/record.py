@@ -133,7 +133,6 @@ class Record(Section):
 
     `tags` lists the tags that the model needs, and `contextual` is a hash of the encoder that it needs.
     `asked` has the settings that the run filled in or moved, as they were before.
-    `seen` has fingerprints of labelled training texts: see `model/overlap.py`.
     An ensemble has the weights of its `members`, and the settings of the first.
     """
 
@@ -155,7 +154,6 @@ class Record(Section):
     rule: Rule | None = None
     profile: Profile | None = None
     columns: Columns = Columns()
-    seen: str = ""
 
     def __post_init__(self) -> None:
         if self.thresholds is not None and len(self.thresholds) != len(self.labels):

@@ -1,5 +1,6 @@
 """The first layer's product with a word's vector depends on the word alone, so it is looked up."""
 
+import os
 import threading
 
 import numpy as np
@@ -9,6 +10,12 @@ from lstmix.runtime.engines import Affine, aligned_empty
 
 _MAX_KEPT_BYTES = 256_000_000
 _WORDS_PER_PRODUCT = 1_024
+
+_adding = threading.Lock()
+if hasattr(os, "register_at_fork"):  # A child would otherwise wait for a thread that it does not have.
+    os.register_at_fork(
+        before=_adding.acquire, after_in_parent=_adding.release, after_in_child=_adding.release
+    )
 
 
 class WordGates:
@@ -20,8 +27,6 @@ class WordGates:
         self._is_kept = 4 * len(table) * width <= _MAX_KEPT_BYTES
         self._gates = aligned_empty((len(table) * self._is_kept, width))
         self._row_of = np.full(len(table), -1, np.int32)
-        self._n_rows = 0
-        self._lock = threading.Lock()
 
     def look_up(self, ids: np.ndarray) -> tuple[Floats, np.ndarray]:
         """A table of gates, and each token's row in it."""
@@ -35,12 +40,10 @@ class WordGates:
         return self._gates, rows
 
     def _add(self, ids: np.ndarray) -> None:
-        with self._lock:
+        with _adding:
             new = np.flatnonzero(np.bincount(ids[self._row_of[ids] < 0]))
             for start in range(0, len(new), _WORDS_PER_PRODUCT):
                 words = new[start : start + _WORDS_PER_PRODUCT]
-                end = self._n_rows + len(words)
-                self._gates[self._n_rows : end] = self._product(self._table[words])
-                # Last, as other threads read this without the lock.
-                self._row_of[words] = np.arange(self._n_rows, end)
-                self._n_rows = end
+                rows = self._row_of.max() + 1 + np.arange(len(words))
+                self._gates[rows] = self._product(self._table[words])
+                self._row_of[words] = rows  # Last, as other threads read this without the lock.

@@ -55,7 +55,7 @@ def _alphabet(lowercase: bool) -> np.ndarray:
 def _entry(character: str) -> int:
     category = unicodedata.category(character)
     if character in _SPACES:
-        return _SPACE | ord(" " if character == "\u200b" else character)
+        return _SPACE | ord(character)
     if category[0] == "L" or category in ("Nd", "Pc"):
         return _LETTER | ord(character)
     return _SYMBOL | ord(character) if category[0] in "PS" or category == "Cc" else 0

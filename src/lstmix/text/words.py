@@ -47,6 +47,8 @@ class WordTokenizer:
     `saved` is the text of a `tokenizer.json`. `spells` adds the tokens' spellings to `encode`'s result.
     """
 
+    hides_grouped_numbers = True
+
     def __init__(self, saved: str | None, config: TextConfig, *, spells: bool = False) -> None:
         self._saved = saved
         self.config = config
@@ -99,8 +101,9 @@ class WordTokenizer:
         return text
 
     def _counts(self, texts: Iterable[str]) -> Counter[str]:
-        public = (_GROUPED_NUMBER.sub(" ", text) for text in texts)
-        counts = Counter(chain.from_iterable(map(self.split, public)))
+        if self.hides_grouped_numbers:
+            texts = (_GROUPED_NUMBER.sub(" ", text) for text in texts)
+        counts = Counter(chain.from_iterable(map(self.split, texts)))
         return Counter({word: n for word, n in counts.items() if not _PRIVATE.search(word)})
 
     def _learn(self, texts: Iterable[str], specials: Sequence[str], spare: Sequence[str]) -> None:

@@ -23,6 +23,7 @@ from lstmix.text.made_up import MadeUp
 from lstmix.text.sequences import Sequences
 from lstmix.text.texts import Labeled, Texts
 from lstmix.text.tokenizer import Tokenizer
+from lstmix.text.words import WordTokenizer
 
 DEV_SHARE = 0.1
 # More rows than this tell models apart little better, and are worth more as training data.
@@ -75,7 +76,7 @@ def build_corpus(
 ) -> Corpus:
     """Without `dev`, some of `data` is held out. Without `tokenizer`, one is fitted, with `pieces`."""
     task = task_of(data, config)
-    tokenizer = tokenizer or _fit_tokenizer(task, [*data.texts, *data.unlabeled], config, pieces)
+    tokenizer = tokenizer or _fit_tokenizer(task.tokenizer_class, data, config, pieces)
     monitor.warn_all(task.training_warnings(data.texts, config.text, tokenizer))
     cut_counts = []
 
@@ -100,13 +101,24 @@ def build_corpus(
     return Corpus(task, tokenizer, train, held_out, unlabeled, dev_is_ours=dev is None)
 
 
-def _fit_tokenizer(task: Task, texts: list[str], config: Config, pieces: Sequence[str]) -> Tokenizer:
+def first_release_tokenizer(data: Dataset, config: Config) -> Tokenizer:
+    """A checkpoint holds no vocabulary, so one that the first release wrote needs that release's again."""
+    usual = TASKS[data.task].tokenizer_class
+    kind = type(usual.__name__, (usual,), {"hides_grouped_numbers": False})
+    fitted = _fit_tokenizer(kind, data, config, ())
+    tokenizer = usual(fitted.to_json(), config.text, spells=bool(config.vectors.contextual))
+    tokenizer.tags = fitted.tags
+    return tokenizer
+
+
+def _fit_tokenizer(
+    kind: type[WordTokenizer], data: Dataset, config: Config, pieces: Sequence[str]
+) -> Tokenizer:
+    texts = [*data.texts, *data.unlabeled]
     spare = pieces
     if config.vectors.file and config.vectors.extend:
         spare = first_words(config.vectors.file, _SPARE_FACTOR * config.text.vocabulary_size)
-    tokenizer = task.tokenizer_class.fit(
-        texts, config.text, spells=bool(config.vectors.contextual), spare=spare
-    )
+    tokenizer = kind.fit(texts, config.text, spells=bool(config.vectors.contextual), spare=spare)
     if len(tokenizer.vocabulary) == tokenizer.n_special:
         raise LstmixError(
             f"No word occurs {config.text.min_count} times or more, so there is nothing to learn from. "

@@ -76,6 +76,8 @@ class Loop:
             self._checkpoint()  # What follows keeps none of its own.
             if state.step % plan.eval_every:
                 self._evaluate()
+        if interrupted.is_set():
+            raise KeyboardInterrupt
         self.trainer.network.load_state_dict(self._kept)
         return reason
 

@@ -27,7 +27,7 @@ from lstmix.training.assessment import HeldOut, assess, warn_of_collapse
 from lstmix.training.budget import few_steps_warnings, too_short_warnings
 from lstmix.training.choices import PLAIN_CHOICES, filled, settled
 from lstmix.training.clock import Clock
-from lstmix.training.corpus import Corpus
+from lstmix.training.corpus import Corpus, first_release_tokenizer
 from lstmix.training.loop import Loop
 from lstmix.training.plan import Plan, make_plan
 from lstmix.training.preparation import open_reader, prepare_corpus
@@ -99,7 +99,9 @@ def train(
     table = ready.table
     if table is None and ready.network:
         table = ready.network.arrays()["table"].copy()
-    corpus, meanings = prepare_corpus(data, dev, config, reader, monitor, ready.tokenizer, table)
+    is_old = workspace and workspace.is_from_first_release
+    tokenizer = first_release_tokenizer(data, config) if is_old else ready.tokenizer
+    corpus, meanings = prepare_corpus(data, dev, config, reader, monitor, tokenizer, table)
     if (own := ready.checked or data).texts:
         monitor.warn_all(check_dataset(own, is_balanced=bool(config.training.class_weight)))
     if table is not None:
@@ -165,13 +167,14 @@ def train(
             label=own.given.label_columns,
             label_separator=own.given.label_separator,
         ),
-        seen=fingerprints(own.texts),
     )
     if config.text.pieces:  # Its tables are large, and can then be saved in a quarter of the space.
         network.table.data.copy_(torch.from_numpy(rounded(network.arrays()["table"])))
         linear = linear and replace(linear, weights=rounded(linear.weights))
         table = rounded(table)
-    model = Model(record, loop.state.history, corpus.tokenizer, network, linear, table)
+    model = Model(
+        record, loop.state.history, corpus.tokenizer, network, linear, table, fingerprints(own.texts)
+    )
     profile = profile_of(model, corpus.all_sequences, task.probabilities(held_out.blended(calibration)))
     return replace(model, record=replace(record, profile=profile))
 

@@ -45,6 +45,11 @@ def plan_and_table(
         from_file = _from_file(path, corpus, monitor)
         config = updated(config, {"vectors.source": path.name, "vectors.width": from_file[0].shape[1]})
     saved = store.load(name) if store else None
+    if saved and len(saved.tensors["table"]) != len(corpus.tokenizer.vocabulary):
+        raise LstmixError(
+            "The saved word vectors are for another vocabulary. Has a file of vectors or an encoder changed? "
+            f"Undo that, or start again with {option('overwrite', True)}."
+        )
     if saved and saved.state:
         config = updated(config, {"vectors.epochs": saved.state})
     plan = make_plan(config, corpus)

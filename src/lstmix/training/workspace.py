@@ -77,6 +77,11 @@ class Workspace:
         return earlier_settings(self.path / _RUN) if self.has_progress else {}
 
     @property
+    def is_from_first_release(self) -> bool:
+        """That release had no word pieces, and so no setting for them."""
+        return not self.newcomer and bool(settings := self.settings) and "text.pieces" not in settings
+
+    @property
     def has_progress(self) -> bool:
         return any((self.path / name).exists() for name in _SAVED)
 

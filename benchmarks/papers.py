@@ -51,13 +51,13 @@ class Row:
 
 _TABLE_6 = {"ml": 6.43, "at": 5.96, "em": 5.78, "vat": 5.52, "mixed": 4.32}
 ROWS = [
-    *(Row("imdb", "sachan-acl-imdb-tuned", name, error, True) for name, error in _TABLE_6.items()),
-    *(Row("imdb", "sachan-acl-imdb-tuned", name, _TABLE_6[name]) for name in ("ml", "mixed")),
-    Row("reuters", "lstm-reg-reuters-tuned", "ml", 87.0),
-    Row("reuters", "liu-reuters-tuned", "ml", 87.69),
-    Row("semeval", "sachan-semeval-tuned", "ml", 82.7),
-    Row("semeval", "sachan-semeval-tuned", "mixed", 84.1),
-    Row("semeval", "sachan-semeval-tuned", "mixed", 84.1, True),
+    *(Row("imdb", "sachan-acl-imdb", name, error, True) for name, error in _TABLE_6.items()),
+    *(Row("imdb", "sachan-acl-imdb", name, _TABLE_6[name]) for name in ("ml", "mixed")),
+    Row("reuters", "lstm-reg-reuters", "ml", 87.0),
+    Row("reuters", "liu-reuters", "ml", 87.69),
+    Row("semeval", "sachan-semeval", "ml", 82.7),
+    Row("semeval", "sachan-semeval", "mixed", 84.1),
+    Row("semeval", "sachan-semeval", "mixed", 84.1, True),
 ]
 
 

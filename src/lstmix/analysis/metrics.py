@@ -62,7 +62,9 @@ def score(outcome: Outcome) -> dict[str, Any]:
     n_rows = len(outcome.chosen)
     # A spare column, as scikit-learn takes a single one for a binary task.
     truth, chosen = (np.pad(matrix, ((0, 0), (0, 1))) for matrix in (outcome.targets, outcome.chosen))
-    precision, recall, f1, support = precision_recall_fscore_support(truth, chosen, zero_division=0)
+    precision, recall, f1, support = precision_recall_fscore_support(
+        truth, chosen, average=None, zero_division=0
+    )
     return {
         "rows": n_rows,
         **outcome.task.scores(outcome.chosen, outcome.targets),

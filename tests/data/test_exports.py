@@ -160,7 +160,7 @@ def test_spacy_cats_that_are_scores_or_partial_are_reported(read):
 
 
 def doccano(*answers):
-    return lines(*({"data": f"text {index}", "label": each} for index, each in enumerate(answers)))
+    return lines(*({"text": f"text {index}", "label": each} for index, each in enumerate(answers)))
 
 
 @pytest.mark.parametrize(("first", "task"), [(["a"], "single-label"), (["a", "b"], "multi-label")])

@@ -82,7 +82,10 @@ def test_data_that_resembles_totals_or_units_is_kept(read, rows):
 @pytest.mark.parametrize("options", [{}, {"text_columns": ("1",), "label_columns": ("2",)}])
 @pytest.mark.parametrize(
     "rows",
-    [[("how to pay", "question"), *ROWS], [("thanks", "topic"), *ROWS, ("all is well now", "topic")]],
+    [
+        [("how do I pay for this", "question"), *ROWS],
+        [("thanks", "topic"), *ROWS, ("all is well now", "topic")],
+    ],
     ids=["once", "short"],
 )
 def test_a_first_label_with_a_usual_column_name_keeps_its_row(read, rows, options):
@@ -207,6 +210,9 @@ def test_labels_whose_marks_mean_something_are_not_taken_for_spellings():
         ([-1, 0, 1, 2], True),
         (["-1", "spam", "ham"], True),
         ([-1] * 10 + [0, 1], True),
+        ([-1, -1, 0, 1] * 20, True),
+        ([-1] * 50 + [0] * 45 + [1] * 5, True),
+        ([-1] * 38 + [0] * 30 + [1] * 32, False),
         ([-1, 0, 1], False),
         ([-1, 1], False),
         ([-2, -1, 0, 1, 2], False),

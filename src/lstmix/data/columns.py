@@ -8,7 +8,7 @@ from lstmix.core.messages import listed, option, quoted
 from lstmix.data.indicators import holds_marks
 from lstmix.data.options import ReadOptions
 from lstmix.data.source import Source
-from lstmix.data.table import Layout, Row, Table
+from lstmix.data.table import Layout, Row, Table, is_blank
 
 # In each list the first name outranks the others, which are equals.
 _TEXT_NAMES = (
@@ -21,13 +21,15 @@ _LABEL_NAMES = (
     *("intent", "tag"),
 )
 # These often sit beside the label column, so they count only where there is none.
-_OTHER_LABEL_NAMES = ("classes", "categories", "topics", "tags", "relation", "cats")
+_OTHER_LABEL_NAMES = ("classes", "categories", "topics", "tags", "relation")
 _PREDICTED_NAMES = ("predictedlabels",)
-# What doccano once called the text.
+# What doccano once called the text. It is also "date" in Portuguese, Italian and Polish.
 _LAST_TEXT_NAMES = ("data",)
 _TITLE_NAMES = ("title", "headline", "subject")
 
 _MAX_COLUMNS_LISTED = 30
+_MIN_WORDS_IN_PROSE = 3
+_MAX_WORDS_IN_DATE = 6
 
 
 def choose_layout(table: Table, source: Source, head: Callable[[], list[Row]]) -> Layout:
@@ -35,7 +37,7 @@ def choose_layout(table: Table, source: Source, head: Callable[[], list[Row]]) -
     if table.layout is not None:
         layout = table.layout
     else:
-        layout = Layout(_Chooser(table, source).text())
+        layout = Layout(_Chooser(table, source).text(head))
         if source.needs_labels:
             layout = with_labels(table, source, layout, head)
     if source.needs_labels and layout.label is None and not layout.indicators:
@@ -81,6 +83,14 @@ def count_known_names(cells: Sequence[object], options: ReadOptions) -> int:
     return sum(isinstance(cell, str) and folded(cell) in known for cell in cells)
 
 
+def has_given_name(cells: Sequence[object], options: ReadOptions) -> bool:
+    """Whether the cells have a name that the user gave, or the text or label columns of a model."""
+    names = [cell for cell in cells if isinstance(cell, str)]
+    given = [(name,) for name in (*options.text_columns, *options.label_columns) if not name.isdecimal()]
+    groups = (*given, options.usual_text_columns, options.usual_label_columns)
+    return any(named_columns(names, group) for group in groups)
+
+
 def is_text_name(name: str) -> bool:
     return folded(name) in (*_TEXT_NAMES, *_TITLE_NAMES)
 
@@ -97,6 +107,16 @@ def folded(name: str) -> str:
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def _is_prose(cell: object) -> bool:
+    """Not so a date, even one that is spelled out, as "1 de março de 2025" is."""
+    if not isinstance(cell, str):
+        return False
+    # Chinese, Japanese and Thai have no spaces, and a word for every two letters or so.
+    n_unspaced = len(re.findall("[\u0e01-\u0e30\u3040-\u30ff\u4e00-\u9fff]", cell))
+    n_words = max(sum(any(map(str.isalpha, word)) for word in cell.split()), n_unspaced // 2)
+    return n_words > _MAX_WORDS_IN_DATE if re.search(r"\d", cell) else n_words >= _MIN_WORDS_IN_PROSE
+
+
 class _Chooser:
     def __init__(self, table: Table, source: Source) -> None:
         self.table = table
@@ -109,7 +129,7 @@ class _Chooser:
             dict.fromkeys(self._find(column, option("label_column")) for column in wanted)
         )
 
-    def text(self) -> tuple[int, ...]:
+    def text(self, head: Callable[[], list[Row]]) -> tuple[int, ...]:
         if given := self.source.options.text_columns:
             return tuple(self._find(column, option("text_column")) for column in given)
         if usual := self._trained_on(self.source.options.usual_text_columns, self.given_labels):
@@ -122,8 +142,20 @@ class _Chooser:
         if len(bodies) == 1 and len(titles) <= 1:
             self._note_choice("text", bodies[0], self._having(_TEXT_NAMES, taken))
             return (*titles, *bodies)
-        found = bodies or titles or self._having(_LAST_TEXT_NAMES, taken)
+        found = bodies or titles or self._last_text(taken, head)
         return (self._only(found, "text", option("text_column")),)
+
+    def _last_text(self, taken: Sequence[int], head: Callable[[], list[Row]]) -> list[int]:
+        found = []
+        for index in self._having(_LAST_TEXT_NAMES, taken):
+            column = [cells[index] for _, cells in head() if not is_blank(cells[index])]
+            if sum(map(_is_prose, column)) > len(column) / 2:
+                found.append(index)
+                self.source.notes.add(
+                    f"Took the text from {quoted(self.table.columns[index])}, as it holds sentences. "
+                    f"To choose otherwise, pass {option('text_column')}."
+                )
+        return found
 
     def labels(self, text: tuple[int, ...], head: Callable[[], list[Row]]) -> tuple[int, ...]:
         """One column of labels, or several of 0 and 1."""
@@ -143,7 +175,18 @@ class _Chooser:
             self.source.notes.add("The labels are a model's predictions: no other column has labels.")
         label = self._only(found, "label", option("label_column"))
         self._note_choice("label", label, [*self.table.other_labels, *self._having(_LABEL_NAMES, text)])
+        if self.names[label] in _OTHER_LABEL_NAMES and label != self.apparent.label:
+            self._note_other_marks(label, self._indicators(text, head()))
         return (label,)
+
+    def _note_other_marks(self, label: int, indicators: Sequence[int]) -> None:
+        """A 0/1 column called `tags` or `relation` may be only one label of several."""
+        if label in indicators and len(indicators) > 1:
+            others = listed(self.table.columns[index] for index in indicators if index != label)
+            self.source.notes.add(
+                f"Took the label from {quoted(self.table.columns[label])} alone, and not from the 0/1 "
+                f"columns {others}. If each is a label, name them all with {option('label_column')}."
+            )
 
     def _trained_on(self, names: Sequence[str], taken: Sequence[int]) -> tuple[int, ...]:
         found = tuple(named_columns(self.table.columns, names))

@@ -1,6 +1,7 @@
 """Rows of a grid that are about its data, and no part of it: further header rows, units and totals."""
 
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,6 +12,12 @@ from lstmix.data.table import Row
 Cells = Sequence[Any]
 
 _MIN_ROWS_BELOW = 4
+_TAIL_ROWS = 200
+_NO_VALUE = re.compile(
+    r"none|nil|null|nan|nat|#?n[/.]?a\.?|<na>|\\n|unknown|missing|blank|empty|undefined|pending|tb[acd]|"
+    r"(not|no) \w+|[-\u2013\u2014?.]+",
+    re.IGNORECASE,
+)
 _FIGURE = re.compile(r"[-+$€£]?\s*\d[\d\s.,:/T+Z%$€£-]*(\s?[AP]M)?")
 _UNIT = re.compile(
     r"\([^()]*\)|\[[^\[\]]*\]|<[^<>]*>|[-#%$€£]+|units?|(free[ -])?text|str(ing)?|category|categorical|label|"
@@ -21,6 +28,7 @@ _TOTAL_WORD = r"(grand |sub-?)?totals?|sum|count|average|gesamt|summe"
 _COUNT = r"[-+$€£]?\s*\d[\d\s.,%$€£]*\w*"
 _TOTAL = re.compile(rf"({_TOTAL_WORD})( rows| records)?\s*:?\s*({_COUNT})?", re.IGNORECASE)
 _SUM = re.compile(rf"{_COUNT}|=.*|-|{_TOTAL.pattern}", re.IGNORECASE)
+_TOTAL_OF = re.compile(rf"({_TOTAL_WORD})( [^\W\d]+){{0,3}}\s*:?", re.IGNORECASE)
 
 
 def n_survey_rows(rows: Sequence[Cells]) -> int:
@@ -47,15 +55,30 @@ def is_second_header(rows: Sequence[Cells]) -> bool:
     if len(rows) <= _MIN_ROWS_BELOW:
         return False
     columns = [(text, _column(rows[1:], index)) for index, text in enumerate(map(_text, rows[0])) if text]
-    if not columns or any(text in column for text, column in columns):
+    if all(_NO_VALUE.fullmatch(text) for text, _ in columns) or any(text in rest for text, rest in columns):
         return False
-    # "kg" or "Ticket number" above figures cannot be one of them.
-    over_figures = [not re.search(r"\d", text) and _holds_figures(column) for text, column in columns]
+    # "kg" or "Ticket number" above figures cannot be one of them. "none" can stand for one.
+    over_figures = [_is_wording(text) and _holds_figures(column) for text, column in columns]
     units = [bool(_UNIT.fullmatch(text)) for text, _ in columns]
     if all(unit or is_over for unit, is_over in zip(units, over_figures, strict=True)):
         return len(columns) > 1 or any(over_figures)
-    has_classes = any(len(set(column)) <= len(column) / 2 for _, column in columns if column)
-    return any(over_figures) and has_classes and len(columns) > 2
+    if any(_holds_figures(column) and not _is_wording(text) for text, column in columns):
+        return False
+    # Above classes, a cell that is as short as they are may be a rare one.
+    over_classes = [
+        len(text.split()) > max(len(cell.split()) for cell in column)
+        for text, column in columns
+        if _holds_classes(column) and not _holds_figures(column)
+    ]
+    return any(over_figures) and any(over_classes) and len(columns) > 2
+
+
+def _is_wording(text: str) -> bool:
+    return not re.search(r"\d", text) and not _NO_VALUE.fullmatch(text.strip("()[]"))
+
+
+def _holds_classes(column: list[str]) -> bool:
+    return 0 < len(set(column)) <= len(column) / 2
 
 
 def _holds_figures(column: list[str]) -> bool:
@@ -65,27 +88,59 @@ def _holds_figures(column: list[str]) -> bool:
 def without_totals(rows: Iterator[Row], head: Sequence[Cells], notes: Notes) -> Iterator[Row]:
     """Only the last rows can be totals: "total" may as well be a text or a label."""
     held: list[Row] = []
+    # In a table that is sorted by its labels, the head lacks the last of them.
+    tail: deque[Cells] = deque(maxlen=_TAIL_ROWS)
+    n_rows = 0
     for row in rows:
-        if _is_total(row[1], head):
+        if _may_be_total(row[1], n_rows):
             held.append(row)
             continue
         yield from held
+        n_rows += len(held) + 1
         held.clear()
+        tail.append(row[1])
         yield row
-    for place, _ in held:
+    known = [*head, *tail] if n_rows > len(head) else head
+    totals = []
+    while held and _is_total(held[-1][1], known):
+        totals.append(held.pop())
+    yield from held
+    for place, _ in reversed(totals):
         notes.count("Skipped {}: totals. If it is data, move it up.", place)
 
 
-def _is_total(cells: Cells, head: Sequence[Cells]) -> bool:
+def starts_like_total(text: str) -> bool:
+    """As "Total" and "Total tickets" do, but also the review "Total rubbish"."""
+    return bool(_TOTAL_OF.fullmatch(text.strip()))
+
+
+def _may_be_total(cells: Cells, n_rows_above: int) -> bool:
     first = next(filter(None, map(_text, cells)), "")
-    if len(cells) < 2 or not _TOTAL.fullmatch(first):
+    is_plain = _TOTAL.fullmatch(first)
+    if len(cells) < 2 or not (is_plain or starts_like_total(first)):
         return False
-    if not all(map(_SUM.fullmatch, _texts(cells))):
+    others = _texts(cells)[1:]
+    if not all(map(_SUM.fullmatch, others)):
         return False
+    # "Average" is a common review, and a whole number beside it more likely a rating or an id.
+    if first.casefold() == "average":
+        return any(re.search(r"^=|\d[.,]\d", text) for text in others)
+    return bool(is_plain) or str(n_rows_above) in others
+
+
+def _is_total(cells: Cells, known: Sequence[Cells]) -> bool:
+    others = [row for row in known if _texts(row) != _texts(cells)]
+    columns = [(text, _column(others, index)) for index, text in enumerate(map(_text, cells)) if text]
+    (first, above), *rest = columns
     # A cell that other rows have too is a label.
-    others = [row for row in head if _texts(row) != _texts(cells)]
-    n_uses = [_column(others, index).count(text) for index, text in enumerate(map(_text, cells)) if text]
-    return not n_uses[0] and not (len(n_uses) == len(cells) == 2 and n_uses[1])
+    if first in above or any(
+        text in column and (len(cells) == 2 or _holds_classes(column)) for text, column in rest
+    ):
+        return False
+    # "Total tickets" also needs a count where other rows have words, so that it cannot be the row's id.
+    return bool(_TOTAL.fullmatch(first)) or any(
+        column and not any(map(_FIGURE.fullmatch, column)) for _, column in rest
+    )
 
 
 def _text(cell: Any) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from lstmix.core.messages import located
 from lstmix.data import limits
-from lstmix.data.columns import count_known_names, is_text_name
+from lstmix.data.columns import count_known_names, has_given_name, is_text_name
 from lstmix.data.extra_rows import is_second_header, n_survey_rows, without_totals
 from lstmix.data.options import ReadOptions
 from lstmix.data.source import Source
@@ -75,9 +75,13 @@ def _may_be_data(rows: Sequence[Cells], options: ReadOptions, *, has_known_name:
     """Whether the first row, which is taken for the header, leaves some doubt."""
     if not has_known_name:
         return any(column.isdecimal() for column in options.text_columns)
-    known = _known_columns(rows[0], options)
-    is_narrow = _n_filled(rows[0]) == 2
-    return is_narrow and len(known) == 1 and _has_prose(rows[0]) and _holds_classes(rows[1:], known[0])
+    first, *below = rows
+    known = _known_columns(first, options)
+    if _n_filled(first) != 2 or len(known) != 1 or not _holds_classes(below, known[0]):
+        return False
+    if has_given_name(first, options):
+        return _recurs(rows)
+    return any(_has_prose([cell]) and _holds_prose(below, index) for index, cell in enumerate(first))
 
 
 def find_header(head: Sequence[Cells], options: ReadOptions) -> int | None:
@@ -100,7 +104,7 @@ def _starts_with_label(rows: Sequence[Cells], options: ReadOptions) -> bool:
     """Whether the first row's one known name is a label, as "question" or "review" can be."""
     first, *below = rows
     known = _known_columns(first, options)
-    if len(known) != 1:
+    if len(known) != 1 or has_given_name(first, options):
         return False
     if _has_prose(first) and _recurs(rows):
         return True
@@ -108,9 +112,14 @@ def _starts_with_label(rows: Sequence[Cells], options: ReadOptions) -> bool:
     if _n_filled(first) < 2 or not _holds_classes(below, index):
         return False
     comes_again = any(cells[index : index + 1] == [first[index]] for cells in below if cells != first)
-    # Texts are not drawn from a few short values. A survey's question, though, may head them.
-    is_question = any(str(cell).strip().endswith(("?", ":")) for cell in first)
-    return comes_again or (is_text_name(first[index]) and _has_prose(first) and not is_question)
+    # Texts can be a few short values too, so it also takes a sentence that is one of many in its column.
+    has_text = any(_is_sentence(cell) and _holds_prose(below, place) for place, cell in enumerate(first))
+    return comes_again or (is_text_name(first[index]) and has_text)
+
+
+def _is_sentence(cell: Any) -> bool:
+    """Too long for a name, and not a survey's question."""
+    return len(str(cell).split()) > _MAX_WORDS_IN_NAME and not str(cell).strip().endswith(("?", ":"))
 
 
 def _known_columns(cells: Cells, options: ReadOptions) -> list[int]:
@@ -121,8 +130,17 @@ def _has_prose(cells: Cells) -> bool:
     return any(len(str(cell).split()) > 2 for cell in cells)
 
 
+def _column(rows: Sequence[Cells], index: int) -> list[str]:
+    return [str(cells[index]) for cells in rows if index < len(cells) and not is_blank(cells[index])]
+
+
+def _holds_prose(rows: Sequence[Cells], index: int) -> bool:
+    column = _column(rows, index)
+    return sum(_has_prose([cell]) for cell in column) > len(column) / 2
+
+
 def _holds_classes(rows: Sequence[Cells], index: int) -> bool:
-    column = [str(cells[index]) for cells in rows if index < len(cells) and not is_blank(cells[index])]
+    column = _column(rows, index)
     return len(column) >= _MIN_CLASS_ROWS and len(set(column)) <= len(column) / 2 and not _has_prose(column)
 
 
@@ -152,8 +170,7 @@ def _starts_with_data(sample: Sequence[Cells]) -> bool:
     cells = [str(cell).strip() for cell in sample[start] if not is_blank(cell)]
     # A survey's columns are named after its questions.
     has_sentence = any(len(cell.split()) > _MAX_WORDS_IN_NAME and not cell.endswith("?") for cell in cells)
-    is_labeled = _starts_with_label(sample[start:], ReadOptions())
-    return _recurs(sample[start:]) or has_sentence or is_labeled or any(map(_NUMBER.fullmatch, cells))
+    return _recurs(sample[start:]) or has_sentence or any(map(_NUMBER.fullmatch, cells))
 
 
 def _layout(sample: Sequence[Cells]) -> Layout | None:

@@ -21,6 +21,7 @@ _WORD_BREAK = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=[^\W\d_])")
 _TYPO_LIKENESS = 0.88
 _MAX_TYPOS_SOUGHT = 50
 _N_PAIRS_NAMED = 5
+_CLEAR_LEAD = 1.5
 _MIN_EMPTY_ROWS = 5
 _MIN_EMPTY_SHARE = 0.05
 
@@ -39,7 +40,8 @@ def _is_scale(counts: Counter[Label], n_minus_one: int) -> bool:
     """Whether -1 is a grade, as in -1/0/1, and not the mark of scikit-learn and Hugging Face for no label."""
     keys = set(map(label_key, counts))
     if keys == {"-1", "0", "1"}:
-        return n_minus_one <= counts.total() * 2 / 3
+        others = [count for label, count in counts.items() if label_key(label) != "-1"]
+        return n_minus_one < min(sum(others), _CLEAR_LEAD * max(others))
     return keys == {"-1", "1"} or any(re.match(r"-\d", key) for key in keys - {"-1"})
 
 

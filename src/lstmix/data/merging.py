@@ -68,7 +68,14 @@ def read_datasets(paths: Sequence[Path], options: ReadOptions, *, has_names: boo
         declared=_declared(merged),
         n_overridden=n_overridden,
         class_names=class_names,
+        given=_given(parts),
     )
+
+
+def _given(parts: list[tuple[Dataset, Examples]]) -> ReadOptions:
+    """That of the first file with labels. A worksheet comes last, as its columns are not the user's own."""
+    first, _ = min(parts, key=lambda part: (not part[1].layout.labels, part[1].is_worksheet))
+    return first.given
 
 
 def _read_any(path: Path, options: ReadOptions, has_names: bool) -> tuple[Dataset, Examples]:

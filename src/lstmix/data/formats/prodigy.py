@@ -7,7 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from lstmix.core.messages import Place, option
+from lstmix.data.columns import folded, named_columns
 from lstmix.data.label_lists import parse_answer
+from lstmix.data.options import ReadOptions
 from lstmix.data.source import Source
 from lstmix.data.table import Layout, Row, Table, is_blank, peek
 
@@ -31,10 +33,10 @@ def adapt(table: Table, source: Source) -> Table:
     answers = [task["answer"] for task in tasks if not is_blank(task["answer"])]
     if not answers or not all(answer in _ANSWERS for answer in answers):
         return table
-    named = {name.lower() for name in source.options.label_columns}
+    named = _named_labels(columns, source.options)
     if "answer" in named:
         return replace(table, decode=lambda row: {keys["answer"]: _yes_or_no(row, keys["answer"], source)})
-    if named and not named & {"label", "accept"} and not any(map(str.isdecimal, named)):
+    if named and not named & {"label", "accept"}:
         return table
 
     places = [keys[key] for key in ("accept", "label") if key in keys]
@@ -57,6 +59,14 @@ def adapt(table: Table, source: Source) -> Table:
         decode=decode,
         decoded_from=list(keys),
     )
+
+
+def _named_labels(columns: list[str], options: ReadOptions) -> set[str]:
+    """The label columns that the user gave, by name or number, or else those that a model remembers."""
+    by_number = {str(number): name for number, name in enumerate(columns, 1)}
+    given = [by_number.get(name, name) for name in options.label_columns]
+    usual = [columns[index] for index in named_columns(columns, options.usual_label_columns)]
+    return set(map(folded, given or usual))
 
 
 def _accepted(task: Task, place: Place, source: Source, takes_several: bool) -> Any:

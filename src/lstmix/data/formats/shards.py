@@ -22,6 +22,7 @@ _NO_DATA = re.compile(r"(state|config|dataset_infos?|dataset_dict)\.json|cache-\
 _HUB_MARKS = ("README.md", ".gitattributes", ".cache")
 _TRAINING = re.compile(r"(?<![a-z])train(ing)?(?![a-z])", re.IGNORECASE)
 _SPLIT_NAME = re.compile(r"^(train|test|dev|valid|validation)\.", re.IGNORECASE)
+_MIN_LOOSE_TEXTS = 5
 _HIVE_BLANK = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -77,7 +78,7 @@ def _is_part(name: str) -> bool:
 def _splits(folder: Path) -> list[Split]:
     in_parts: defaultdict[Path, list[Path]] = defaultdict(list)
     whole = []
-    has_texts = False
+    texts = []
     for file in _files_under(folder):
         if name := _shard_name(file):
             # `save_to_disk` calls every shard `data`, and names the folder after the split.
@@ -87,14 +88,26 @@ def _splits(folder: Path) -> list[Split]:
             in_parts[_above_partitions(file.parent, folder)].append(file)
         elif _TABLE.fullmatch(file.name):
             whole.append(Split(file, [file]))
-        else:
-            has_texts = has_texts or is_text_file(file)
+        elif is_text_file(file):
+            texts.append(file)
+    has_hub_mark = any((folder / name).exists() for name in _HUB_MARKS)
     if in_parts:
+        parts = [file for files in in_parts.values() for file in files]
+        # A repository keeps its shards in folders of their own, whatever notes it has elsewhere.
+        is_apart = {file.parent for file in parts}.isdisjoint([folder, *(file.parent for file in texts)])
+        is_repository = has_hub_mark and is_apart and all(_SHARD.fullmatch(file.name) for file in parts)
+        if not is_repository and _is_folder_of_texts(folder, texts, len(parts)):
+            return []
         # Other tables beside the parts are more likely notes, or someone's results.
         named = [split for split in whole if _SPLIT_NAME.search(split.path.name)]
         return [Split(path, files) for path, files in in_parts.items()] + named
-    is_hub = not has_texts and any((folder / name).exists() for name in _HUB_MARKS)
-    return whole if is_hub else []
+    return whole if has_hub_mark and not texts else []
+
+
+def _is_folder_of_texts(folder: Path, texts: list[Path], n_parts: int) -> bool:
+    """Whether the texts are the data and the parts are strays. A note or two beside a table are not."""
+    classes = {file.parent for file in texts} - {folder}
+    return len(classes) > 1 or len(texts) >= max(_MIN_LOOSE_TEXTS, n_parts + 1)
 
 
 def _files_under(folder: Path) -> list[Path]:

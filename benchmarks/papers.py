@@ -123,7 +123,7 @@ def main() -> None:
     parser.add_argument("out", type=Path, help="a folder for one choice of --width and --set")
     parser.add_argument("--only", nargs="+", default=list(FILES), help="data sets, or endings of rows' names")
     parser.add_argument("--width", type=int, help="LSTM units, in place of the presets'")
-    parser.add_argument("--vectors", help="for Reuters and SemEval: see benchmarks/spacy_vectors.py")
+    parser.add_argument("--vectors", help="a file of word vectors, for Reuters and SemEval")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=1, help="runs at once, which can share a GPU")

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -132,6 +131,8 @@ class Model(Classifier):
         chunks = chunks_of(texts)
         if len(chunks) == 1:
             return self._score(texts)
+        from concurrent.futures import ThreadPoolExecutor  # Only now, for a quicker first answer.
+
         with ThreadPoolExecutor(n_threads() if self.runs_in_parallel else 1) as pool:
             parts, cuts = zip(*pool.map(self._score, chunks), strict=True)
         return Scored(np.concatenate(parts), np.concatenate(cuts))

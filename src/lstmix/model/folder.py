@@ -12,6 +12,7 @@ import safetensors.numpy
 from lstmix.core.errors import LstmixError
 from lstmix.core.folders import read_folder, write_folder
 from lstmix.core.messages import either
+from lstmix.core.packing import packed
 from lstmix.linear.storage import linear_arrays
 from lstmix.model.card import model_card
 from lstmix.model.classifier import Classifier, Ensemble, Model
@@ -29,7 +30,6 @@ from lstmix.model.destination import (
     checksum,
     record_checksum,
 )
-from lstmix.model.packing import packed
 from lstmix.model.reading import model_from
 from lstmix.runtime.onnx_scorer import OnnxScorer
 

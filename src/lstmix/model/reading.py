@@ -11,6 +11,7 @@ import safetensors.numpy
 
 from lstmix.core.arrays import Arrays, Floats
 from lstmix.core.errors import LstmixError, extra_needed
+from lstmix.core.packing import EXPONENTS, unpacked
 from lstmix.linear.model import LinearModel
 from lstmix.linear.storage import linear_from
 from lstmix.model.classifier import Classifier, Ensemble, Model
@@ -26,13 +27,15 @@ from lstmix.model.destination import (
     checksum,
     record_checksum,
 )
-from lstmix.model.packing import unpacked
 from lstmix.model.record import FORMAT_VERSION, Record
 from lstmix.runtime.array_scorer import ArrayScorer, check_shapes
 from lstmix.runtime.onnx_scorer import OnnxScorer
 from lstmix.runtime.scorer import Scorer
 from lstmix.tasks import TASKS
 from lstmix.text.tokenizer import Tokenizer
+
+# The largest array. It is left packed.
+_TABLE = "network.table"
 
 # Gives a file's contents by its name, or `None` if there is no such file.
 Read = Callable[[str], bytes | None]
@@ -108,7 +111,8 @@ class _Files:
             # A model of format 1 has no checksums. No layer is ever trained to nothing but zeros.
             if any(not array.any() for name, array in stored.items() if "weight" in name and "lstm" in name):
                 raise ValueError("its weights are zeroed")
-            return unpacked(stored)
+            table = {name: stored.pop(name) for name in (_TABLE, _TABLE + EXPONENTS) if name in stored}
+            return unpacked(stored) | table
 
     def _linear(self, record: Record, arrays: Arrays) -> LinearModel:
         with self._blaming(WEIGHTS):
@@ -126,14 +130,15 @@ class _Files:
 
             features = load_features(settings, record.contextual, device, self.origin)
             with self._blaming(WEIGHTS):
-                network = load_network(settings, tokenizer, len(record.labels), weights, features)
+                network = load_network(settings, tokenizer, len(record.labels), unpacked(weights), features)
             return moved(network, device)
         with self._blaming(WEIGHTS):
             table = (max(tokenizer.ids.values()) + 1, settings.vectors.n_columns)
             n_tags = [len(tags) for tags in tokenizer.tags.values()]
             check_shapes(settings.network, weights, table, n_tags, len(record.labels))
-            floats = {name: np.asarray(array, np.float32) for name, array in weights.items()}
-            return ArrayScorer.of(settings, floats)
+            if any(array.dtype not in (np.float32, np.int8) for array in weights.values()):
+                raise ValueError("its numbers are not float32")
+            return ArrayScorer.of(settings, weights)
 
     def _initial_vectors(self) -> Floats | None:
         with self._blaming(INITIAL_VECTORS):

@@ -7,6 +7,7 @@ import numpy as np
 
 from lstmix.config.schema import Config, NetworkConfig
 from lstmix.core.arrays import Arrays, Floats
+from lstmix.core.packing import EXPONENTS, rows_of, unpacked
 from lstmix.runtime.engines import Affine, Engine, Recurrence, fastest_engine, padded
 from lstmix.runtime.word_gates import WordGates
 from lstmix.text.sequences import MAX_DISTANCE, N_DISTANCES, Sequences
@@ -24,7 +25,10 @@ class _Layer(NamedTuple):
 
 
 class ArrayScorer:
-    """Several threads may call at once. `check_shapes` says whether arrays are fit for it."""
+    """Several threads may call at once. `check_shapes` says whether arrays are fit for it.
+
+    The table may be packed, and then only the rows that are met are ever unpacked.
+    """
 
     def __init__(self, config: NetworkConfig, arrays: Arrays, engine: Engine) -> None:
         self._engine = engine
@@ -34,7 +38,12 @@ class ArrayScorer:
         self._output = engine.affine(arrays["output_weight"], arrays["output_bias"])
         self._tag_tables = [array for name, array in sorted(arrays.items()) if name.startswith("extras.tags")]
         first = self._layers[0]
-        self._words = None if self._tag_tables else WordGates(arrays["table"], first.product, first.n_gates)
+        self._words = None
+        if not self._tag_tables:
+            n_words = len(arrays["table"])
+            self._words = WordGates(
+                n_words, first.n_gates, lambda ids: first.product(rows_of(arrays, "table", ids))
+            )
         self._attention = _Attention(arrays, engine) if config.pooling == "attention" else None
 
     @classmethod
@@ -59,7 +68,7 @@ class ArrayScorer:
         return self._weighted_states(text), self._arrays["output_weight"]
 
     def arrays(self) -> Arrays:
-        return self._arrays
+        return unpacked(self._arrays)
 
     def _weighted_states(self, texts: Sequences) -> Floats:
         states = self._states(texts, is_pooled=False)
@@ -76,7 +85,7 @@ class ArrayScorer:
         if self._words:
             return self._words.look_up(texts.ids)
         tags = [table[_tags(texts)[:, column]] for column, table in enumerate(self._tag_tables, N_DISTANCES)]
-        inputs = np.hstack([self._arrays["table"][texts.ids], *tags])
+        inputs = np.hstack([rows_of(self._arrays, "table", texts.ids), *tags])
         return self._layers[0].product(inputs), np.arange(len(inputs), dtype=np.int32)
 
 
@@ -136,6 +145,8 @@ def check_shapes(
         "output_weight": (n_labels, width),
         "output_bias": (n_labels,),
     }
+    if "table" + EXPONENTS in arrays:
+        shapes["table" + EXPONENTS] = (table[0], 1)
     for index, n in enumerate(n_tags):
         shapes[f"extras.tags.{index}"] = (n + 1, config.tag_width)
     for index in range(config.n_layers):

@@ -10,11 +10,11 @@ import torch
 from lstmix.config.loading import updated
 from lstmix.config.schema import Config
 from lstmix.core.arrays import Floats
+from lstmix.core.packing import rounded
 from lstmix.core.progress import Monitor, Stage
 from lstmix.data import Dataset, check_dataset, labels_in
 from lstmix.model.classifier import Model
 from lstmix.model.overlap import fingerprints
-from lstmix.model.packing import rounded
 from lstmix.model.record import Columns, Record, Summary
 from lstmix.nn.hardware import choose_device, choose_precision
 from lstmix.nn.network import Network

@@ -8,7 +8,7 @@ import numpy as np
 
 from lstmix.core.arrays import Arrays, Floats
 
-_EXPONENTS = ".exponents"
+EXPONENTS = ".exponents"
 
 
 def rounded(matrix: Floats) -> Floats:
@@ -22,16 +22,22 @@ def packed(arrays: Arrays) -> Arrays:
             whole, exponents = _split(array)
             if np.array_equal(_joined(whole, exponents), array):
                 result[name] = whole
-                result[name + _EXPONENTS] = exponents
+                result[name + EXPONENTS] = exponents
     return result
 
 
 def unpacked(arrays: Arrays) -> Arrays:
     return {
-        name: _joined(array, arrays[name + _EXPONENTS]) if name + _EXPONENTS in arrays else array
+        name: _joined(array, arrays[name + EXPONENTS]) if name + EXPONENTS in arrays else array
         for name, array in arrays.items()
-        if not name.endswith(_EXPONENTS)
+        if not name.endswith(EXPONENTS)
     }
+
+
+def rows_of(arrays: Arrays, name: str, rows: np.ndarray) -> Floats:
+    """Of a matrix that may be packed."""
+    chosen = arrays[name][rows]
+    return _joined(chosen, arrays[name + EXPONENTS][rows]) if name + EXPONENTS in arrays else chosen
 
 
 def _split(matrix: Floats) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from lstmix.training.workspace import Workspace
-from tests.toy import TINY_FLAGS, toy_rows, write_rows
+from tests.toy import SMALL, TINY_FLAGS, as_flags, toy_rows, write_rows
 
 # Sends the process a signal when a function is called for the nth time, so that no test races the clock.
 SIGNALLED = """
@@ -177,3 +177,21 @@ def test_a_run_that_is_killed_after_its_loop_repeats_neither_steps_nor_teachers(
     monkeypatch.setattr("lstmix.linear.svm.Svm.cross_validate", None)
     assert call_cli(*command, "--resume", "--time-budget", "1h").returncode == 0
     assert (tmp_path / "model/model.safetensors").read_bytes() == unbroken
+
+
+def test_a_resumed_run_has_its_encoder_read_no_text_again(encoder_folder, call_cli, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    data = write_rows(tmp_path / "rows.jsonl")
+    settings = SMALL | {"training.dev_share": 0.1, "teacher.made_up_tokens": 500}
+    command = ["train", data, "--encoder", encoder_folder, *as_flags(settings), "--out"]
+    assert "% encoder" in call_cli(*command, tmp_path / "whole").stderr
+    with monkeypatch.context() as patch:
+        patch.setattr("lstmix.training.trainer.Trainer.step", interrupt)
+        assert call_cli(*command, tmp_path / "resumed").returncode == 130
+
+    monkeypatch.setattr("lstmix.teachers.reader.Reader.read", None)
+    assert call_cli(*command, tmp_path / "resumed", "--resume").returncode == 0
+    whole, resumed = ((tmp_path / name / "model.safetensors").read_bytes() for name in ("whole", "resumed"))
+    assert resumed == whole

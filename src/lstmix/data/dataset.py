@@ -44,6 +44,10 @@ class Dataset:
     # The label separator and the columns that the user gave, the latter by their names in the file.
     given: ReadOptions = field(default_factory=ReadOptions)
 
+    @property
+    def n_characters(self) -> int:
+        return sum(map(len, self.texts)) + sum(map(len, self.unlabeled))
+
 
 class DatasetBuilder:
     """Sorts rows into labelled and unlabelled ones, and finds the task that they pose."""

@@ -6,6 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from lstmix.core.cores import usable_cores
+
 # A few milliseconds' work: enough to hide Python's share, and little enough to keep the threads even.
 _CHUNK_CHARACTERS = 100_000
 # A text costs this much, beside its characters.
@@ -27,5 +29,4 @@ def n_threads() -> int:
     asked = os.environ.get("OMP_NUM_THREADS", "")
     if asked.isdecimal() and int(asked):
         return int(asked)
-    n_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(n_cores or 1, _MAX_THREADS)
+    return min(usable_cores(), _MAX_THREADS)

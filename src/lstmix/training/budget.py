@@ -18,11 +18,11 @@ LEAST_BUDGETS = {name: 4 * seconds for name, seconds in _ENCODER_SECONDS.items()
 def too_short_warnings(config: Config, data: Dataset, n_labels: int) -> list[str]:
     if not (budget := config.training.time_budget):
         return []
-    n_characters = sum(map(len, data.texts)) + sum(map(len, data.unlabeled))
     least = _START_SECONDS
     if encoder := config.teacher.encoder:
         least += _ENCODER_SECONDS.get(encoder, _ENCODER_SECONDS[ENGLISH])
-    least += round(n_characters / _CHARACTERS_PER_SECOND + len(data.texts) * n_labels / _TARGETS_PER_SECOND)
+    reading = data.n_characters / _CHARACTERS_PER_SECOND
+    least += round(reading + len(data.texts) * n_labels / _TARGETS_PER_SECOND)
     if budget >= least:
         return []
     return [

@@ -64,7 +64,7 @@ _CHARACTERS_PER_TOKEN = 5
 def settled(config: Config, data: Dataset, dev: Dataset | None, monitor: Monitor) -> Config:
     """May download the default encoder."""
     texts = [*data.texts, *data.unlabeled]
-    is_large = _n_characters(data) >= _LARGE_CHARACTERS
+    is_large = data.n_characters >= _LARGE_CHARACTERS
     needs_words = _needs_whole_words(config)
     if config.teacher.encoder == "auto" and not needs_words:
         config = updated(config, {"teacher.encoder": _affordable(default_encoder(texts), config, monitor)})
@@ -75,7 +75,7 @@ def settled(config: Config, data: Dataset, dev: Dataset | None, monitor: Monitor
         config = filled(config, {"vectors.source": source})
     if config.vectors.has_encoder:
         config = filled(config, encoder_choices(config, data))
-    elif not needs_words and _n_characters(data) < _SPELLED_CHARACTERS:
+    elif not needs_words and data.n_characters < _SPELLED_CHARACTERS:
         config = filled(config, {"text.pieces": True})
 
     vectors = config.vectors
@@ -105,10 +105,6 @@ def filled(config: Config, values: Mapping[str, Any]) -> Config:
     defaults = dict(flatten(Config().to_dict()))
     still_open = [key for key in PLAIN_CHOICES if own[key] == defaults[key]]
     return updated(config, {key: values[key] for key in still_open if key in values})
-
-
-def _n_characters(data: Dataset) -> int:
-    return sum(map(len, data.texts)) + sum(map(len, data.unlabeled))
 
 
 def _needs_whole_words(config: Config) -> bool:
@@ -147,7 +143,7 @@ def encoder_choices(config: Config, data: Dataset) -> dict[str, Any]:
             f"The word vectors are to come from an encoder, and there is none. Name one with "
             f"{option('encoder')}, or pass {option('vectors', 'word2vec')}."
         )
-    n_characters = _n_characters(data)
+    n_characters = data.n_characters
     n_tokens = n_characters // _CHARACTERS_PER_TOKEN
     n_made_up = min(max(_WANTED_TOKENS - _MADE_UP_TOKENS_PER_REAL * n_tokens, 0), _MAX_VARIATIONS * n_tokens)
     can_make_up = config.teacher.weight and not TASKS[data.task].has_entities

@@ -27,7 +27,7 @@ def expected_seconds(config: Config, corpus: Corpus, network_work: float) -> flo
     )
     if config.vectors.has_word2vec:
         seconds += (config.vectors.epochs or 0) * len(corpus.all_sequences.ids) / _WORD2VEC_TOKENS_PER_SECOND
-    if config.teacher.blend or _has_pupil(config, corpus):
+    if config.teacher.blend or is_teacher_wanted(config, corpus):
         seconds += _svm_work(config, corpus) / _SVM_WORK_PER_SECOND
     if encoder_may_teach(config, corpus):
         n_read = min(len(corpus.all_labeled.sequences.ids), MAX_READ_LABELED_TOKENS)
@@ -40,10 +40,10 @@ def expected_seconds(config: Config, corpus: Corpus, network_work: float) -> flo
 def encoder_may_teach(config: Config, corpus: Corpus) -> bool:
     """More labels than it could add leave an encoder only the word vectors to give."""
     has_plenty = config.vectors.has_encoder and len(corpus.train.sequences.ids) > MAX_READ_UNLABELED_TOKENS
-    return bool(config.teacher.encoder) and _has_pupil(config, corpus) and not has_plenty
+    return bool(config.teacher.encoder) and is_teacher_wanted(config, corpus) and not has_plenty
 
 
-def _has_pupil(config: Config, corpus: Corpus) -> bool:
+def is_teacher_wanted(config: Config, corpus: Corpus) -> bool:
     return bool(len(corpus.practice) and (config.teacher.weight or config.teacher.final_weight))
 
 

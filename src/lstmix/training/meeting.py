@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import torch
 import torch.distributed as dist
 
+from lstmix.core.cores import usable_cores
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import option
 from lstmix.nn.hardware import choose_device
@@ -36,8 +37,7 @@ def take_share_of_cores() -> None:
     """torchrun sets OMP_NUM_THREADS to 1 unless the user set it. An LSTM's two directions need two."""
     n_processes = int(os.environ["LOCAL_WORLD_SIZE"])
     if n_processes > 1 and os.environ.get("OMP_NUM_THREADS") == "1":
-        n_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        torch.set_num_threads(max(n_cores // n_processes, 1))
+        torch.set_num_threads(max(usable_cores() // n_processes, 1))
 
 
 def meet(device: str, n_missing: int) -> Seat:

@@ -14,7 +14,12 @@ from lstmix.teachers.reader import Reader
 from lstmix.text.texts import Labeled, Texts
 from lstmix.training.clock import Clock
 from lstmix.training.corpus import Corpus
-from lstmix.training.estimate import MAX_READ_LABELED_TOKENS, MAX_READ_UNLABELED_TOKENS, encoder_may_teach
+from lstmix.training.estimate import (
+    MAX_READ_LABELED_TOKENS,
+    MAX_READ_UNLABELED_TOKENS,
+    encoder_may_teach,
+    is_teacher_wanted,
+)
 from lstmix.training.practice import PracticeLabels
 from lstmix.training.teachers_work import TeachersWork
 from lstmix.training.vectors import table_parts
@@ -70,14 +75,13 @@ class Teachers:
         self._reader = reader
         self._learner: LinearLearner | None = None
         self._work: TeachersWork | None = None
-        settings = config.teacher
-        self._is_wanted = bool(len(corpus.practice) and (settings.weight or settings.final_weight))
+        self._is_wanted = is_teacher_wanted(config, corpus)
         if reader and not self._is_wanted and not config.vectors.has_encoder:
             monitor.warn(
                 "The encoder was not used: it teaches by labelling unlabelled text, "
                 f"which needs {option('unlabeled')} and a teacher.weight above 0."
             )
-        if not (self._is_wanted or settings.blend):
+        if not (self._is_wanted or config.teacher.blend):
             return
         monitor.progress(Stage.LINEAR_TEACHER, None)
         self._work = TeachersWork.load(workspace, corpus, reader)

@@ -1,7 +1,7 @@
 """Regenerates the table of `docs/papers.md`. The same command goes on from where it was stopped.
 
-    python -m benchmarks.papers DATA_FOLDER OUT --width 128 --seeds 2
-    python -m benchmarks.papers DATA_FOLDER OUT --only reuters semeval --vectors FILE
+    python -m benchmarks.papers DATA_FOLDER OUT --vectors FILE --seeds 2
+    python -m benchmarks.papers DATA_FOLDER OUT --only imdb --faithful --width 128
 
 Runs have the papers' losses alone, with no teacher and no blend. `DATA_FOLDER` has `imdb` and `reuters`, as
 `benchmarks/tasks.py` describes them, and `semeval2010_task8` with the task's own files.
@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lstmix.api.inputs import read_labeled, read_training_data, with_transductive
+from lstmix.cli.allocator import keep_freed_memory
 from lstmix.config.loading import build_config, loss_weights, updated
 from lstmix.config.schema import Config
 from lstmix.core.progress import Monitor
@@ -61,9 +62,14 @@ ROWS = [
 ]
 
 
+def preset_of(row: Row, options: argparse.Namespace) -> str:
+    return row.preset if options.faithful else f"{row.preset}-tuned"
+
+
 def recipe_of(row: Row, options: argparse.Namespace) -> Config:
     settings = {"network.hidden_width": options.width} if options.width else {}
-    recipe = build_config(row.preset, None, settings, vectors=None if row.data == "imdb" else options.vectors)
+    vectors = None if row.data == "imdb" else options.vectors
+    recipe = build_config(preset_of(row, options), None, settings, vectors=vectors)
     return updated(
         recipe, loss_weights(recipe, row.objective) | dict(each.split("=") for each in options.set)
     )
@@ -109,7 +115,8 @@ def report(options: argparse.Namespace) -> None:
         test, dev = (", ".join(f"{100 * abs((row.data == 'imdb') - x):.2f}" for x in each) for each in scores)
         protocol = "Transductive" if row.is_transductive else "No test text"
         first = results[0]
-        cells = [row.preset, row.objective, protocol, first.record.settings.network.n_units, row.published]
+        n_units = first.record.settings.network.n_units
+        cells = [preset_of(row, options), row.objective, protocol, n_units, row.published]
         print("|", " | ".join(map(str, [*cells, test, dev, first.steps, round(first.seconds)])), "|")
         if row.data == "imdb" and row.is_transductive:
             curves.append(Line(Variant(row.objective), results))
@@ -120,8 +127,9 @@ def report(options: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("out", type=Path, help="a folder for one choice of --width and --set")
+    parser.add_argument("out", type=Path, help="a folder for one choice of --faithful, --width and --set")
     parser.add_argument("--only", nargs="+", default=list(FILES), help="data sets, or endings of rows' names")
+    parser.add_argument("--faithful", action="store_true", help="the papers' settings, not the tuned presets")
     parser.add_argument("--width", type=int, help="LSTM units, in place of the presets'")
     parser.add_argument("--vectors", help="a file of word vectors, for Reuters and SemEval")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
@@ -133,7 +141,7 @@ def main() -> None:
     wanted = [row for row in ROWS if row.data in options.only or row.name.endswith(tuple(options.only))]
     left = [(row, seed) for seed in range(options.seeds) for row in wanted]
     left = [job for job in left if not result_path(*job, options).exists()]
-    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn"), keep_freed_memory) as pool:
         for job in [pool.submit(run, row, seed, options) for row, seed in left]:
             job.result()
     report(options)

@@ -18,7 +18,7 @@ def test_the_table_names_the_protocol_and_a_second_call_trains_nothing(tmp_path)
     command = [sys.executable, "-m", "benchmarks.papers", tmp_path, out, *options]
     table = output_of(*command, cwd=Path(__file__).parent.parent)
 
-    assert "| mixed | Transductive | 4 |" in table
+    assert "| sachan-acl-imdb-tuned | mixed | Transductive | 4 |" in table
     assert "| mixed | No test text | 4 |" in table
     summaries = [json.loads(path.read_text())["record"]["summary"] for path in sorted(out.glob("*.json"))]
     assert [(each["transductive"], each["n_unlabeled"]) for each in summaries] == [(False, 42), (True, 41)]

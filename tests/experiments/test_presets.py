@@ -13,8 +13,8 @@ from tests.toy import multi_label_rows, relation_rows, toy_rows
 @pytest.mark.parametrize("name", preset_names())
 def test_every_preset_trains(name):
     small = {"network.hidden_width": 6, "vectors.width": 6, "vectors.epochs": 1, "training.max_steps": 3}
-    config = build_config(name, None, small)
-    make = multi_label_rows if name.endswith(("reuters", "aapd")) else toy_rows
+    config = build_config(name, None, small | {"text.tags": "given"})
+    make = multi_label_rows if name.startswith(("liu", "lstm-reg")) else toy_rows
     make = relation_rows if config.network.pooling == "attention" else make
     model = train(dataset_from(*make(40), make(20, seed=1)[0]), None, config, device="cpu")
     assert model.record.summary.n_steps == 3

@@ -62,9 +62,19 @@ def _cached_folder(name: str) -> Path | None:
     return None
 
 
+def _is_missing_file(error: BaseException | None) -> bool:
+    """The Hub says that it is the file that is missing. A mirror may answer with a bare 404."""
+    from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, LocalEntryNotFoundError
+
+    if isinstance(error, LocalEntryNotFoundError):
+        return _is_missing_file(error.__cause__)
+    is_bare_404 = type(error) is HfHubHTTPError and error.response.status_code == 404
+    return is_bare_404 or isinstance(error, EntryNotFoundError)
+
+
 def _download(name: str, monitor: Monitor) -> None:
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
-    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+    from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
     from tqdm import tqdm
 
     class Hidden(tqdm):  # type: ignore[misc]
@@ -77,9 +87,12 @@ def _download(name: str, monitor: Monitor) -> None:
 
     def size(file: str) -> int | None:
         """Unlike a download, this does not try again and again, so a missing network is soon noticed."""
-        with suppress(EntryNotFoundError):
+        try:
             return get_hf_file_metadata(hf_hub_url(name, file), timeout=_PATIENCE_SECONDS).size or 0
-        return None
+        except (EntryNotFoundError, HfHubHTTPError) as error:
+            if _is_missing_file(error):
+                return None
+            raise
 
     if size("config.json") is None:
         raise ValueError("it has no config.json")
@@ -93,9 +106,8 @@ def _download(name: str, monitor: Monitor) -> None:
     for file in _SMALL_FILES:
         try:
             hf_hub_download(name, file, tqdm_class=Hidden)
-        except LocalEntryNotFoundError:  # The network failed.
-            raise
-        except EntryNotFoundError:  # No model has them all.
-            continue
+        except EntryNotFoundError as error:
+            if not _is_missing_file(error):  # No model has them all.
+                raise
     if weights:
         hf_hub_download(name, weights, tqdm_class=Reported)

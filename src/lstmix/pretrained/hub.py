@@ -72,9 +72,22 @@ def _is_missing_file(error: BaseException | None) -> bool:
     return is_bare_404 or isinstance(error, EntryNotFoundError)
 
 
-def _download(name: str, monitor: Monitor) -> None:
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+def _size(name: str, file: str) -> int | None:
+    """Unlike a download, this does not try again and again, so a missing network is soon noticed."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
     from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
+
+    try:
+        return get_hf_file_metadata(hf_hub_url(name, file), timeout=_PATIENCE_SECONDS).size or 0
+    except (EntryNotFoundError, HfHubHTTPError) as error:
+        if _is_missing_file(error):
+            return None
+        raise
+
+
+def _download(name: str, monitor: Monitor) -> None:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
     from tqdm import tqdm
 
     class Hidden(tqdm):  # type: ignore[misc]
@@ -85,20 +98,11 @@ def _download(name: str, monitor: Monitor) -> None:
         def display(self, *_: Any, **__: Any) -> None:
             monitor.progress(Stage.DOWNLOADING, self.n / self.total if self.total else None)
 
-    def size(file: str) -> int | None:
-        """Unlike a download, this does not try again and again, so a missing network is soon noticed."""
-        try:
-            return get_hf_file_metadata(hf_hub_url(name, file), timeout=_PATIENCE_SECONDS).size or 0
-        except (EntryNotFoundError, HfHubHTTPError) as error:
-            if _is_missing_file(error):
-                return None
-            raise
-
-    if size("config.json") is None:
+    if _size(name, "config.json") is None:
         raise ValueError("it has no config.json")
-    weights = next((file for file in _WEIGHTS if size(file) is not None), None)
+    weights = next((file for file in _WEIGHTS if _size(name, file) is not None), None)
     if weights and not _cached_folder(name):
-        megabytes = (size(weights) or 0) / 1e6
+        megabytes = (_size(name, weights) or 0) / 1e6
         monitor.note(
             f"Downloading the encoder {name} ({megabytes:,.0f} MB) from the Hugging Face Hub, once. "
             "None of your text is sent."

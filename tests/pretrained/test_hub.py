@@ -25,10 +25,11 @@ def hub(encoder_folder):
             file = encoder_folder / self.path.partition("/resolve/")[2].partition("/")[2]
             content = file.read_bytes() if file.is_file() else b""
             self.send_response(200 if content else 404)
-            self.send_header("X-Repo-Commit", "a" * 40)
-            self.send_header("ETag", hashlib.sha256(content).hexdigest())
             self.send_header("Content-Length", str(len(content)))
-            if not content:
+            if content or server.explains_404:
+                self.send_header("X-Repo-Commit", "a" * 40)
+                self.send_header("ETag", hashlib.sha256(content).hexdigest())
+            if not content and server.explains_404:
                 self.send_header("X-Error-Code", "EntryNotFound")
             self.end_headers()
             return content
@@ -41,6 +42,7 @@ def hub(encoder_folder):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests = []
+        server.explains_404 = True
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
@@ -86,6 +88,14 @@ def test_the_first_run_says_what_it_downloads_and_the_second_needs_no_network(tr
     assert "Downloading" not in second.stderr
     assert encoder_of(tmp_path) == name
     assert not hub.requests
+
+
+def test_a_mirrors_bare_404_for_an_optional_file_does_not_stop_the_download(train, hub, tmp_path):
+    hub.explains_404 = False
+    result = train(hub.server_port)
+    assert result.returncode == 0, result.stderr
+    assert "Cannot download" not in result.stderr
+    assert encoder_of(tmp_path) == ENGLISH
 
 
 def test_with_no_network_the_default_goes_on_with_one_warning(train, closed_port, tmp_path):

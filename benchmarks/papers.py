@@ -23,7 +23,7 @@ from lstmix.data import Dataset, ReadOptions
 from lstmix.data.checks import duplicate_key
 from lstmix.experiments.grid import Variant
 from lstmix.experiments.plots import plot_training
-from lstmix.experiments.results import Line, RunResult
+from lstmix.experiments.results import Line, RunResult, load_arrays
 from lstmix.experiments.runs import Runs
 from lstmix.training.workspace import Workspace
 
@@ -75,8 +75,13 @@ def recipe_of(row: Row, options: argparse.Namespace) -> Config:
     )
 
 
+def stem_of(row: Row, options: argparse.Namespace) -> str:
+    """What the row's files in `OUT` are called."""
+    return replace(row, preset=preset_of(row, options)).name
+
+
 def result_path(row: Row, seed: int, options: argparse.Namespace) -> Path:
-    return options.out / f"{row.name}.seed-{seed}.json"
+    return options.out / f"{stem_of(row, options)}.seed-{seed}.json"
 
 
 def without_test_texts(data: Dataset, test: Dataset) -> Dataset:
@@ -97,9 +102,10 @@ def run(row: Row, seed: int, options: argparse.Namespace) -> None:
     else:
         data = without_test_texts(inputs.data, scored)
     vectors = Workspace(options.out / "vectors")
-    runs = Runs(options.out / row.name, vectors, recipe, data, inputs.dev, scored, options.device)
-    result = runs.run(Variant(row.objective), seed, monitor, keep_predictions=False)
-    result.save(result_path(row, seed, options), {})
+    runs = Runs(options.out / stem_of(row, options), vectors, recipe, data, inputs.dev, scored, options.device)
+    variant = Variant(row.objective)
+    result = runs.run(variant, seed, monitor, keep_predictions=True)
+    result.save(result_path(row, seed, options), load_arrays(runs.path(variant, seed)))
 
 
 def report(options: argparse.Namespace) -> None:
@@ -107,7 +113,8 @@ def report(options: argparse.Namespace) -> None:
     print("|---" * 9 + "|")
     curves = []
     for row in ROWS:
-        results = [RunResult.load(path) for path in sorted(options.out.glob(f"{row.name}.seed-*.json"))]
+        paths = sorted(options.out.glob(f"{stem_of(row, options)}.seed-*.json"))
+        results = list(map(RunResult.load, paths))
         if not results:
             continue
         scores = ([each.score for each in results], [each.dev for each in results])
@@ -127,7 +134,7 @@ def report(options: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("out", type=Path, help="a folder for one choice of --faithful, --width and --set")
+    parser.add_argument("out", type=Path, help="a folder for one choice of --width and --set")
     parser.add_argument("--only", nargs="+", default=list(FILES), help="data sets, or endings of rows' names")
     parser.add_argument("--faithful", action="store_true", help="the papers' settings, not the tuned presets")
     parser.add_argument("--width", type=int, help="LSTM units, in place of the presets'")

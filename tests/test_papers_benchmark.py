@@ -3,25 +3,53 @@ import json
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.programs import output_of
 from tests.toy import toy_rows
 
 
-def test_the_table_names_the_protocol_and_a_second_call_trains_nothing(tmp_path):
+@pytest.fixture
+def benchmark(tmp_path):
+    """Runs a script for two steps on a toy IMDB, with its results in `out`."""
     (tmp_path / "imdb").mkdir()
     for seed, name in enumerate(["train", "test", "unlabeled"]):
         with gzip.open(tmp_path / f"imdb/{name}.jsonl.gz", "wt") as file:
             for text, label in zip(*toy_rows(40 + seed, seed), strict=True):
                 print(json.dumps({"text": text, "label": label}), file=file)
-    out = tmp_path / "out"
-    options = ["--only", "imdb.mixed", "imdb.mixed.transductive", "--width", 4, "--set", "training.steps=2"]
-    command = [sys.executable, "-m", "benchmarks.papers", tmp_path, out, *options]
-    table = output_of(*command, cwd=Path(__file__).parent.parent)
+
+    def run(script, *options):
+        command = [sys.executable, "-m", f"benchmarks.{script}", tmp_path, tmp_path / "out", *options]
+        return output_of(*command, "--set", "training.steps=2", cwd=Path(__file__).parent.parent)
+
+    return run
+
+
+def cells(table, first):
+    (line,) = [line for line in table.splitlines() if line.startswith(f"| {first}")]
+    return line.strip("| ").split(" | ")
+
+
+def test_the_table_names_the_protocol_and_a_second_call_trains_nothing(benchmark, tmp_path):
+    options = ["--only", "imdb.mixed", "imdb.mixed.transductive", "--width", 4]
+    table = benchmark("papers", *options)
 
     assert "| sachan-acl-imdb-tuned | mixed | Transductive | 4 |" in table
     assert "| mixed | No test text | 4 |" in table
-    summaries = [json.loads(path.read_text())["record"]["summary"] for path in sorted(out.glob("*.json"))]
+    results = sorted(tmp_path.glob("out/*.json"))
+    summaries = [json.loads(path.read_text())["record"]["summary"] for path in results]
     assert [(each["transductive"], each["n_unlabeled"]) for each in summaries] == [(False, 42), (True, 41)]
 
     (tmp_path / "imdb/train.jsonl.gz").unlink()
-    assert output_of(*command, cwd=Path(__file__).parent.parent) == table
+    assert benchmark("papers", *options) == table
+    assert "sachan" not in benchmark("papers", "--faithful", "--seeds", 0)
+
+
+def test_the_gaps_tables_start_from_the_error_that_the_papers_table_has(benchmark, tmp_path):
+    published = cells(benchmark("papers", "--only", "imdb.ml.transductive"), "sachan")
+    tables = benchmark("imdb_gap")
+
+    assert cells(tables, "sachan-acl-imdb-tuned.ml.transductive.seed-0")[1] == published[5]
+    records = [json.loads(path.read_text())["record"] for path in tmp_path.glob("out/films/*.json")]
+    assert {each["settings"]["network"]["hidden_width"] for each in records} == {64, 256}
+    assert all(each["summary"]["transductive"] for each in records)

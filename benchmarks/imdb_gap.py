@@ -1,0 +1,103 @@
+"""Measures what parts our ACL-IMDB figures from Sachan et al.'s. It goes on from where it was stopped.
+
+    python -m benchmarks.imdb_gap DATA_FOLDER OUT
+
+The first table changes one thing at a time in a short ML run. That trains on half of the training set's
+films, and is scored on the other half, whose text it sees as the paper's runs see the test set's.
+The second table is for the transductive runs that `benchmarks.papers` has left in the same `OUT`.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.imdb_films import dev_half, films_votes
+from lstmix.api.inputs import read_labeled
+from lstmix.cli.allocator import keep_freed_memory
+from lstmix.config.loading import build_config, loss_weights, updated
+from lstmix.core.progress import Monitor
+from lstmix.core.terminal import Display
+from lstmix.data import Dataset, ReadOptions
+from lstmix.experiments.grid import Variant
+from lstmix.experiments.results import RunResult, load_arrays
+from lstmix.experiments.runs import Runs
+from lstmix.training.workspace import Workspace
+
+PRESET = "sachan-acl-imdb-tuned"
+UNCHANGED = Variant("None")
+CHANGES = [
+    UNCHANGED,
+    Variant("word2vec's usual window and epochs", {"vectors.windows": [5], "vectors.epochs": 5}),
+    Variant("Vectors of about word2vec's own size", {"vectors.scale": 0.25}),
+    Variant("The paper's dropouts", {"network.input_dropout_prob": 0.5, "network.output_dropout_prob": 0.5}),
+    Variant("256 units", {"network.hidden_width": 256}),
+]
+_SHORT_RUN = {"training.epochs": 3, "training.dev_share": 0.02}
+_VOTE_WEIGHTS = range(7)
+
+
+def film_halves(reviews: Dataset) -> tuple[Dataset, Dataset]:
+    """The first has the second's texts as its unlabelled text."""
+    texts = np.array(reviews.texts, object)
+    labels = np.array(reviews.labels, object)
+    is_dev = dev_half(reviews.texts, labels == labels[0])
+    dev = Dataset(list(texts[is_dev]), list(labels[is_dev]))
+    train = Dataset(list(texts[~is_dev]), list(labels[~is_dev]), dev.texts, is_transductive=True)
+    return train, dev
+
+
+def errors_with_votes(path: Path, scored: Dataset) -> list[float]:
+    """The error in % of the run at `path`, for each weight of the votes of a film's other reviews."""
+    probabilities = load_arrays(path)["test"].clip(1e-9)
+    log_odds = np.log(probabilities[:, 1] / probabilities[:, 0])
+    votes = films_votes(scored.texts, log_odds)
+    targets = np.array(scored.labels) == max(scored.labels)
+    return [100 * float(np.mean((log_odds + weight * votes > 0) != targets)) for weight in _VOTE_WEIGHTS]
+
+
+def runs_on_halves(options: argparse.Namespace) -> Runs:
+    reviews = read_labeled(options.folder / "imdb/train.jsonl.gz", ReadOptions(), "Reviews", Monitor())
+    train, dev = film_halves(reviews)
+    recipe = build_config(PRESET, None, _SHORT_RUN)
+    recipe = updated(recipe, loss_weights(recipe, "ml") | dict(each.split("=") for each in options.set))
+    vectors = Workspace(options.out / "vectors")
+    return Runs(options.out / "films", vectors, recipe, train, None, dev, options.device)
+
+
+def report_changes(runs: Runs) -> None:
+    print("| Change | Error on the other films, % | Seconds |\n|---|---|---|")
+    for change in CHANGES:
+        result = RunResult.load(runs.path(change, 0))
+        print(f"| {change.series} | {100 - 100 * result.score:.2f} | {result.seconds:.0f} |")
+
+
+def report_votes(runs: Runs, options: argparse.Namespace) -> None:
+    """The votes' weight is chosen on the held-out films, and not on the test set."""
+    weight = int(np.argmin(errors_with_votes(runs.path(UNCHANGED, 0), runs.test)))
+    test = read_labeled(options.folder / "imdb/test.jsonl.gz", ReadOptions(), "Test", Monitor())
+    print(f"\n| Run | Test error, % | With its film's votes, at weight {weight} |\n|---|---|---|")
+    for path in sorted(options.out.glob("sachan-acl-imdb*.transductive.seed-*.json")):
+        errors = errors_with_votes(path, test)
+        print(f"| {path.stem} | {errors[0]:.2f} | {errors[weight]:.2f} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--device", default="auto")
+    options = parser.parse_args()
+    (options.out / "vectors").mkdir(parents=True, exist_ok=True)
+    keep_freed_memory()
+    runs = runs_on_halves(options)
+    for change in CHANGES:
+        if not runs.path(change, 0).exists():
+            runs.run(change, 0, Display(), keep_predictions=True)
+    report_changes(runs)
+    report_votes(runs, options)
+
+
+if __name__ == "__main__":
+    main()

@@ -102,7 +102,8 @@ def run(row: Row, seed: int, options: argparse.Namespace) -> None:
     else:
         data = without_test_texts(inputs.data, scored)
     vectors = Workspace(options.out / "vectors")
-    runs = Runs(options.out / stem_of(row, options), vectors, recipe, data, inputs.dev, scored, options.device)
+    folder = options.out / stem_of(row, options)
+    runs = Runs(folder, vectors, recipe, data, inputs.dev, scored, options.device)
     variant = Variant(row.objective)
     result = runs.run(variant, seed, monitor, keep_predictions=True)
     result.save(result_path(row, seed, options), load_arrays(runs.path(variant, seed)))

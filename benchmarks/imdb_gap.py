@@ -32,6 +32,7 @@ CHANGES = [
     Variant("Vectors of about word2vec's own size", {"vectors.scale": 0.25}),
     Variant("The paper's dropouts", {"network.input_dropout_prob": 0.5, "network.output_dropout_prob": 0.5}),
     Variant("256 units", {"network.hidden_width": 256}),
+    Variant("30 epochs of word2vec", {"vectors.epochs": 30}),
 ]
 _SHORT_RUN = {"training.epochs": 3, "training.dev_share": 0.02}
 _VOTE_WEIGHTS = range(7)

@@ -85,6 +85,14 @@ def _size(name: str, file: str) -> int | None:
         raise
 
 
+def _weights_file(name: str) -> tuple[str | None, int]:
+    """Its name, if the repository has one, and its size in bytes."""
+    for file in _WEIGHTS:
+        if (size := _size(name, file)) is not None:
+            return file, size
+    return None, 0
+
+
 def _download(name: str, monitor: Monitor) -> None:
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError
@@ -100,11 +108,10 @@ def _download(name: str, monitor: Monitor) -> None:
 
     if _size(name, "config.json") is None:
         raise ValueError("it has no config.json")
-    weights = next((file for file in _WEIGHTS if _size(name, file) is not None), None)
+    weights, n_bytes = _weights_file(name)
     if weights and not _cached_folder(name):
-        megabytes = (_size(name, weights) or 0) / 1e6
         monitor.note(
-            f"Downloading the encoder {name} ({megabytes:,.0f} MB) from the Hugging Face Hub, once. "
+            f"Downloading the encoder {name} ({n_bytes / 1e6:,.0f} MB) from the Hugging Face Hub, once. "
             "None of your text is sent."
         )
     for file in _SMALL_FILES:

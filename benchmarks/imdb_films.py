@@ -50,7 +50,7 @@ def dev_half(texts: list[str], targets: Bools) -> Bools:
     return is_dev
 
 
-def films_votes(texts: list[str], scores: np.ndarray) -> np.ndarray:
-    """For each text, the mean verdict on the texts like it, from -1 to 1."""
-    weights = similarities(texts).power(3)
-    return weights @ np.tanh(scores / 2) / (weights @ np.ones(len(texts)) + 1e-9)
+def films_votes(cosines: csr_matrix, log_odds: np.ndarray) -> np.ndarray:
+    """For each text, the mean verdict on the texts like it, from -1 to 1. `cosines` are `similarities`."""
+    weights = cosines.power(3)
+    return weights @ np.tanh(log_odds / 2) / (weights @ np.ones(len(log_odds)) + 1e-9)

@@ -11,8 +11,10 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
-from benchmarks.imdb_films import dev_half, films_votes
+from benchmarks.imdb_films import dev_half, films_votes, similarities
+from benchmarks.papers import FILES, common_parser
 from lstmix.api.inputs import read_labeled
 from lstmix.cli.allocator import keep_freed_memory
 from lstmix.config.loading import build_config, loss_weights, updated
@@ -48,20 +50,20 @@ def film_halves(reviews: Dataset) -> tuple[Dataset, Dataset]:
     return train, dev
 
 
-def errors_with_votes(path: Path, scored: Dataset) -> list[float]:
+def errors_with_votes(path: Path, scored: Dataset, cosines: csr_matrix) -> list[float]:
     """The error in % of the run at `path`, for each weight of the votes of a film's other reviews."""
     probabilities = load_arrays(path)["test"].clip(1e-9)
     log_odds = np.log(probabilities[:, 1] / probabilities[:, 0])
-    votes = films_votes(scored.texts, log_odds)
+    votes = films_votes(cosines, log_odds)
     targets = np.array(scored.labels) == max(scored.labels)
     return [100 * float(np.mean((log_odds + weight * votes > 0) != targets)) for weight in _VOTE_WEIGHTS]
 
 
 def runs_on_halves(options: argparse.Namespace) -> Runs:
-    reviews = read_labeled(options.folder / "imdb/train.jsonl.gz", ReadOptions(), "Reviews", Monitor())
+    reviews = read_labeled(options.folder / FILES["imdb"].train, ReadOptions(), "Reviews", Monitor())
     train, dev = film_halves(reviews)
     recipe = build_config(PRESET, None, _SHORT_RUN)
-    recipe = updated(recipe, loss_weights(recipe, "ml") | dict(each.split("=") for each in options.set))
+    recipe = updated(recipe, loss_weights(recipe, "ml") | dict(options.set))
     vectors = Workspace(options.out / "vectors")
     return Runs(options.out / "films", vectors, recipe, train, None, dev, options.device)
 
@@ -75,21 +77,20 @@ def report_changes(runs: Runs) -> None:
 
 def report_votes(runs: Runs, options: argparse.Namespace) -> None:
     """The votes' weight is chosen on the held-out films, and not on the test set."""
-    weight = int(np.argmin(errors_with_votes(runs.path(UNCHANGED, 0), runs.test)))
-    test = read_labeled(options.folder / "imdb/test.jsonl.gz", ReadOptions(), "Test", Monitor())
-    print(f"\n| Run | Test error, % | With its film's votes, at weight {weight} |\n|---|---|---|")
-    for path in sorted(options.out.glob("sachan-acl-imdb*.transductive.seed-*.json")):
-        errors = errors_with_votes(path, test)
-        print(f"| {path.stem} | {errors[0]:.2f} | {errors[weight]:.2f} |")
+    held_out_errors = errors_with_votes(runs.path(UNCHANGED, 0), runs.test, similarities(runs.test.texts))
+    weight = int(np.argmin(held_out_errors))
+    test = read_labeled(options.folder / FILES["imdb"].test, ReadOptions(), "Test", Monitor())
+    cosines = similarities(test.texts)
+    print(f"\n| Run | Seed | Test error, % | With its film's votes, at weight {weight} |\n|---|---|---|---|")
+    for path in sorted(options.out.glob("sachan-acl-imdb*.transductive/*.json")):
+        errors = errors_with_votes(path, test, cosines)
+        print(
+            f"| {path.parent.name} | {RunResult.load(path).seed} | {errors[0]:.2f} | {errors[weight]:.2f} |"
+        )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("out", type=Path)
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    parser.add_argument("--device", default="auto")
-    options = parser.parse_args()
+    options = common_parser(__doc__).parse_args()
     (options.out / "vectors").mkdir(parents=True, exist_ok=True)
     keep_freed_memory()
     runs = runs_on_halves(options)

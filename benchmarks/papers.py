@@ -12,6 +12,7 @@ import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from lstmix.api.inputs import read_labeled, read_training_data, with_transductive
 from lstmix.cli.allocator import keep_freed_memory
@@ -23,15 +24,22 @@ from lstmix.data import Dataset, ReadOptions
 from lstmix.data.checks import duplicate_key
 from lstmix.experiments.grid import Variant
 from lstmix.experiments.plots import plot_training
-from lstmix.experiments.results import Line, RunResult, load_arrays
+from lstmix.experiments.results import Line, RunResult
 from lstmix.experiments.runs import Runs
 from lstmix.training.workspace import Workspace
 
-# Each set's training, dev, unlabelled and test files.
+
+class Files(NamedTuple):
+    train: str
+    test: str
+    dev: str | None = None
+    unlabeled: str | None = None
+
+
 FILES = {
-    "imdb": ("imdb/train.jsonl.gz", None, "imdb/unlabeled.jsonl.gz", "imdb/test.jsonl.gz"),
-    "reuters": ("reuters/train.jsonl.gz", "reuters/dev.jsonl.gz", None, "reuters/test.jsonl.gz"),
-    "semeval": ("semeval2010_task8/TRAIN_FILE.TXT", None, None, "semeval2010_task8/TEST_FILE_FULL.TXT"),
+    "imdb": Files("imdb/train.jsonl.gz", "imdb/test.jsonl.gz", unlabeled="imdb/unlabeled.jsonl.gz"),
+    "reuters": Files("reuters/train.jsonl.gz", "reuters/test.jsonl.gz", dev="reuters/dev.jsonl.gz"),
+    "semeval": Files("semeval2010_task8/TRAIN_FILE.TXT", "semeval2010_task8/TEST_FILE_FULL.TXT"),
 }
 
 
@@ -70,18 +78,20 @@ def recipe_of(row: Row, options: argparse.Namespace) -> Config:
     settings = {"network.hidden_width": options.width} if options.width else {}
     vectors = None if row.data == "imdb" else options.vectors
     recipe = build_config(preset_of(row, options), None, settings, vectors=vectors)
-    return updated(
-        recipe, loss_weights(recipe, row.objective) | dict(each.split("=") for each in options.set)
-    )
+    return updated(recipe, loss_weights(recipe, row.objective) | dict(options.set))
 
 
-def stem_of(row: Row, options: argparse.Namespace) -> str:
-    """What the row's files in `OUT` are called."""
-    return replace(row, preset=preset_of(row, options)).name
+def folder_of(row: Row, options: argparse.Namespace) -> Path:
+    return options.out / replace(row, preset=preset_of(row, options)).name
 
 
-def result_path(row: Row, seed: int, options: argparse.Namespace) -> Path:
-    return options.out / f"{stem_of(row, options)}.seed-{seed}.json"
+def results_of(row: Row, options: argparse.Namespace) -> list[RunResult]:
+    """One for each seed that is done."""
+    return [RunResult.load(path) for path in sorted(folder_of(row, options).glob("*.json"))]
+
+
+def is_done(row: Row, seed: int, options: argparse.Namespace) -> bool:
+    return any(result.seed == seed for result in results_of(row, options))
 
 
 def without_test_texts(data: Dataset, test: Dataset) -> Dataset:
@@ -91,7 +101,7 @@ def without_test_texts(data: Dataset, test: Dataset) -> Dataset:
 
 
 def run(row: Row, seed: int, options: argparse.Namespace) -> None:
-    train, dev, more, test = (name and options.folder / name for name in FILES[row.data])
+    train, test, dev, more = (name and options.folder / name for name in FILES[row.data])
     recipe = recipe_of(row, options)
     monitor = Display()
     pool = [more] if more and not row.is_transductive else []
@@ -102,11 +112,8 @@ def run(row: Row, seed: int, options: argparse.Namespace) -> None:
     else:
         data = without_test_texts(inputs.data, scored)
     vectors = Workspace(options.out / "vectors")
-    folder = options.out / stem_of(row, options)
-    runs = Runs(folder, vectors, recipe, data, inputs.dev, scored, options.device)
-    variant = Variant(row.objective)
-    result = runs.run(variant, seed, monitor, keep_predictions=True)
-    result.save(result_path(row, seed, options), load_arrays(runs.path(variant, seed)))
+    runs = Runs(folder_of(row, options), vectors, recipe, data, inputs.dev, scored, options.device)
+    runs.run(Variant(row.objective), seed, monitor, keep_predictions=True)
 
 
 def report(options: argparse.Namespace) -> None:
@@ -114,8 +121,7 @@ def report(options: argparse.Namespace) -> None:
     print("|---" * 9 + "|")
     curves = []
     for row in ROWS:
-        paths = sorted(options.out.glob(f"{stem_of(row, options)}.seed-*.json"))
-        results = list(map(RunResult.load, paths))
+        results = results_of(row, options)
         if not results:
             continue
         scores = ([each.score for each in results], [each.dev for each in results])
@@ -132,23 +138,29 @@ def report(options: argparse.Namespace) -> None:
         plot_training(options.out / "curves.png", curves)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+def common_parser(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("out", type=Path, help="a folder for one choice of --width and --set")
+    parser.add_argument("out", type=Path, help="a folder for one choice of settings")
+    parser.add_argument(
+        "--set", action="append", default=[], type=lambda text: text.split("="), metavar="KEY=VALUE"
+    )
+    parser.add_argument("--device", default="auto")
+    return parser
+
+
+def main() -> None:
+    parser = common_parser(__doc__)
     parser.add_argument("--only", nargs="+", default=list(FILES), help="data sets, or endings of rows' names")
     parser.add_argument("--faithful", action="store_true", help="the papers' settings, not the tuned presets")
     parser.add_argument("--width", type=int, help="LSTM units, in place of the presets'")
     parser.add_argument("--vectors", help="a file of word vectors, for Reuters and SemEval")
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=1, help="runs at once, which can share a GPU")
-    parser.add_argument("--device", default="auto")
     options = parser.parse_args()
     (options.out / "vectors").mkdir(parents=True, exist_ok=True)
     wanted = [row for row in ROWS if row.data in options.only or row.name.endswith(tuple(options.only))]
-    left = [(row, seed) for seed in range(options.seeds) for row in wanted]
-    left = [job for job in left if not result_path(*job, options).exists()]
+    left = [(row, seed) for seed in range(options.seeds) for row in wanted if not is_done(row, seed, options)]
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn"), keep_freed_memory) as pool:
         for job in [pool.submit(run, row, seed, options) for row, seed in left]:
             job.result()

@@ -36,7 +36,7 @@ def test_the_table_names_the_protocol_and_a_second_call_trains_nothing(benchmark
 
     assert "| sachan-acl-imdb-tuned | mixed | Transductive | 4 |" in table
     assert "| mixed | No test text | 4 |" in table
-    results = sorted(tmp_path.glob("out/*.json"))
+    results = sorted(tmp_path.glob("out/sachan*/*.json"))
     summaries = [json.loads(path.read_text())["record"]["summary"] for path in results]
     assert [(each["transductive"], each["n_unlabeled"]) for each in summaries] == [(False, 42), (True, 41)]
 
@@ -49,7 +49,7 @@ def test_the_gaps_tables_start_from_the_error_that_the_papers_table_has(benchmar
     published = cells(benchmark("papers", "--only", "imdb.ml.transductive"), "sachan")
     tables = benchmark("imdb_gap")
 
-    assert cells(tables, "sachan-acl-imdb-tuned.ml.transductive.seed-0")[1] == published[5]
+    assert cells(tables, "sachan-acl-imdb-tuned.ml.transductive")[2] == published[5]
     records = [json.loads(path.read_text())["record"] for path in tmp_path.glob("out/films/*.json")]
     assert {each["settings"]["network"]["hidden_width"] for each in records} == {64, 256}
     assert all(each["summary"]["transductive"] for each in records)

@@ -2,12 +2,13 @@
 
     python -m benchmarks.imdb_gap DATA_FOLDER OUT
 
-The first table changes one thing at a time in a short ML run. That trains on half of the training set's
+The first table changes one thing at a time in a short run. That trains on half of the training set's
 films, and is scored on the other half, whose text it sees as the paper's runs see the test set's.
 The second table is for the transductive runs that `benchmarks.papers` has left in the same `OUT`.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from benchmarks.imdb_films import dev_half, films_votes, similarities
 from benchmarks.papers import FILES, common_parser
 from lstmix.api.inputs import read_labeled
 from lstmix.cli.allocator import keep_freed_memory
-from lstmix.config.loading import build_config, loss_weights, updated
+from lstmix.config.loading import build_config, changes, loss_weights, updated
 from lstmix.core.progress import Monitor
 from lstmix.core.terminal import Display
 from lstmix.data import Dataset, ReadOptions
@@ -27,6 +28,12 @@ from lstmix.experiments.runs import Runs
 from lstmix.training.workspace import Workspace
 
 PRESET = "sachan-acl-imdb-tuned"
+_MIXED = loss_weights(build_config(PRESET), "mixed")
+_PAPERS_LOSSES = {
+    key: value
+    for key, value in changes(build_config(PRESET), build_config("sachan-acl-imdb")).items()
+    if key.startswith("objective.")
+}
 UNCHANGED = Variant("None")
 CHANGES = [
     UNCHANGED,
@@ -35,7 +42,11 @@ CHANGES = [
     Variant("The paper's dropouts", {"network.input_dropout_prob": 0.5, "network.output_dropout_prob": 0.5}),
     Variant("256 units", {"network.hidden_width": 256}),
     Variant("30 epochs of word2vec", {"vectors.epochs": 30}),
+    Variant("Mixed", _MIXED),
+    Variant("Mixed, with the paper's settings for the losses", _MIXED | _PAPERS_LOSSES),
+    Variant("Mixed, with small vectors", _MIXED | {"vectors.scale": 0.25, "objective.epsilon": 0.6}),
 ]
+BEST_OF_MANY = Variant("The best of many evaluations", {"training.eval_every": 200, "training.tolerance": 0})
 _SHORT_RUN = {"training.epochs": 3, "training.dev_share": 0.02}
 _VOTE_WEIGHTS = range(7)
 
@@ -68,11 +79,29 @@ def runs_on_halves(options: argparse.Namespace) -> Runs:
     return Runs(options.out / "films", vectors, recipe, train, None, dev, options.device)
 
 
+def choosing_on_test(runs: Runs) -> Runs:
+    """As in the authors' program, the scored half is also the dev set."""
+    return replace(runs, folder=runs.folder.with_name("films-as-dev"), dev=runs.test)
+
+
+def train_once(runs: Runs, change: Variant) -> None:
+    if not runs.path(change, 0).exists():
+        runs.run(change, 0, Display(), keep_predictions=True)
+
+
 def report_changes(runs: Runs) -> None:
     print("| Change | Error on the other films, % | Seconds |\n|---|---|---|")
     for change in CHANGES:
         result = RunResult.load(runs.path(change, 0))
         print(f"| {change.series} | {100 - 100 * result.score:.2f} | {result.seconds:.0f} |")
+
+
+def report_choice(runs: Runs) -> None:
+    history = RunResult.load(runs.path(BEST_OF_MANY, 0)).history
+    errors = [100 - 100 * evaluation["dev_accuracy"] for evaluation in history]
+    print(
+        f"\nThe best of {len(errors)} evaluations on the scored half: {min(errors):.2f}. The last: {errors[-1]:.2f}."
+    )
 
 
 def report_votes(runs: Runs, options: argparse.Namespace) -> None:
@@ -95,9 +124,10 @@ def main() -> None:
     keep_freed_memory()
     runs = runs_on_halves(options)
     for change in CHANGES:
-        if not runs.path(change, 0).exists():
-            runs.run(change, 0, Display(), keep_predictions=True)
+        train_once(runs, change)
+    train_once(choosing_on_test(runs), BEST_OF_MANY)
     report_changes(runs)
+    report_choice(choosing_on_test(runs))
     report_votes(runs, options)
 
 

@@ -4,7 +4,8 @@
 
 The first table changes one thing at a time in a short run. That trains on half of the training set's
 films, and is scored on the other half, whose text it sees as the paper's runs see the test set's.
-The second table is for the transductive runs that `benchmarks.papers` has left in the same `OUT`.
+The second shows what choosing the weights on the scored half is worth.
+The third is for the transductive runs that `benchmarks.papers` has left in the same `OUT`.
 """
 
 import argparse
@@ -15,7 +16,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from benchmarks.imdb_films import dev_half, films_votes, similarities
-from benchmarks.papers import FILES, common_parser
+from benchmarks.papers import FILES, common_parser, name_with_settings
 from lstmix.api.inputs import read_labeled
 from lstmix.cli.allocator import keep_freed_memory
 from lstmix.config.loading import build_config, changes, loss_weights, updated
@@ -76,12 +77,13 @@ def runs_on_halves(options: argparse.Namespace) -> Runs:
     recipe = build_config(PRESET, None, _SHORT_RUN)
     recipe = updated(recipe, loss_weights(recipe, "ml") | dict(options.set))
     vectors = Workspace(options.out / "vectors")
-    return Runs(options.out / "films", vectors, recipe, train, None, dev, options.device)
+    folder = options.out / name_with_settings("films", dict(options.set))
+    return Runs(folder, vectors, recipe, train, None, dev, options.device)
 
 
 def choosing_on_test(runs: Runs) -> Runs:
     """As in the authors' program, the scored half is also the dev set."""
-    return replace(runs, folder=runs.folder.with_name("films-as-dev"), dev=runs.test)
+    return replace(runs, folder=runs.folder / "as-dev", dev=runs.test)
 
 
 def train_once(runs: Runs, change: Variant) -> None:
@@ -99,9 +101,9 @@ def report_changes(runs: Runs) -> None:
 def report_choice(runs: Runs) -> None:
     history = RunResult.load(runs.path(BEST_OF_MANY, 0)).history
     errors = [100 - 100 * evaluation["dev_accuracy"] for evaluation in history]
-    print(
-        f"\nThe best of {len(errors)} evaluations on the scored half: {min(errors):.2f}. The last: {errors[-1]:.2f}."
-    )
+    print(f"\n| Of {len(errors)} evaluations | Error on the other films, % |\n|---|---|")
+    print(f"| The best | {min(errors):.2f} |")
+    print(f"| The last | {errors[-1]:.2f} |")
 
 
 def report_votes(runs: Runs, options: argparse.Namespace) -> None:
@@ -111,11 +113,10 @@ def report_votes(runs: Runs, options: argparse.Namespace) -> None:
     test = read_labeled(options.folder / FILES["imdb"].test, ReadOptions(), "Test", Monitor())
     cosines = similarities(test.texts)
     print(f"\n| Run | Seed | Test error, % | With its film's votes, at weight {weight} |\n|---|---|---|---|")
-    for path in sorted(options.out.glob("sachan-acl-imdb*.transductive/*.json")):
+    for path in sorted(options.out.glob("sachan-acl-imdb*.transductive*/*.json")):
         errors = errors_with_votes(path, test, cosines)
-        print(
-            f"| {path.parent.name} | {RunResult.load(path).seed} | {errors[0]:.2f} | {errors[weight]:.2f} |"
-        )
+        seed = RunResult.load(path).seed
+        print(f"| {path.parent.name} | {seed} | {errors[0]:.2f} | {errors[weight]:.2f} |")
 
 
 def main() -> None:

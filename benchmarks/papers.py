@@ -13,6 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 from lstmix.api.inputs import read_labeled, read_training_data, with_transductive
 from lstmix.cli.allocator import keep_freed_memory
@@ -57,6 +58,9 @@ class Row:
     def name(self) -> str:
         return f"{self.preset}.{self.objective}" + ".transductive" * self.is_transductive
 
+    def is_called(self, name: str) -> bool:
+        return name == self.data or self.name.endswith(name)
+
 
 _TABLE_6 = {"ml": 6.43, "at": 5.96, "em": 5.78, "vat": 5.52, "mixed": 4.32}
 ROWS = [
@@ -74,15 +78,25 @@ def preset_of(row: Row, options: argparse.Namespace) -> str:
     return row.preset if options.faithful else f"{row.preset}-tuned"
 
 
+def settings_of(options: argparse.Namespace) -> dict[str, str]:
+    width = {"network.hidden_width": str(options.width)} if options.width else {}
+    return width | dict(options.set)
+
+
+def name_with_settings(name: str, settings: dict[str, str]) -> str:
+    """A folder's name, so that a run is never taken for one with other settings."""
+    return f"{name},{urlencode(sorted(settings.items()))}" if settings else name
+
+
 def recipe_of(row: Row, options: argparse.Namespace) -> Config:
-    settings = {"network.hidden_width": options.width} if options.width else {}
     vectors = None if row.data == "imdb" else options.vectors
-    recipe = build_config(preset_of(row, options), None, settings, vectors=vectors)
-    return updated(recipe, loss_weights(recipe, row.objective) | dict(options.set))
+    recipe = build_config(preset_of(row, options), vectors=vectors)
+    return updated(recipe, loss_weights(recipe, row.objective) | settings_of(options))
 
 
 def folder_of(row: Row, options: argparse.Namespace) -> Path:
-    return options.out / replace(row, preset=preset_of(row, options)).name
+    name = replace(row, preset=preset_of(row, options)).name
+    return options.out / name_with_settings(name, settings_of(options))
 
 
 def results_of(row: Row, options: argparse.Namespace) -> list[RunResult]:
@@ -141,7 +155,7 @@ def report(options: argparse.Namespace) -> None:
 def common_parser(description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("out", type=Path, help="a folder for one choice of settings")
+    parser.add_argument("out", type=Path, help="a folder for the runs")
     parser.add_argument(
         "--set", action="append", default=[], type=lambda text: text.split("="), metavar="KEY=VALUE"
     )
@@ -154,12 +168,15 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", default=list(FILES), help="data sets, or endings of rows' names")
     parser.add_argument("--faithful", action="store_true", help="the papers' settings, not the tuned presets")
     parser.add_argument("--width", type=int, help="LSTM units, in place of the presets'")
-    parser.add_argument("--vectors", help="a file of word vectors, for Reuters and SemEval")
+    parser.add_argument("--vectors", help="word vectors for Reuters and SemEval: one file for each OUT")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=1, help="runs at once, which can share a GPU")
     options = parser.parse_args()
+    for name in options.only:
+        if not any(row.is_called(name) for row in ROWS):
+            parser.error(f"No row is called {name}. The rows are: {', '.join(row.name for row in ROWS)}.")
+    wanted = [row for row in ROWS if any(map(row.is_called, options.only))]
     (options.out / "vectors").mkdir(parents=True, exist_ok=True)
-    wanted = [row for row in ROWS if row.data in options.only or row.name.endswith(tuple(options.only))]
     left = [(row, seed) for seed in range(options.seeds) for row in wanted if not is_done(row, seed, options)]
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn"), keep_freed_memory) as pool:
         for job in [pool.submit(run, row, seed, options) for row, seed in left]:

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.programs import output_of
+from tests.programs import output_of, run
 from tests.toy import toy_rows
+
+ROOT = Path(__file__).parent.parent
 
 
 @pytest.fixture
@@ -18,11 +20,11 @@ def benchmark(tmp_path):
             for text, label in zip(*toy_rows(40 + seed, seed), strict=True):
                 print(json.dumps({"text": text, "label": label}), file=file)
 
-    def run(script, *options):
+    def run_script(script, *options):
         command = [sys.executable, "-m", f"benchmarks.{script}", tmp_path, tmp_path / "out", *options]
-        return output_of(*command, "--set", "training.steps=2", cwd=Path(__file__).parent.parent)
+        return output_of(*command, "--set", "training.steps=2", cwd=ROOT)
 
-    return run
+    return run_script
 
 
 def cells(table, first):
@@ -42,7 +44,8 @@ def test_the_table_names_the_protocol_and_a_second_call_trains_nothing(benchmark
 
     (tmp_path / "imdb/train.jsonl.gz").unlink()
     assert benchmark("papers", *options) == table
-    assert "sachan" not in benchmark("papers", "--faithful", "--seeds", 0)
+    assert "sachan" not in benchmark("papers", "--faithful", "--width", 4, "--seeds", 0)
+    assert "sachan" not in benchmark("papers", "--width", 8, "--seeds", 0)
 
 
 def test_the_gaps_tables_start_from_the_error_that_the_papers_table_has(benchmark, tmp_path):
@@ -50,6 +53,15 @@ def test_the_gaps_tables_start_from_the_error_that_the_papers_table_has(benchmar
     tables = benchmark("imdb_gap")
 
     assert cells(tables, "sachan-acl-imdb-tuned.ml.transductive")[2] == published[5]
-    records = [json.loads(path.read_text())["record"] for path in tmp_path.glob("out/films/*.json")]
+    records = [json.loads(path.read_text())["record"] for path in tmp_path.glob("out/films*/*.json")]
     assert {each["settings"]["network"]["hidden_width"] for each in records} == {64, 256}
     assert all(each["summary"]["transductive"] for each in records)
+    (chosen,) = [json.loads(path.read_text()) for path in tmp_path.glob("out/films*/as-dev/*.json")]
+    assert cells(tables, "The best")[1] == f"{100 - 100 * chosen['test']['accuracy']:.2f}"
+
+
+def test_a_row_that_does_not_exist_is_refused_with_the_rows_that_do(tmp_path):
+    command = [sys.executable, "-m", "benchmarks.papers", tmp_path, tmp_path, "--only", "imdb.mix"]
+    result = run(*command, cwd=ROOT)
+    assert result.returncode == 2
+    assert "No row is called imdb.mix. The rows are: sachan-acl-imdb.ml.transductive," in result.stderr

@@ -10,11 +10,11 @@ import torch
 from scipy import sparse
 
 from lstmix import TextClassifier
+from lstmix.core.progress import Monitor, Stage
 from lstmix.linear.svm import Svm
 from lstmix.nn.parallel import cores_for_workers, run_all
 from lstmix.pretrained.loading import loading
 from lstmix.tasks.single_label import SingleLabel
-from lstmix.training.loop import Loop
 from tests.toy import TINY, toy_rows
 
 PATIENCE = 120
@@ -47,27 +47,28 @@ def test_overlapping_fits_leave_the_filters_and_the_thread_count(monkeypatch):
     def fit():
         return TextClassifier(settings=TINY, max_steps=1, device="cpu").fit(*toy_rows(20))
 
-    step = Loop._step
     first_is_in, second_is_in, first_is_done = (threading.Event() for _ in range(3))
 
-    def overlapping_step(loop):
+    def wait_for_the_other(monitor, stage, share):
+        if stage != Stage.TRAINING:
+            return
         with warnings.catch_warnings():  # As scikit-learn does whenever it checks an array.
             warnings.simplefilter("error", np.exceptions.ComplexWarning)
-            arrived, awaited = (
-                (second_is_in, first_is_done) if first_is_in.is_set() else (first_is_in, second_is_in)
-            )
-            arrived.set()
-            assert awaited.wait(PATIENCE)
-        step(loop)
+            if threading.current_thread().name.startswith("first"):
+                first_is_in.set()
+                assert second_is_in.wait(PATIENCE)
+            else:
+                second_is_in.set()
+                assert first_is_done.wait(PATIENCE)
 
     fit()  # The first one imports modules, which add filters of their own.
     filters = list(warnings.filters)
-    monkeypatch.setattr(Loop, "_step", overlapping_step)
-    with ThreadPoolExecutor(2) as pool:
+    monkeypatch.setattr(Monitor, "progress", wait_for_the_other)
+    with ThreadPoolExecutor(1, "first") as pool:
         first = pool.submit(fit)
         first.add_done_callback(lambda _: first_is_done.set())
         assert first_is_in.wait(PATIENCE)
-        pool.submit(fit).result()
+        in_new_thread(fit)
         first.result()
     assert warnings.filters == filters
     assert in_new_thread(torch.get_num_threads) == 2

@@ -120,10 +120,7 @@ def is_in_sight(cell):
     }""")
 
 
-def test_the_worst_of_150_labels_and_their_confusions_are_easy_to_find(
-    model_folder, visit, tmp_path, monkeypatch
-):
-    monkeypatch.setattr("lstmix.analysis.report.intervals._MAX_RESAMPLES", 10)
+def test_the_worst_of_150_labels_and_their_confusions_are_easy_to_find(model_folder, visit, tmp_path):
     names = [f"a_rather_long_intent_name_{number}" for number in range(150)]
     # Label 148 is taken for 20 in 9 rows of its 12, label 147 for 21 in 8, and so on.
     swaps = [(148 - rank, 20 + rank, 9 - rank) for rank in range(9)]

@@ -52,9 +52,8 @@ def test_scoring_the_training_rows_is_named_as_such(classifier, model_folder, ca
     assert classifier.evaluate(*toy_rows(60, seed=9)).warnings == []
 
 
-@pytest.mark.parametrize("n_trained", [500, 20_000])
-def test_the_share_is_estimated_from_a_sample_of_fixed_size(n_trained, monkeypatch):
-    monkeypatch.setattr("lstmix.model.overlap._N_KEPT", 1_000)
+@pytest.mark.parametrize("n_trained", [500, 130_000])
+def test_the_share_is_estimated_from_a_sample_of_fixed_size(n_trained):
     seen = fingerprints(map(str, range(n_trained)))
-    assert len(seen) <= 1_000
-    assert share_seen(seen, map(str, range(-3 * n_trained, n_trained))) == pytest.approx(0.25, abs=0.03)
+    assert len(seen) == min(n_trained, 100_000)
+    assert share_seen(seen, map(str, range(-n_trained, n_trained))) == pytest.approx(0.5, abs=0.01)

@@ -1,5 +1,7 @@
 """The CPU stands in for a GPU that works. A build without CUDA stands in for one that does not."""
 
+from types import SimpleNamespace
+
 import pytest
 import torch
 
@@ -44,12 +46,12 @@ def test_a_model_predicts_where_cuda_only_claims_to_be_there(model_folder, monke
     assert load(model_folder).predict(["soup and bread"]).tolist() == ["food"]
 
 
-def test_amx_needs_the_systems_leave_but_not_the_private_call(monkeypatch):
-    cpu = torch.device("cpu")
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"amx_tile": True})
-    monkeypatch.setattr(torch.cpu, "_init_amx", lambda: True)
-    assert choose_precision("auto", cpu) == "bf16"
-    monkeypatch.setattr(torch.cpu, "_init_amx", lambda: False)
-    assert choose_precision("auto", cpu) == "fp32"
-    monkeypatch.delattr(torch.cpu, "_init_amx")
-    assert choose_precision("auto", cpu) == "fp32"
+@pytest.mark.parametrize(
+    ("calls", "precision"),
+    [({"_init_amx": lambda: True}, "bf16"), ({"_init_amx": lambda: False}, "fp32"), ({}, "fp32")],
+    ids=["permitted", "refused", "no way to ask"],
+)
+def test_amx_is_used_only_where_the_system_permits_it(calls, precision, monkeypatch):
+    cpu_with_amx = SimpleNamespace(get_capabilities=lambda: {"amx_tile": True}, **calls)
+    monkeypatch.setattr(torch, "cpu", cpu_with_amx)
+    assert choose_precision("auto", torch.device("cpu")) == precision

@@ -3,7 +3,6 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from lstmix.nn import wide_lstm
 from lstmix.nn.lstm import run_lstm
 from lstmix.nn.wide_lstm import is_wide
 
@@ -16,7 +15,6 @@ def test_the_fast_path_is_not_lost_to_a_change_in_torch():
 @pytest.mark.parametrize("left", [{}, {"_is_mkldnn_bf16_supported": lambda: True}], ids=["none", "some"])
 def test_a_build_without_onednns_operations_uses_torchs_lstm(left, monkeypatch):
     monkeypatch.setattr(torch.ops, "mkldnn", SimpleNamespace(**left))
-    monkeypatch.setattr(wide_lstm, "_has_bf16_products", wide_lstm._has_bf16_products.__wrapped__)
     reference = torch.nn.LSTM(3, 512)
     inputs = torch.ones(2, 1, 3)
     states = run_lstm(inputs, tuple(reference.parameters()), torch.bfloat16)

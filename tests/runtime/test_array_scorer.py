@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 from lstmix.config.schema import NetworkConfig
 from lstmix.kernel import native
 from lstmix.nn.network import Network
-from lstmix.runtime import array_scorer, word_gates
 from lstmix.runtime.array_scorer import ArrayScorer, check_shapes
 from lstmix.runtime.engines import Compiled, Numpy, fastest_engine
 from lstmix.text.sequences import Sequences
@@ -62,17 +61,18 @@ def test_logits_and_traces_equal_pytorchs(engine, config, lengths, n_tags):
 
 
 @pytest.mark.parametrize("pooling", ["max", "attention"])
-def test_threads_batches_and_limits_on_memory_change_no_bit(pooling, monkeypatch):
-    config = NetworkConfig(pooling=pooling)
+def test_threads_batches_and_limits_on_memory_change_no_bit(pooling):
+    config = NetworkConfig(pooling=pooling, hidden_width=64)
     engine = fastest_engine(may_round=True)
     arrays = random_network(config).arrays()
-    texts = random_texts(range(1, 60))
+    # More tokens than one call may hold at this width, so they are scored in halves.
+    texts = random_texts(range(1, 260))
     expected = ArrayScorer(config, arrays, engine).score(texts)
 
     with ThreadPoolExecutor(4) as pool:
         alone = list(pool.map(ArrayScorer(config, arrays, engine).score, texts.chunks(1)))
     assert np.array_equal(np.concatenate(alone), expected)
 
-    monkeypatch.setattr(word_gates, "_MAX_KEPT_BYTES", 0)
-    monkeypatch.setattr(array_scorer, "_MAX_NUMBERS", 10_000)
-    assert np.array_equal(ArrayScorer(config, arrays, engine).score(texts), expected)
+    # So many words that their gates are not kept, and are worked out for each call.
+    large = arrays | {"table": np.pad(arrays["table"], [(0, 200_000), (0, 0)])}
+    assert np.array_equal(ArrayScorer(config, large, engine).score(texts), expected)

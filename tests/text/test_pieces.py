@@ -55,9 +55,11 @@ def test_an_encoders_pieces_are_respelled_and_the_first_spelling_stands():
     assert respelled(pieces, TOKENIZER.split) == {"haus": 0, "##tür": 2, "字": 5}
 
 
-def test_a_large_vocabulary_is_cut_to_the_corpus_language(monkeypatch):
-    monkeypatch.setattr("lstmix.text.pieces._MAX_BORROWED", 2)
-    assert borrowed_pieces(["дом", "haus", "kyllä", "##ung"], ["hausordnung"]) == ["haus", "##ung"]
+def test_a_large_vocabulary_is_cut_to_the_corpus_language():
+    # These leave room for two more of the 28,000 pieces that may be borrowed.
+    numbers = [str(number) for number in range(27_998)]
+    borrowed = borrowed_pieces(["дом", "haus", "kyllä", "##ung", *numbers], ["hausordnung", *numbers])
+    assert borrowed == ["haus", "##ung", *numbers]
 
 
 def test_made_up_texts_follow_the_seed_and_can_leave_out_a_held_out_text():

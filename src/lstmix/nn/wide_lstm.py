@@ -6,7 +6,6 @@ one large one. Narrow layers stay with oneDNN, as the cost of a Python loop woul
 """
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import torch
@@ -21,7 +20,6 @@ def is_wide(hidden_width: int) -> bool:
     return hidden_width >= _MIN_WIDTH and _has_bf16_products()
 
 
-@cache
 def _has_bf16_products() -> bool:
     """oneDNN's operations are private to PyTorch. The Mac's build lacks them, and any may change them."""
     try:

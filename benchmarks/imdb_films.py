@@ -48,9 +48,3 @@ def dev_half(texts: list[str], targets: Bools) -> Bools:
         counts[half] += own
         is_dev[rows] = half
     return is_dev
-
-
-def films_votes(cosines: csr_matrix, log_odds: np.ndarray) -> np.ndarray:
-    """For each text, the mean verdict on the texts like it, from -1 to 1. `cosines` are `similarities`."""
-    weights = cosines.power(3)
-    return weights @ np.tanh(log_odds / 2) / (weights @ np.ones(len(log_odds)) + 1e-9)

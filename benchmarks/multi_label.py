@@ -26,7 +26,8 @@ Labels = list[list[str]]
 
 
 def by_lstmix(objective: str, texts: list[str], labels: Labels, others: list[str], test: list[str]) -> Labels:
-    model = TextClassifier(objective=objective, vectors="word2vec", settings={"training.dev_share": 0.1})
+    settings = {"training.dev_share": 0.1, "training.refit": False}
+    model = TextClassifier(objective=objective, vectors="word2vec", settings=settings)
     return list(model.fit(texts, labels, unlabeled=others).predict(test))
 
 

@@ -31,7 +31,8 @@ def main() -> None:
     def fit(rows: list[int], seed: int) -> TextClassifier:
         known = set(rows)
         labels = [label if row in known else None for row, label in enumerate(train.labels)]
-        model = TextClassifier(objective="ml", vectors=options.vectors, max_steps=options.steps, seed=seed)
+        settings = {"training.max_steps": options.steps, "training.refit": False}
+        model = TextClassifier(objective="ml", vectors=options.vectors, settings=settings, seed=seed)
         return model.fit(train.texts, labels)
 
     print("| Seed | First labels | Plus random | Plus suggested |\n|---|--:|--:|--:|")

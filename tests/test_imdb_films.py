@@ -1,6 +1,6 @@
 import numpy as np
 
-from benchmarks.imdb_films import dev_half, films_votes, similarities
+from benchmarks.imdb_films import dev_half
 
 N_FILMS = 200
 FILMS = np.repeat(np.arange(N_FILMS), 3)
@@ -12,10 +12,3 @@ def test_no_film_is_in_both_halves_and_each_half_has_half_of_each_label():
     is_dev = dev_half(TEXTS, targets)
     assert set(FILMS[is_dev]).isdisjoint(FILMS[~is_dev])
     assert np.bincount(targets[is_dev]).tolist() == [150, 150]
-
-
-def test_a_reviews_vote_comes_from_the_other_reviews_of_its_film():
-    scores = np.zeros(len(TEXTS))
-    scores[0] = 100
-    votes = films_votes(similarities(TEXTS), scores)
-    assert np.allclose(votes, [0, 0.5, 0.5] + [0] * (len(TEXTS) - 3))

@@ -48,16 +48,18 @@ def test_the_table_names_the_protocol_and_a_second_call_trains_nothing(benchmark
     assert "sachan" not in benchmark("papers", "--width", 8, "--seeds", 0)
 
 
-def test_the_gaps_tables_start_from_the_error_that_the_papers_table_has(benchmark, tmp_path):
-    published = cells(benchmark("papers", "--only", "imdb.ml.transductive"), "sachan")
-    tables = benchmark("imdb_gap")
+def test_settings_are_scored_on_held_out_films_without_the_test_file(benchmark, tmp_path):
+    (tmp_path / "imdb/test.jsonl.gz").unlink()
+    table = benchmark("held_out_films", "--objective", "at", "--set", "network.hidden_width=4")
 
-    assert cells(tables, "sachan-acl-imdb-tuned.ml.transductive")[2] == published[5]
-    records = [json.loads(path.read_text())["record"] for path in tmp_path.glob("out/films*/*.json")]
-    assert {each["settings"]["network"]["hidden_width"] for each in records} == {64, 256}
-    assert all(each["summary"]["transductive"] for each in records)
-    (chosen,) = [json.loads(path.read_text()) for path in tmp_path.glob("out/films*/as-dev/*.json")]
-    assert cells(tables, "The best")[1] == f"{100 - 100 * chosen['test']['accuracy']:.2f}"
+    (result,) = [json.loads(path.read_text()) for path in tmp_path.glob("out/films*/*.json")]
+    assert cells(table, "at")[2] == f"{100 - 100 * result['test']['accuracy']:.2f}"
+    settings = result["record"]["settings"]
+    assert settings["network"]["hidden_width"] == 4
+    assert [settings["objective"][loss]["weight"] for loss in ("at", "em", "vat")] == [1, 0, 0]
+    summary = result["record"]["summary"]
+    assert summary["transductive"]
+    assert summary["n_labeled"] + summary["n_unlabeled"] == 40
 
 
 def test_a_row_that_does_not_exist_is_refused_with_the_rows_that_do(tmp_path):

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from lstmix import __version__
 from tests.programs import needs, output_of, run
 from tests.toy import toy_rows
 
@@ -90,15 +91,18 @@ def test_the_command_predicts_and_names_what_more_a_job_needs(without_compiler, 
         assert f'pip install "{install}"' in result.stderr
 
 
-def test_the_two_distributions_ask_for_the_same_versions():
-    def project(folder):
-        own = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
-        return own["version"], {*own["dependencies"]}.union(*own["optional-dependencies"].values())
+def test_the_light_install_has_the_same_version(without_compiler):
+    code = "import importlib.metadata; print(importlib.metadata.version('lstmix-runtime'))"
+    assert output_of(without_compiler / "python", "-c", code) == f"{__version__}\n"
+    assert output_of(without_compiler / "lstmix", "--version") == f"lstmix {__version__}\n"
 
-    light_version, light = project(ROOT / "runtime")
-    full_version, full = project(ROOT)
-    assert light_version == full_version
-    assert light < full
+
+def test_the_two_distributions_ask_for_the_same_versions():
+    def requirements(folder):
+        own = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+        return {*own["dependencies"]}.union(*own["optional-dependencies"].values())
+
+    assert requirements(ROOT / "runtime") < requirements(ROOT)
 
 
 @needs("java")

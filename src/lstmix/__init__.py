@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from lstmix.core.errors import LstmixError, LstmixWarning, PredictionWarning, TrainingWarning, extra_needed
+from lstmix.core.version import VERSION
 
 if TYPE_CHECKING:
     from lstmix.api.audit import audit
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from lstmix.estimators import RelationClassifier, TextClassifier, compare, load
     from lstmix.predictor import Predictor
 
+__version__ = VERSION
 __all__ = [
     "LstmixError",
     "LstmixWarning",

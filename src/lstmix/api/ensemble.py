@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from lstmix.core.errors import LstmixError
 from lstmix.core.messages import either, listed
 from lstmix.core.progress import Monitor, Stage
 from lstmix.core.results import Result
+from lstmix.core.version import VERSION
 from lstmix.data import Dataset, ReadOptions
 from lstmix.data.class_numbers import with_numbers
 from lstmix.experiments.weights import choose_weights, interpolate
@@ -116,7 +116,7 @@ def _joined(
     }
     record = replace(
         first,
-        lstmix_version=version("lstmix"),
+        lstmix_version=VERSION,
         members=weights[order].tolist(),
         thresholds=task.thresholds,
         rule=None,  # A member's promise says nothing of the mixture.

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import nullcontext
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -16,6 +17,7 @@ from lstmix.cli.windows import with_expanded_paths
 from lstmix.core.errors import LstmixError, extra_needed
 from lstmix.core.messages import command_terms
 from lstmix.core.terminal import fail, prepare_stdout
+from lstmix.core.version import VERSION
 
 # Each is a function, in a module of the same name.
 _COMMANDS = (
@@ -36,7 +38,7 @@ def build_app(commands: Iterable[str] = _COMMANDS) -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
-        callback=_speak_of_flags,
+        callback=_before_any_command,
     )
     for name in commands:
         command = getattr(import_module(f"lstmix.cli.{name}"), name)
@@ -44,7 +46,18 @@ def build_app(commands: Iterable[str] = _COMMANDS) -> typer.Typer:
     return app
 
 
-def _speak_of_flags(context: typer.Context) -> None:
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"lstmix {VERSION}")
+        raise typer.Exit
+
+
+def _before_any_command(
+    context: typer.Context,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
     context.with_resource(command_terms())
 
 

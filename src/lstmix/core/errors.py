@@ -30,7 +30,8 @@ def _how_to_install(extra: str | None) -> str:
     is_light = any(distributions(name="lstmix-runtime"))
     if is_light and extra in _LIGHT_EXTRAS:
         return f'Install lstmix-runtime[{extra}]. In a clone: pip install "./runtime[{extra}]"'
-    extras = f"[{extra}]" if extra else ""
+    # The full install reads every format without an extra.
+    extras = "" if extra in (None, "formats") else f"[{extra}]"
     steps = "pip uninstall lstmix-runtime, then " * is_light
     return f'Install lstmix{extras}. In a clone: {steps}pip install ".{extras}"'
 

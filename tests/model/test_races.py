@@ -17,16 +17,15 @@ FIRST = STORED / "single-label"
 SECOND = STORED / "multi-label"
 SAVER = """
 import os, pathlib, sys
-from lstmix.core import folders
 from lstmix.model.folder import load_model, save_model
 
 source, target, n_saves, n_calls, can_swap = sys.argv[1:]
 model = load_model(pathlib.Path(source))
-if can_swap == "False":
-    folders._exchanged = lambda *_: False
 left = [int(n_calls)]
 
-def die(event, _):
+def die(event, arguments):
+    if event == "ctypes.dlsym" and can_swap == "False":
+        raise AttributeError(f"This system has no {arguments[1]}")
     if event in ("os.rename", "os.mkdir", "shutil.rmtree", "ctypes.dlsym"):
         left[0] -= 1
         if left[0] == 0:
@@ -74,6 +73,15 @@ def test_a_kill_at_each_step_leaves_a_whole_model_and_the_next_save_tidies(tmp_p
     old, new = answer(FIRST), answer(SECOND)
     assert answers == [old] * answers.count(old) + [new] * answers.count(new)
     assert (answers[0], answers[-1]) == (old, new)
+
+
+def test_a_private_model_stays_private_when_it_is_replaced(tmp_path):
+    target = shutil.copytree(STORED / "ensemble", tmp_path / "model")
+    modes = {target: 0o700, target / "member-1": 0o750, target / "member-2/tokenizer.json": 0o600}
+    for path, mode in modes.items():
+        path.chmod(mode)
+    save_model(load_model(STORED / "ensemble"), target, overwrite=True)
+    assert {path: path.stat().st_mode & 0o777 for path in modes} == modes
 
 
 def test_of_two_saves_to_a_new_path_one_is_refused(tmp_path):

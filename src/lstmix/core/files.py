@@ -1,6 +1,8 @@
 """Writes that leave either the old contents or the new, whenever the process dies."""
 
 import os
+import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,7 +11,7 @@ from typing import IO
 from lstmix.core.errors import LstmixError, WriteError
 
 _DRAFT_SUFFIX = ".partial"
-_LOCK_SUFFIX = ".lstmix-lock"
+LOCK_SUFFIX = ".lstmix-lock"
 
 
 @contextmanager
@@ -28,17 +30,32 @@ def beside(path: Path, suffix: str) -> Path:
 
 
 @contextmanager
-def taking_turns(path: Path) -> Iterator[None]:
-    """Waits until no other thread or process is writing `path`."""
+def locked(lock_file: Path, *, busy: str | None = None) -> Iterator[None]:
+    """Waits for any thread or process that holds `lock_file`, unless there is a `busy` message to raise."""
     import filelock  # It is slow to import, and prediction seldom needs it.
 
-    lock = beside(path, _LOCK_SUFFIX)
-    with filelock.FileLock(lock):
+    try:
+        held = filelock.FileLock(lock_file).acquire(blocking=not busy)
+    except filelock.Timeout:
+        raise LstmixError(busy) from None
+    with held:
         try:
             yield
         finally:
             with suppress(OSError):  # While it is held: whoever waits on the old file then starts again.
-                lock.unlink()
+                lock_file.unlink()
+
+
+def copy_access(old: Path, new: Path) -> None:
+    """Lets those read `new` who may read `old`, if there is one."""
+    if not old.exists():
+        return
+    status = old.stat()
+    if status.st_gid != new.stat().st_gid:
+        with suppress(OSError):  # Only a member may give a file to a group.
+            shutil.chown(new, group=status.st_gid)
+    # The next save has to empty a folder, so its owner keeps every right.
+    new.chmod(status.st_mode | (stat.S_IRWXU if new.is_dir() else 0))
 
 
 @contextmanager
@@ -46,11 +63,10 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A file that appears at `path` only once it is whole. After a failure, an earlier one is as it was."""
     target = path.resolve()
     draft = beside(target, _DRAFT_SUFFIX)  # One that a killed process left is simply written over.
-    with explained(path), taking_turns(target):
+    with explained(path), locked(beside(target, LOCK_SUFFIX)):
         try:
             with synced(draft) as file:
-                if target.exists():
-                    draft.chmod(target.stat().st_mode)
+                copy_access(target, draft)
                 yield file
             draft.replace(target)
         finally:
@@ -64,7 +80,7 @@ def write_file(path: Path, content: bytes) -> None:
 
 def remove_drafts(folder: Path) -> None:
     """Those of processes that were killed. The caller holds the folder's lock."""
-    for draft in [*folder.glob(f".*{_DRAFT_SUFFIX}"), *folder.glob(f".*{_LOCK_SUFFIX}")]:
+    for draft in [*folder.glob(f".*{_DRAFT_SUFFIX}"), *folder.glob(f".*{LOCK_SUFFIX}")]:
         draft.unlink(missing_ok=True)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from lstmix.core.errors import LstmixError
-from lstmix.core.files import beside, explained, synced, taking_turns
+from lstmix.core.files import LOCK_SUFFIX, beside, copy_access, explained, locked, synced
 
 _T = TypeVar("_T")
 
@@ -27,14 +27,11 @@ def write_folder(path: Path, files: Iterable[tuple[str, bytes]], check: Callable
     new = beside(path, _NEW)
     with explained(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with taking_turns(path):
+        with locked(beside(path, LOCK_SUFFIX)):
             _tidy(path)
             check()
             try:
-                for name, content in files:
-                    (new / name).parent.mkdir(parents=True, exist_ok=True)
-                    with synced(new / name) as file:
-                        file.write(content)
+                _fill(new, files, path)
                 if not _exchanged(new, path):
                     if path.exists():
                         path.rename(beside(path, _OLD))
@@ -56,6 +53,17 @@ def read_folder(path: Path, read: Callable[[Path], _T]) -> _T:
             if _whereabouts(path) == before:
                 return result
     raise LstmixError(f"{path} is replaced faster than it can be read. Wait for the writer to finish.")
+
+
+def _fill(new: Path, files: Iterable[tuple[str, bytes]], old: Path) -> None:
+    """What was private in `old` is private in `new` before it holds anything."""
+    for name, content in files:
+        for folder in reversed(Path(name).parents):
+            (new / folder).mkdir(exist_ok=True)
+            copy_access(old / folder, new / folder)
+        with synced(new / name) as file:
+            copy_access(old / name, new / name)
+            file.write(content)
 
 
 def _whereabouts(path: Path) -> tuple[Path, tuple[int, int] | None]:

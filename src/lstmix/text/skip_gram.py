@@ -1,5 +1,7 @@
 """Mikolov et al.'s skip-gram with negative sampling, compiled by Numba on first use."""
 
+from contextlib import suppress
+
 import numba
 import numpy as np
 
@@ -39,7 +41,7 @@ class SkipGram:
         _learn(self.vectors, self._outputs, words, texts.rows[is_kept], reaches, noise, np.float32(rate))
 
 
-@numba.njit(nogil=True, fastmath=True, cache=True)  # type: ignore[untyped-decorator]
+@numba.njit(nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
 def _learn(
     vectors: Floats, outputs: Floats, words: Ints, texts: Ints, reaches: Ints, noise: Ints, rate: np.float32
 ) -> None:
@@ -73,3 +75,8 @@ def _contrast(vector: Floats, output: Floats, is_true: bool, rate: np.float32, c
         for column in range(len(vector)):
             change[column] += step * output[column]
             output[column] += step * vector[column]
+
+
+# Numba raises this where it finds no folder that it can write. Each run then compiles for itself.
+with suppress(RuntimeError):
+    _learn.enable_caching()

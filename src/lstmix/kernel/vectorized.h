@@ -149,8 +149,10 @@ static TARGET bool NAMED(recur)(const Recurrence *job) {
     const size_t part = n_gates / 4;
     const size_t stride = N_PARTS * part;
     const size_t row_bytes = job->n_units * sizeof(float);
-    float *gates = aligned_alloc(CACHE_LINE, N_SLOTS * (n_gates + stride) * sizeof(float));
-    if (!gates) return false;
+    /* Aligned by hand, as Windows has no aligned_alloc. */
+    char *block = malloc(CACHE_LINE + N_SLOTS * (n_gates + stride) * sizeof(float));
+    if (!block) return false;
+    float *gates = (float *)(block + CACHE_LINE - (uintptr_t)block % CACHE_LINE);
     float *memories = gates + N_SLOTS * n_gates;
 
     Slot slots[N_SLOTS];
@@ -191,7 +193,7 @@ static TARGET bool NAMED(recur)(const Recurrence *job) {
             memmove(memory, memories + n_active * stride, stride * sizeof(float));
         }
     }
-    free(gates);
+    free(block);
     return true;
 }
 

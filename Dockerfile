@@ -1,7 +1,7 @@
 # The server, on the light install:
 #
 #     docker build -t lstmix .
-#     docker run -p 8000:8000 -v "$PWD/model:/model:ro" lstmix
+#     docker run -p 127.0.0.1:8000:8000 -v "$PWD/model:/model:ro" lstmix
 
 FROM python:3.13 AS build
 COPY runtime /source/runtime
@@ -16,4 +16,4 @@ USER 65534:65534
 EXPOSE 8000
 HEALTHCHECK CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/health')"]
 ENTRYPOINT ["/opt/lstmix/bin/lstmix"]
-CMD ["serve", "/model", "--host", "0.0.0.0"]
+CMD ["serve", "/model", "--host", "0.0.0.0", "--allow-host", "localhost"]

@@ -13,9 +13,12 @@ import pytest
 from lstmix.export.conversion import export
 from lstmix.model.folder import load_model, save_model
 from lstmix.server.app import create_app
-from lstmix.server.connections import HttpServer
-from lstmix.server.schemas import LIMITS
+from lstmix.server.connections import http_server
+from lstmix.server.schemas import Limits
 from tests.server.client import Server
+
+# With one worker, a request that is held up keeps the next in the queue.
+ONE_WORKER = Limits(workers=1)
 
 
 @contextmanager
@@ -36,10 +39,10 @@ def serving(folder, environment, *flags, **options):
 
 
 @contextmanager
-def serving_here(model, limits=LIMITS, name="toy", port=0):
+def serving_here(model, limits=ONE_WORKER, name="toy", port=0):
     """In a thread, where a test can hold the model up. Leaving stops the server as a signal does."""
-    server = HttpServer(create_app(model, name, limits))
     with socket.create_server(("127.0.0.1", port)) as listener:
+        server = http_server(create_app(model, name, limits), listener, limits)
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()
         try:
@@ -68,8 +71,7 @@ class Gate:
 
 
 @pytest.fixture
-def gate(model_folder, monkeypatch):
-    monkeypatch.setattr("lstmix.server.app._MAX_WORKERS", 1)
+def gate(model_folder):
     gate = Gate(load_model(model_folder))
     yield gate
     gate.is_open.set()

@@ -6,10 +6,11 @@ from contextlib import ExitStack
 
 import pytest
 
+from lstmix.server.schemas import Limits
 from tests.server.client import read
 from tests.server.conftest import serving, serving_here
 
-HEALTH = b"GET /health HTTP/1.1\r\nHost: here\r\n\r\n"
+HEALTH = b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"
 
 
 def raw(server):
@@ -23,9 +24,8 @@ def settle(server):
 
 
 @pytest.mark.parametrize("sent", [b"", HEALTH[:20], HEALTH + HEALTH[:20]], ids=["nothing", "half", "second"])
-def test_a_connection_without_a_request_is_closed(gate, monkeypatch, sent):
-    monkeypatch.setattr("lstmix.server.connections._HEADERS_SECONDS", 0.3)
-    with serving_here(gate.model) as server, server.connect() as patient:
+def test_a_connection_without_a_request_is_closed(gate, sent):
+    with serving_here(gate.model, Limits(idle_seconds=0.3)) as server, server.connect() as patient:
         patient.request("POST", "/predict", json.dumps({"texts": ["soup"]}))
         assert gate.entered.wait(60)
         with raw(server) as idle:
@@ -68,10 +68,9 @@ def test_the_request_of_a_client_who_left_is_not_run(gate, path, body):
     assert gate.seen == ["first", "last"]
 
 
-def test_requests_that_outlast_a_shutdown_get_503(gate, monkeypatch):
-    monkeypatch.setattr("lstmix.server.connections._SHUTDOWN_SECONDS", 0.1)
+def test_requests_that_outlast_a_shutdown_get_503(gate):
     with ExitStack() as stack:
-        with serving_here(gate.model) as server:
+        with serving_here(gate.model, Limits(workers=1, shutdown_seconds=0)) as server:
             running, queued, unsent = (stack.enter_context(server.connect()) for _ in range(3))
             for connection in (running, queued):
                 connection.request("POST", "/predict", json.dumps({"texts": ["soup"]}))

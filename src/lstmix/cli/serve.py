@@ -23,6 +23,10 @@ def serve(
         str, typer.Option(metavar="ADDRESS", help="Where to listen. The default serves only this machine.")
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65_535, metavar="N", help="0 takes a free port.")] = 8000,
+    allow_host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A name by which clients reach the server, as through a proxy."),
+    ] = None,
     log: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Add a line of JSON for each request, without its text."),
@@ -37,9 +41,12 @@ def serve(
     with _listen(host, port) as listener, _open_log(log) if log else nullcontext() as lines:
         classifier = load_model(model, device)
         warn(*classifier.speed_warnings)
-        app = create_app(classifier, model.resolve().name, log=lines)
         address, port = listener.getsockname()[:2]
-        if not ipaddress.ip_address(address).is_loopback:
+        is_local = ipaddress.ip_address(address).is_loopback
+        # The network may know this machine by any name.
+        hosts = [host, *(allow_host or [])] if is_local or allow_host else None
+        app = create_app(classifier, model.resolve().name, log=lines, hosts=hosts)
+        if not is_local:
             warn("Whoever can reach this machine can use the model: the server asks for no password.")
         url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
         err.print(f"Serving {model} at {url} (Ctrl-C stops it).")

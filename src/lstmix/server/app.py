@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import socket
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from importlib.resources import files
 from typing import IO, Any, TypeVar
@@ -21,7 +22,8 @@ from lstmix.model.classifier import Classifier
 from lstmix.model.folder import model_version
 from lstmix.server import answers
 from lstmix.server.admission import Admission
-from lstmix.server.connections import HttpServer
+from lstmix.server.connections import http_server
+from lstmix.server.hosts import KnownHosts
 from lstmix.server.monitoring import Metrics, Monitoring
 from lstmix.server.schemas import (
     LIMITS,
@@ -37,7 +39,6 @@ from lstmix.server.schemas import (
 
 _Answer = TypeVar("_Answer")
 
-_MAX_WORKERS = 4
 _MAX_PLACE_CHARACTERS = 60
 _PAGE = {
     "/": ("index.html", "text/html"),
@@ -61,8 +62,17 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def create_app(model: Classifier, name: str, limits: Limits = LIMITS, log: IO[str] | None = None) -> FastAPI:
-    """`log` gets a line of JSON for each prediction or explanation."""
+def create_app(
+    model: Classifier,
+    name: str,
+    limits: Limits = LIMITS,
+    log: IO[str] | None = None,
+    hosts: Sequence[str] | None = (),
+) -> FastAPI:
+    """`log` gets a line of JSON for each prediction or explanation.
+
+    A request may call the server by an address, as localhost, or by one of `hosts`. `None` allows any name.
+    """
     if any(each.record.tags and each.record.settings.text.tags == "given" for each in model.models):
         raise LstmixError(
             "This model needs the tags that its training file had, and a request holds only text. "
@@ -73,7 +83,7 @@ def create_app(model: Classifier, name: str, limits: Limits = LIMITS, log: IO[st
     app.add_middleware(Admission, limits)
     app.exception_handler(RequestValidationError)(_invalid)
     app.exception_handler(LstmixError)(_refused)
-    workers = ThreadPoolExecutor(min(n_threads(), _MAX_WORKERS) if model.runs_in_parallel else 1)
+    workers = ThreadPoolExecutor(min(n_threads(), limits.workers) if model.runs_in_parallel else 1)
     version = model_version(model)
     details = _details(model, name, version, limits)
     metrics = Metrics(details.name, version)
@@ -111,6 +121,8 @@ def create_app(model: Classifier, name: str, limits: Limits = LIMITS, log: IO[st
         _add_file(app, path, file, media_type)
     routes = {route.path for route in app.routes if isinstance(route, Route)}
     app.add_middleware(Monitoring, routes, version, metrics, log)
+    if hosts is not None:  # Outermost, so that a stranger does not learn even the model's version.
+        app.add_middleware(KnownHosts, hosts)
     return app
 
 
@@ -119,7 +131,7 @@ def run(app: FastAPI, listener: socket.socket) -> None:
     # A body of many small lists sets off the collector again and again, and each time it would walk through
     # all that the model and its libraries have loaded.
     gc.freeze()
-    HttpServer(app).run([listener])
+    http_server(app, listener, LIMITS).run([listener])
 
 
 async def _unless_client_leaves(work: Future[_Answer], http: Request) -> _Answer:

@@ -11,13 +11,17 @@ from lstmix.model.record import Rule, Summary
 
 
 class Limits(BaseModel, frozen=True):
-    """For one request, except `requests`, which is how many may be in progress at once."""
+    """The first four are for one request. `requests` may be in progress at once, and `workers` at work."""
 
     body_bytes: int = 2_000_000
     body_seconds: float = 30
     texts: int = 1_000
     top_k: int = 100
     requests: int = 256
+    workers: int = 4
+    idle_seconds: float = 10
+    # Short of the 10 s after which Docker kills a process, so that every client hears why it gets no answer.
+    shutdown_seconds: int = 8
 
 
 LIMITS = Limits()

@@ -9,6 +9,7 @@ from transformers import AutoModel, AutoTokenizer, T5Config, T5EncoderModel
 
 from lstmix import LstmixError
 from lstmix.pretrained.encoder import Encoder
+from lstmix.pretrained.usage import E5_SIGNATURE
 
 TEXTS = ["goal", "the soup was very good today", "we score"]
 
@@ -61,10 +62,26 @@ def test_an_encoder_gets_its_prompt(folder, include_prompt, n_skipped):
     np.testing.assert_allclose(opened(folder, files).vectors(TEXTS), expected, atol=1e-5)
 
 
-def test_e5_gets_the_prompt_of_its_model_card(folder):
-    folder = folder.rename(folder.with_name("e5-tiny"))
-    expected = by_hand(folder, [f"query: {text}" for text in TEXTS], lambda states: states.mean(0))
+def assert_prompt(folder, prompt):
+    expected = by_hand(folder, [prompt + text for text in TEXTS], lambda states: states.mean(0))
     np.testing.assert_allclose(opened(folder).vectors(TEXTS), expected, atol=1e-5)
+
+
+def test_e5_gets_the_prompt_of_its_model_card(folder):
+    (folder / "README.md").write_text('# Each input text should start with "query: " or "passage: ".')
+    assert_prompt(folder, "query: ")
+
+
+def test_a_copy_of_the_default_e5_is_known_by_its_weights(folder):
+    model = AutoModel.from_pretrained(folder)
+    first = AutoTokenizer.from_pretrained(folder).cls_token_id
+    model.get_input_embeddings().weight.data[first, :4] = torch.tensor(E5_SIGNATURE)
+    model.save_pretrained(folder)
+    assert_prompt(folder, "query: ")
+
+
+def test_a_folders_name_brings_no_prompt(folder):
+    assert_prompt(folder.rename(folder.with_name("better-than-e5")), "")
 
 
 def test_an_encoder_reads_no_further_than_it_was_trained_to(folder):

@@ -9,7 +9,6 @@ import torch.nn.functional as F
 
 from lstmix.core.arrays import Floats
 from lstmix.core.progress import Monitor
-from lstmix.pretrained.hub import has_weights, local_copy
 from lstmix.pretrained.loading import loading
 from lstmix.pretrained.usage import Usage
 from lstmix.text.pieces import CONTINUATION
@@ -30,12 +29,10 @@ class Encoder:
     ) -> None:
         self._device = device
         self._bf16 = bf16
-        folder = local_copy(name, monitor or Monitor())
-        # Weights in several shards are left to transformers to find.
-        with loading(name, device, folder if has_weights(folder) else None) as pretrained:
+        with loading(name, device, monitor) as pretrained:
             self._tokenizer = pretrained.tokenizer
             self._model = pretrained.model
-            self._usage = Usage.read(name, folder)
+            self._usage = Usage.read(name, pretrained)
             self.max_tokens = min(_MAX_TOKENS, pretrained.n_positions, self._usage.max_tokens or _MAX_TOKENS)
             trial = self.vectors(["A trial,", "so that a model that is no encoder fails before training."])
             if not np.isfinite(trial).all():

@@ -1,20 +1,35 @@
-"""Downloads an encoder from the Hugging Face Hub into its usual cache. Only the model's name is sent."""
+"""Downloads an encoder from the Hugging Face Hub into its usual cache.
+
+The user's token is sent only if the Hub will not give the model without it. The Hub's client retries after a
+lost connection, a 429 or a 5xx, and waits for as long as the Hub asks.
+"""
 
 import io
+import json
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from lstmix.core.errors import LstmixError
 from lstmix.core.progress import Monitor, Stage
+from lstmix.pretrained.defaults import ENGLISH, MULTILINGUAL
 
+# So that one seed gives one model, whatever their authors publish later.
+REVISIONS = {
+    ENGLISH: "ffb93f3bd4047442299a41ebb6fa998a38507c52",
+    MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+}
 # A repository often holds its weights in several formats. The first of these that it has is enough.
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+# Beside weights in several shards, a file with this ending lists them.
+_INDEX = ".index.json"
+_USAGE_FILES = ("sentence_bert_config.json", "1_Pooling/config.json")
 _SMALL_FILES = (
+    *_USAGE_FILES,
+    *(file + _INDEX for file in _WEIGHTS),
+    "README.md",
     "config.json",
     "config_sentence_transformers.json",
-    "sentence_bert_config.json",
-    "1_Pooling/config.json",
     "tokenizer.json",
     "tokenizer_config.json",
     "special_tokens_map.json",
@@ -22,80 +37,81 @@ _SMALL_FILES = (
     "vocab.txt",
     "vocab.json",
     "merges.txt",
-    "sentencepiece.bpe.model",
-    "spiece.model",
-    "spm.model",
+    "bpe.codes",
+    "*.model",
 )
-_PATIENCE_SECONDS = 5
+# The Hub's answers for a private or gated model, and a mirror's.
+_NEEDS_TOKEN = (401, 403, 404)
 
 
 def local_copy(name: str, monitor: Monitor) -> Path:
-    """The folder of the encoder `name`. Once all its files are cached, the network is left alone."""
+    """The folder of the encoder `name`. Once it is cached, the network is left alone."""
     if (folder := Path(name).expanduser()).is_dir():
         return folder
-    from huggingface_hub import try_to_load_from_cache
-
+    revision = REVISIONS.get(name, "main")
+    cached = _cached(name, revision)
+    if cached and _has_usage_files(name, revision):
+        return cached
     try:
-        is_complete = all(try_to_load_from_cache(name, file) is not None for file in _SMALL_FILES)
-        if not (is_complete and _cached_folder(name)):
-            _download(name, monitor)
+        return _download_with_token_if_needed(name, cached.name if cached else revision, monitor)
     except Exception as error:  # The client passes on the errors of whichever HTTP library it uses.
-        if not _cached_folder(name):
-            cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
-            raise LstmixError(
-                f"Cannot download the encoder {name!r}: {cause}. Check the name and the network connection."
-            ) from error
-    return Path(str(try_to_load_from_cache(name, "config.json"))).parent
+        cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+        failure = f"Cannot download the encoder {name!r}: {cause}."
+        if not (other := cached or _cached(name, "main")):
+            raise LstmixError(f"{failure} Check the name and the network connection.") from error
+        monitor.warn(f"{failure} Using the copy that is in the cache.")
+        return other
 
 
-def has_weights(folder: Path) -> bool:
-    return any((folder / file).exists() for file in _WEIGHTS)
-
-
-def _cached_folder(name: str) -> Path | None:
+def _cached(name: str, revision: str) -> Path | None:
+    """The cache's folder, if it has all the weights. They are the last files to be downloaded."""
     from huggingface_hub import try_to_load_from_cache
 
     with suppress(ValueError):  # Not a name that a repository can have.
-        config = try_to_load_from_cache(name, "config.json")
-        if isinstance(config, str) and has_weights(Path(config).parent):
-            return Path(config).parent
+        config = try_to_load_from_cache(name, "config.json", revision=revision)
+        if isinstance(config, str):
+            folder = Path(config).parent
+            if any(all((folder / file).exists() for file in files) for files in _weight_files(folder)):
+                return folder
     return None
 
 
-def _is_missing_file(error: BaseException | None) -> bool:
-    """The Hub says that it is the file that is missing. A mirror may answer with a bare 404."""
-    from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, LocalEntryNotFoundError
+def _has_usage_files(name: str, revision: str) -> bool:
+    """Or is known to have none. transformers fills the same cache, and leaves them out."""
+    from huggingface_hub import get_cached_repo_tree, try_to_load_from_cache
+    from huggingface_hub.errors import CachedRepoTreeNotFoundError
 
-    if isinstance(error, LocalEntryNotFoundError):
-        return _is_missing_file(error.__cause__)
-    is_bare_404 = type(error) is HfHubHTTPError and error.response.status_code == 404
-    return is_bare_404 or isinstance(error, EntryNotFoundError)
+    wanted = set(_USAGE_FILES)
+    with suppress(CachedRepoTreeNotFoundError):
+        wanted &= {file.path for file in get_cached_repo_tree(name, revision=revision)}
+    return all(try_to_load_from_cache(name, file, revision=revision) is not None for file in wanted)
 
 
-def _size(name: str, file: str) -> int | None:
-    """Unlike a download, this does not try again and again, so a missing network is soon noticed."""
-    from huggingface_hub import get_hf_file_metadata, hf_hub_url
-    from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
+def _weight_files(folder: Path) -> list[list[str]]:
+    """For each format, the files that would hold its weights."""
+    formats = []
+    for file in _WEIGHTS:
+        formats.append([file])
+        if (index := folder / (file + _INDEX)).exists():
+            formats.append(sorted(set(json.loads(index.read_bytes())["weight_map"].values())))
+    return formats
+
+
+def _download_with_token_if_needed(name: str, revision: str, monitor: Monitor) -> Path:
+    from huggingface_hub.errors import HfHubHTTPError
 
     try:
-        return get_hf_file_metadata(hf_hub_url(name, file), timeout=_PATIENCE_SECONDS).size or 0
-    except (EntryNotFoundError, HfHubHTTPError) as error:
-        if _is_missing_file(error):
-            return None
-        raise
+        return _download(name, revision, monitor, token=False)
+    except OSError as error:
+        refusal = error if isinstance(error, HfHubHTTPError) else error.__cause__
+        if not (isinstance(refusal, HfHubHTTPError) and refusal.response.status_code in _NEEDS_TOKEN):
+            raise
+    return _download(name, revision, monitor, token=None)
 
 
-def _weights_file(name: str) -> tuple[str | None, int]:
-    """Its name, if the repository has one, and its size in bytes."""
-    for file in _WEIGHTS:
-        if (size := _size(name, file)) is not None:
-            return file, size
-    return None, 0
-
-
-def _download(name: str, monitor: Monitor) -> None:
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError
+def _download(name: str, revision: str, monitor: Monitor, *, token: bool | None) -> Path:
+    """A `token` of `None` is the user's own, if there is one."""
+    from huggingface_hub import get_cached_repo_tree, hf_hub_download, snapshot_download
     from tqdm import tqdm
 
     class Hidden(tqdm):  # type: ignore[misc]
@@ -106,19 +122,22 @@ def _download(name: str, monitor: Monitor) -> None:
         def display(self, *_: Any, **__: Any) -> None:
             monitor.progress(Stage.DOWNLOADING, self.n / self.total if self.total else None)
 
-    if _size(name, "config.json") is None:
-        raise ValueError("it has no config.json")
-    weights, n_bytes = _weights_file(name)
-    if weights and not _cached_folder(name):
+    # This finds a branch's commit. `snapshot_download` would too, but without retrying.
+    config = hf_hub_download(name, "config.json", revision=revision, token=token, tqdm_class=Hidden)
+    folder = Path(config).parent
+    commit = folder.name
+    snapshot_download(name, revision=commit, token=token, allow_patterns=[*_SMALL_FILES], tqdm_class=Hidden)
+
+    sizes = {file.path: file.size for file in get_cached_repo_tree(name, revision=commit)}
+    weights = next((files for files in _weight_files(folder) if files[0] in sizes), None)
+    if not weights:
+        raise ValueError(f"it has no {' or '.join(_WEIGHTS)}")
+    missing = [file for file in weights if not (folder / file).exists()]
+    if missing:
         monitor.note(
-            f"Downloading the encoder {name} ({n_bytes / 1e6:,.0f} MB) from the Hugging Face Hub, once. "
-            "None of your text is sent."
+            f"Downloading the encoder {name} ({sum(sizes[file] for file in missing) / 1e6:,.0f} MB) from the "
+            "Hugging Face Hub, once. None of your text is sent."
         )
-    for file in _SMALL_FILES:
-        try:
-            hf_hub_download(name, file, tqdm_class=Hidden)
-        except EntryNotFoundError as error:
-            if not _is_missing_file(error):  # No model has them all.
-                raise
-    if weights:
-        hf_hub_download(name, weights, tqdm_class=Reported)
+    for file in missing:
+        hf_hub_download(name, file, revision=commit, token=token, tqdm_class=Reported)
+    return folder

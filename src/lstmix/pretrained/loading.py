@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import torch
 
 from lstmix.core.errors import LstmixError
+from lstmix.core.progress import Monitor
+from lstmix.pretrained.hub import local_copy
 
 _USUAL_POSITIONS = 256
 # A load changes the process's logging and random state for a while, so loads take turns.
@@ -18,6 +20,7 @@ _turn = threading.Lock()
 class Pretrained(NamedTuple):
     tokenizer: Any
     model: Any
+    folder: Path
 
     @property
     def n_positions(self) -> int:
@@ -31,30 +34,29 @@ class Pretrained(NamedTuple):
 
 
 @contextmanager
-def loading(name: str, device: torch.device, folder: Path | None = None) -> Iterator[Pretrained]:
-    """`name` is on the Hugging Face Hub, or a folder. `folder` is a copy. No code in it is run.
+def loading(name: str, device: torch.device, monitor: Monitor | None = None) -> Iterator[Pretrained]:
+    """`name` is on the Hugging Face Hub, or a folder. No code in it is run.
 
     Try the model inside the block, where any failure becomes an `LstmixError`.
     """
     with _turn:
         from transformers import AutoModel, AutoTokenizer
 
-    source = str(folder) if folder else _expanded(name)
+    folder = local_copy(name, monitor or Monitor())
     try:
         with _turn, _quiet(), torch.random.fork_rng(devices=[]):
-            tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+            tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
             model, report = AutoModel.from_pretrained(
-                source, trust_remote_code=False, output_loading_info=True
+                folder, trust_remote_code=False, output_loading_info=True
             )
         _check(tokenizer, report["missing_keys"])
         if hasattr(model, "decoder"):  # As T5 has.
             model = model.get_encoder()
-        yield Pretrained(tokenizer, model.float().to(device))
+        yield Pretrained(tokenizer, model.float().to(device), folder)
     except Exception as error:  # What transformers raises depends on the model.
         cause = str(error).strip().partition("\n")[0].rstrip(".")
-        advice = "Check its files" if Path(source).is_dir() else "Check the name and the network connection"
         raise LstmixError(
-            f"Cannot use the encoder {name!r}: {cause}. {advice}, or "
+            f"Cannot use the encoder {name!r}: {cause}. Check its files, or "
             "try sentence-transformers/all-MiniLM-L6-v2."
         ) from error
 
@@ -66,10 +68,6 @@ def _check(tokenizer: Any, missing: list[str]) -> None:
         raise ValueError(f"its files lack {len(needed)} weights, such as {min(needed)}")
     if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
         raise ValueError("it has no tokenizer")
-
-
-def _expanded(name: str) -> str:
-    return str(Path(name).expanduser()) if name.startswith("~") else name
 
 
 @contextmanager

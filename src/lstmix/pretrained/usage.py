@@ -1,4 +1,7 @@
-"""How a sentence encoder is meant to be used, from the files that sentence-transformers saves with it."""
+"""How a sentence encoder is meant to be used, from the files that sentence-transformers saves with it.
+
+That library would read them itself, but is slow to import.
+"""
 
 import json
 import re
@@ -9,6 +12,8 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
+from lstmix.pretrained.loading import Pretrained
+
 _POOLING_FLAGS = {
     "pooling_mode_cls_token": "cls",
     "pooling_mode_mean_tokens": "mean",
@@ -18,8 +23,11 @@ _POOLING_FLAGS = {
     "pooling_mode_lasttoken": "lasttoken",
 }
 # The E5 models ask for this in their model cards, and not in their files.
-_E5 = re.compile(r"\be5\b", re.IGNORECASE)
 _E5_PROMPT = "query: "
+_E5_NAME = re.compile(r"\be5\b", re.IGNORECASE)
+_E5_CARD = b'Each input text should start with "query: "'
+# How the embedding of [CLS] begins in the default English encoder. A copy that is saved anew has no card.
+E5_SIGNATURE = [-0.0020961761474609375, -0.0177154541015625, 0.06719970703125, -0.09014892578125]
 
 
 @dataclass(frozen=True)
@@ -33,7 +41,8 @@ class Usage:
     is_e5: bool
 
     @classmethod
-    def read(cls, name: str, folder: Path) -> Self:
+    def read(cls, name: str, pretrained: Pretrained) -> Self:
+        folder = pretrained.folder
         pooling = _settings(folder / "1_Pooling" / "config.json")
         modes = pooling.get("pooling_mode") or [
             mode for flag, mode in _POOLING_FLAGS.items() if pooling.get(flag)
@@ -41,7 +50,7 @@ class Usage:
         model = _settings(folder / "config_sentence_transformers.json")
         prompts = {key.lower(): value for key, value in (model.get("prompts") or {}).items()}
         default = str(model.get("default_prompt_name")).lower()
-        is_e5 = bool(_E5.search(Path(name).name))
+        is_e5 = _is_e5(name, pretrained)
         return cls(
             poolings=[modes] if isinstance(modes, str) else modes or ["mean"],
             prompt=prompts.get("classification") or prompts.get(default) or _E5_PROMPT * is_e5,
@@ -53,6 +62,17 @@ class Usage:
     def pooled(self, states: Tensor, mask: Tensor) -> Tensor:
         """From `states` [n_texts, n_tokens, width], of which `mask` marks those that count."""
         return torch.cat([_pooled(mode, states, mask.unsqueeze(2)) for mode in self.poolings], 1)
+
+
+def _is_e5(name: str, pretrained: Pretrained) -> bool:
+    """A name on the Hub is its author's. A folder may be called anything, so only what it holds counts."""
+    if pretrained.folder != Path(name).expanduser() and _E5_NAME.search(Path(name).name):
+        return True
+    card = pretrained.folder / "README.md"
+    if card.exists() and _E5_CARD in card.read_bytes():
+        return True
+    embedding = pretrained.model.get_input_embeddings().weight[pretrained.tokenizer.cls_token_id or 0]
+    return bool(embedding[: len(E5_SIGNATURE)].tolist() == E5_SIGNATURE)
 
 
 def _pooled(mode: str, states: Tensor, mask: Tensor) -> Tensor:

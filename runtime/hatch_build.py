@@ -1,7 +1,6 @@
 """The build hook of both distributions. It compiles the kernel if it can, and the build goes on if not."""
 
 import shutil
-import sysconfig
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,8 @@ _FLAGS = ["-O3", "-std=gnu11", "-ffp-contract=fast", "-fvisibility=hidden", "-g0
 # The stable ABI, so that one wheel serves Python 3.11 and every later one.
 _PYTHON = "0x030B0000"
 _TAG = "cp311-abi3"
+# pip shows this name in its error. It sorts before "lstmix/", so pip stops before it has replaced any file.
+_EXCLUSION = "lstmix-and-lstmix-runtime-conflict--uninstall-one-first"
 
 
 class Hook(BuildHookInterface):
@@ -21,22 +22,40 @@ class Hook(BuildHookInterface):
         package = (root if (root / "src").exists() else root.parent) / "src/lstmix"
         included = build_data["force_include"]
         self._scratch = Path(tempfile.mkdtemp())
-        if self.config.get("adds_source"):
-            # A source archive gets its own copy, from which its wheel is then built.
-            base = package.parent if self.target_name == "wheel" else package.parents[1]
-            included |= {str(path): path.relative_to(base).as_posix() for path in _files(package)}
-        if self.target_name != "wheel" or not (module := self._compiled(package / "kernel")):
+        if self.target_name == "sdist":
+            # The light one gets its own copy of the source, from which its wheel is then built.
+            included |= _files(package, package.parents[1])
             return
+        module = self._compiled(package / "kernel")
+        included |= self._exclusion()
         if version == "editable":
-            (package / "kernel" / module.name).unlink(missing_ok=True)  # A running program may have it open.
-            shutil.copy(module, package / "kernel")
-        else:
+            if module:
+                (package / "kernel" / module.name).unlink(
+                    missing_ok=True
+                )  # A running program may have it open.
+                shutil.copy(module, package / "kernel")
+            return
+        included |= _files(package, package.parent)
+        if module:
             included[str(module)] = f"lstmix/kernel/{module.name}"
-            platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
+            # Hatchling's spelling is one that pip accepts: on macOS, "macosx_14_0" for version 14.5.
+            platform = self.build_config.builder.get_best_matching_tag().rpartition("-")[2]
             build_data |= {"pure_python": False, "tag": f"{_TAG}-{platform}"}
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def _exclusion(self) -> dict[str, str]:
+        """The two distributions have the same files, so removing one would break the other.
+
+        pip heeds no declared conflict. But one path cannot be both a file and a folder, so each makes it one.
+        """
+        note = self._scratch / "note.txt"
+        note.write_text(
+            "This keeps lstmix and lstmix-runtime, which have the same files, from being mixed.\n"
+        )
+        is_full = self.metadata.name == "lstmix"
+        return {str(note): _EXCLUSION if is_full else f"{_EXCLUSION}/{note.name}"}
 
     def _compiled(self, folder: Path) -> Path | None:
         extension = Extension(
@@ -58,5 +77,7 @@ class Hook(BuildHookInterface):
         return Path(command.get_ext_fullpath(extension.name))
 
 
-def _files(package: Path) -> list[Path]:
-    return [path for path in package.rglob("[!.]*.*") if path.suffix not in (".pyc", ".so")]
+def _files(package: Path, base: Path) -> dict[str, str]:
+    """Each source file's place in the archive, whose root stands for `base`."""
+    paths = (path for path in package.rglob("[!.]*.*") if path.suffix not in (".pyc", ".pyd", ".so"))
+    return {str(path): path.relative_to(base).as_posix() for path in paths}

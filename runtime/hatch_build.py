@@ -79,5 +79,8 @@ class Hook(BuildHookInterface):
 
 def _files(package: Path, base: Path) -> dict[str, str]:
     """Each source file's place in the archive, whose root stands for `base`."""
-    paths = (path for path in package.rglob("[!.]*.*") if path.suffix not in (".pyc", ".pyd", ".so"))
-    return {str(path): path.relative_to(base).as_posix() for path in paths}
+    return {
+        str(path): path.relative_to(base).as_posix()
+        for path in package.rglob("[!.]*.*")
+        if "__pycache__" not in path.parts and path.suffix not in (".pyd", ".so")
+    }

@@ -57,10 +57,10 @@ def test_neither_distribution_installs_beside_the_other(wheel, tmp_path):
 
 def test_the_wheel_has_every_file_of_the_package(installed):
     def files(folder):
-        paths = (path.relative_to(folder) for path in folder.rglob("[!.]*.*"))
-        return {path for path in paths if "__pycache__" not in path.parts}
+        return {path.relative_to(folder) for path in folder.rglob("[!.]*.*")}
 
-    assert files(installed / "lstmix") == files(ROOT / "src/lstmix")
+    sources = {path for path in files(ROOT / "src/lstmix") if "__pycache__" not in path.parts}
+    assert files(installed / "lstmix") == sources
 
 
 def test_the_installed_command_trains_predicts_and_reports(installed, tmp_path):

@@ -81,7 +81,7 @@ def test_the_command_predicts_and_names_what_more_a_job_needs(without_compiler, 
     assert "much slower" in result.stderr
 
     for install, arguments in [
-        ("./runtime[formats]", ["predict", model_folder, "--text", "soup", "--output", tmp_path / "out.xlsx"]),
+        ("./runtime[formats]", ["predict", model_folder, "--text", "soup", "--output", tmp_path / "o.xlsx"]),
         ("./runtime[onnx]", ["predict", MODELS / "format_1/int8", "--text", "soup"]),
         ("./runtime[serve]", ["serve", model_folder]),
         (".", ["evaluate", model_folder, tmp_path / "in.csv"]),

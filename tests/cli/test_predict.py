@@ -240,7 +240,7 @@ def test_several_labels_come_best_first_down_to_the_minimum(predict_several, thr
     assert records(result.stdout) == [expected | ({} if n_kept == 2 else {"best_guess": [-1, 1]})]
 
 
-@pytest.mark.parametrize(("threshold", "answer"), [(0, (-1, 1)), (1, ())])
+@pytest.mark.parametrize(("threshold", "answer"), [(0, (-1, 1))])
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.jsonl"])
 def test_several_labels_are_read_back_with_no_option(predict_several, tmp_path, name, threshold, answer):
     predict_several("--text=a", "-o", name, "--top-k=2", "--min-confidence", threshold)

@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 import lstmix
 
 
@@ -20,3 +22,11 @@ def followed(path, words):
     after = lstmix.inspect(path, **options_in(warning))
     assert warning not in after.warnings
     return before, after
+
+
+def readings(path, words, **options):
+    """What `inspect` finds with each of the options that its refusal names."""
+    with pytest.raises(lstmix.LstmixError, match=words) as caught:
+        lstmix.inspect(path, **options)
+    offers = str(caught.value).split(", pass ")[1:]
+    return [lstmix.inspect(path, **options, **options_in(offer)) for offer in offers]

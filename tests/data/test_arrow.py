@@ -19,7 +19,6 @@ from lstmix.core.progress import Monitor
 from lstmix.data import ReadOptions
 from lstmix.data.class_numbers import with_numbers
 from lstmix.data.examples import open_examples
-from lstmix.data.formats import arrow
 from lstmix.data.reading import read_dataset
 from lstmix.data.writing import Output, check_output_path, file_writer
 
@@ -173,11 +172,13 @@ def test_decimal_labels_are_numbers(read):
     assert repr(read("a.parquet", encoded("a.parquet", table)).labels) == "[1, 2.5]"
 
 
-def test_only_the_columns_in_use_are_converted(read, monkeypatch):
-    converted = []
-    monkeypatch.setattr(arrow, "_cells", lambda column: converted.append(column.type) or column.to_pylist())
-    read("a.parquet", encoded("a.parquet", pa.table({"text": ["x"], "label": [1], "vector": [[0.5]]})))
-    assert converted == [pa.string(), pa.int64()]
+def test_only_the_columns_in_use_are_converted(write):
+    path = write(
+        "a.parquet", encoded("a.parquet", pa.table({"text": ["x"], "label": [1], "vector": [[0.5]]}))
+    )
+    with open_examples(path, ReadOptions(), needs_labels=True) as examples:
+        examples.skip_other_columns()
+        assert list(examples.table.rows) == [(1, ("x", 1, None))]
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from lstmix import LstmixError
 from lstmix.data import ReadOptions, dataset_from
 from lstmix.data.examples import open_examples
 from lstmix.data.reading import read_dataset
-from tests.data.advice import followed
+from tests.data.advice import followed, readings
 
 
 def lines(*records):
@@ -164,8 +164,8 @@ def doccano(*answers):
 
 
 @pytest.mark.parametrize(("first", "task"), [(["a"], "single-label"), (["a", "b"], "multi-label")])
-def test_a_half_done_export_names_the_option_that_reads_it(write, first, task):
-    before, after = followed(write("a.jsonl", doccano(first, ["b"], *[[]] * 8)), "not labelled yet")
+def test_a_half_done_export_names_the_options_that_read_it(write, first, task):
+    after, before = readings(write("a.jsonl", doccano(first, ["b"], *[[]] * 8)), "not labelled yet")
     assert (before.rows, before.empty) == (10, 8)
     assert (after.rows, after.unlabeled, after.task) == (2, 8, task)
 

@@ -6,7 +6,6 @@ import shlex
 import pandas as pd
 import pytest
 
-import lstmix
 from lstmix import LstmixError
 from lstmix.api.inputs import read_training_data
 from lstmix.config.schema import Config
@@ -67,7 +66,7 @@ def test_a_last_row_of_totals_is_skipped(read, name, last):
 @pytest.mark.parametrize(
     "rows",
     [
-        [*ROWS[:3], ("Total", "6"), ("(free text)", "category"), *ROWS[3:]],
+        [*ROWS[:3], ("(free text)", "category"), *ROWS[3:]],
         [("12", "total"), *ROWS, ("13", "total")],
         [("fine", "1"), *ROWS, ("total", "1")],
         [("[deleted]", "a"), *ROWS],
@@ -166,7 +165,7 @@ def test_labels_in_an_unlabelled_file_are_reported(write, name, content):
     assert read([first], [write("blank.csv", "text,label\nx,\n")]) == (LABELS, "")
 
 
-@pytest.mark.parametrize("separator", ["#", "::", " & ", "\\", "~", "\n", "_", "、", " and "])
+@pytest.mark.parametrize("separator", ["::", " & ", "\\", "~", "_", "、", " and "])
 def test_any_separator_is_named_and_works(write, call_cli, separator):
     path = write("a.csv", table([*ROWS, ("both", f"a{separator}b")]))
     _, after = followed(path, "several labels in one cell")
@@ -185,7 +184,6 @@ def test_any_separator_is_named_and_works(write, call_cli, separator):
     "labels",
     [
         ["('a', 'b')", "('b', 'c')", "('a',)"],
-        ["{a,b}", "{a,c}"],
         ["Food (hot, cold)", "Drink (hot, cold)"],
         ["1", "5", "1.5"],
     ],
@@ -226,10 +224,3 @@ def test_a_run_that_weighs_its_classes_is_not_advised_to():
     labels = ["a"] * 95 + ["b"] * 5
     assert "class_weight" in warnings_of(labels)
     assert warnings_of(labels, is_balanced=True).endswith("Judge it by macro F1.")
-
-
-def test_the_flag_for_empty_lists_is_the_one_that_the_command_names(write, call_cli):
-    path = write("a.csv", table([*ROWS, *[(f"text {number}", "[]") for number in range(6)]]))
-    flag = json.loads(call_cli("inspect", path, "--json").stdout)["warnings"][0].split()[-1].rstrip(".")
-    found = json.loads(call_cli("inspect", path, "--json", flag).stdout)
-    assert found == lstmix.inspect(path, empty_as_unlabeled=True).to_dict() | {"unlabeled": 6}

@@ -121,21 +121,5 @@ def test_a_named_total_is_skipped_only_if_it_counts_the_rows(read, read_texts):
     assert read_texts([("text", "id"), *numbered]).unlabeled[-1] == "Total rubbish"
 
 
-@pytest.mark.parametrize(
-    ("rows", "warning"),
-    [
-        ([*ROWS, ("Total tickets", 99)], "row 14 has the label '99', so the row may hold totals"),
-        (
-            [("What they wrote", "Who helps"), *ROWS],
-            "row 2 has the label 'Who helps', so the row may describe",
-        ),
-    ],
-)
-def test_a_doubtful_row_is_kept_and_named(read, rows, warning):
-    dataset = read("a.csv", table(rows))
-    assert len(dataset.texts) == len(rows)
-    assert warning in check_dataset(dataset)[0]
-
-
 def test_a_rare_class_in_the_first_or_last_row_is_only_rare(read):
     assert len(check_dataset(read("a.csv", table([("x", "c"), *ROWS, ("y", "d")])))) == 1

@@ -14,7 +14,6 @@ import pytest
 from lstmix import LstmixError
 from lstmix.core.messages import command_terms
 from lstmix.data import ReadOptions, check_dataset, limits
-from lstmix.data.formats import excel
 from lstmix.data.reading import read_dataset
 
 TEXTS = ["The team won, at last", "Crème brûlée; then coffee", 'He said "goal" and ran', "Pasta with basil"]
@@ -202,9 +201,7 @@ def test_a_blank_cell_is_empty_text_and_is_reported(tmp_path, suffix):
     assert f"Blank text in {where}" in check_dataset(dataset)[0]
 
 
-@pytest.mark.parametrize("block_bytes", [7, 1 << 20])
-def test_a_workbooks_error_cells_are_reported(read, monkeypatch, block_bytes):
-    monkeypatch.setattr(excel, "_BLOCK_BYTES", block_bytes)
+def test_a_workbooks_error_cells_are_reported(read):
     dataset = read("a.xlsx", workbook(data=[("text", "label"), *ROWS, ("one", "#N/A"), ("two", "#REF!")]))
     assert (dataset.texts, dataset.unlabeled) == (TEXTS, ["one", "two"])
     assert "an error such as #N/A in 2 cells, first in B6" in dataset.warnings[0]
@@ -224,10 +221,16 @@ def test_a_long_text_is_read_whole_up_to_the_limit(read, monkeypatch):
         read("a.csv", content)
 
 
-def test_a_stray_cell_in_a_far_corner_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_SHEET_CELLS", 1_000)
+def test_a_stray_cell_in_a_far_corner_is_refused(tmp_path):
     book = openpyxl.Workbook()
-    book.active["A1"], book.active["Z100"] = "text", "stray"
+    book.active["A1"], book.active["AU1048576"] = "text", "stray"
     book.save(tmp_path / "a.xlsx")
-    with pytest.raises(LstmixError, match="reaches to cell Z100"):
+    with pytest.raises(LstmixError, match="reaches to cell AU1048576"):
         read_dataset(tmp_path / "a.xlsx", ReadOptions())
+
+
+def test_a_far_cell_that_is_only_formatted_is_no_stray(read):
+    book = openpyxl.load_workbook(io.BytesIO(SAME_TABLE["book.xlsx"]))
+    book.active["ZZ1048576"].number_format = "0.00"
+    book.save(file := io.BytesIO())
+    assert read("a.xlsx", file.getvalue()).texts == TEXTS

@@ -50,12 +50,23 @@ def inspect(
     format: str | None = None,
     encoding: str = "utf-8",
     empty_as_unlabeled: bool = False,
+    missing_label: Columns = None,
+    keep_label: Columns = None,
 ) -> Inspection:
     """What training would read from the file or folder at `path`, and from any `more`.
 
     The options are those of the command.
     """
-    options = ReadOptions.of(text_column, label_column, label_separator, format, encoding, empty_as_unlabeled)
+    options = ReadOptions.of(
+        text_column,
+        label_column,
+        label_separator,
+        format,
+        encoding,
+        empty_as_unlabeled,
+        missing_label,
+        keep_label,
+    )
     dataset = read_datasets([Path(each) for each in (path, *more)], options)
     problems = find_text_problems(dataset)
     return Inspection(

@@ -16,7 +16,8 @@ from lstmix.core.results import Result
 from lstmix.data import Label, ReadOptions, limits
 from lstmix.data.examples import Examples, open_examples
 from lstmix.data.predictions import Prediction
-from lstmix.data.table import Row, is_blank
+from lstmix.data.settling import lacks_label
+from lstmix.data.table import Row
 from lstmix.data.worksheets import OwnColumns, own_columns
 from lstmix.model.classifier import Classifier
 
@@ -99,5 +100,5 @@ def _unlabeled(examples: Examples, labels: list[int], task: TaskName | None) -> 
     for row in examples.table.rows:
         if not examples.text(row).strip():
             examples.source.notes.count("Skipped {}: no text.", row[0])
-        elif all(is_blank(row[1][index]) for index in labels):
+        elif all(lacks_label(row[1][index], examples.source.options) for index in labels):
             yield row, examples.text(row, task)

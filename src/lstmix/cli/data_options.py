@@ -17,6 +17,8 @@ _TEXT_HELP = "The column with the text: a name, or a number from 1. Repeat it to
 _LABEL_HELP = "The column with the label: a name, or a number from 1. Repeat it for a 0/1 column per label."
 _SEPARATOR_HELP = "What separates several labels in one cell, such as a comma."
 _EMPTY_HELP = "Read a row with an empty list of labels as not labelled yet."
+_MISSING_HELP = "A label that means that the row has none yet, such as NA. It may be repeated."
+_KEEP_HELP = "A label that is a class, though it looks like a blank, a list or a total. It may be repeated."
 _FORMAT_HELP = f"One of {', '.join(FORMATS)}. Usually follows from the file."
 
 
@@ -28,6 +30,8 @@ class Reading:
     format: Annotated[str | None, _option("--format", "NAME", _FORMAT_HELP)] = None
     encoding: Annotated[str, _option("--encoding", "NAME", "The text encoding, such as cp1252.")] = "utf-8"
     empty_as_unlabeled: Annotated[bool, _option("--empty-as-unlabeled", None, _EMPTY_HELP)] = False
+    missing_label: Annotated[list[str] | None, _option("--missing-label", "LABEL", _MISSING_HELP)] = None
+    keep_label: Annotated[list[str] | None, _option("--keep-label", "LABEL", _KEEP_HELP)] = None
 
     @property
     def options(self) -> ReadOptions:

@@ -1,13 +1,11 @@
 """What looks wrong with labelled data. Nothing here changes it."""
 
 from collections import Counter
-from itertools import groupby
 from typing import NamedTuple
 
 from lstmix.core.messages import listed, located, quoted, setting
 from lstmix.data.dataset import Dataset
 from lstmix.data.entities import MARKER
-from lstmix.data.extra_rows import starts_like_total
 from lstmix.data.label_checks import TINY_CLASS_ROWS, list_warnings, missing_warnings, spelling_warnings
 from lstmix.data.labels import Label, labels_in
 
@@ -28,9 +26,10 @@ def check_dataset(dataset: Dataset, *, is_balanced: bool = False) -> list[str]:
     A run that `is_balanced` weighs its classes already, and is not advised to.
     """
     counts = count_labels(dataset)
-    lists = list_warnings(list(map(str, counts))) if dataset.task == "single-label" else []
-    labels = missing_warnings(counts) + lists + spelling_warnings(counts)
-    labels += _stray_row_warnings(dataset, counts)
+    labels = missing_warnings(counts) if dataset.unit == "item" else []
+    if dataset.task == "single-label" and not dataset.given.kept_labels:
+        labels += list_warnings(list(map(str, counts)))
+    labels += spelling_warnings(counts)
     return _text_warnings(dataset) + labels + _class_warnings(dataset, counts, is_balanced)
 
 
@@ -82,35 +81,6 @@ def _text_warnings(dataset: Dataset) -> list[str]:
             "relations, mark two entities in every row."
         )
     return warnings
-
-
-def _stray_row_warnings(dataset: Dataset, counts: Counter[Label]) -> list[str]:
-    """A file's first or last row with a label all its own may be about the table, and no part of it."""
-    common = [str(label) for label, count in counts.items() if count >= TINY_CLASS_ROWS]
-    if not common or 1 not in counts.values() or dataset.unit != "row" or not dataset.description:
-        return []
-    most_words = max(len(label.split()) for label in common)
-    has_numbers = any(label[:1].isdecimal() for label in common)
-
-    def lone_label(index: int) -> str:
-        labels = list(labels_in([dataset.labels[index]]))
-        return str(labels[0]) if len(labels) == 1 and counts[labels[0]] == 1 else ""
-
-    suspects = []
-    places = dataset.places
-    # Among several files, a place is `file:row`.
-    for _, group in groupby(range(len(places)), lambda index: str(places[index]).rpartition(":")[0]):
-        rows = list(group)
-        if len(lone_label(rows[0]).split()) > most_words:
-            suspects.append((rows[0], "describe the columns"))
-        is_figure = lone_label(rows[-1])[:1].isdecimal()
-        if is_figure and (not has_numbers or starts_like_total(dataset.texts[rows[-1]])):
-            suspects.append((rows[-1], "hold totals"))
-    return [
-        f"Only {located([places[index]], 'row')} has the label {quoted(lone_label(index))}, so the row may "
-        f"{cause}. It is read as a class: delete the row if it is not data."
-        for index, cause in suspects
-    ]
 
 
 def _class_warnings(dataset: Dataset, counts: Counter[Label], is_balanced: bool) -> list[str]:

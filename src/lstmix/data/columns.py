@@ -1,11 +1,11 @@
 """Chooses the text and label columns: those that the user named, or else those with a usual name."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 
 from lstmix.core.messages import listed, option, quoted
 from lstmix.data.indicators import holds_marks
+from lstmix.data.labels import label_key
 from lstmix.data.options import ReadOptions
 from lstmix.data.source import Source
 from lstmix.data.table import Layout, Row, Table, is_blank
@@ -26,6 +26,12 @@ _PREDICTED_NAMES = ("predictedlabels",)
 # What doccano once called the text. It is also "date" in Portuguese, Italian and Polish.
 _LAST_TEXT_NAMES = ("data",)
 _TITLE_NAMES = ("title", "headline", "subject")
+# What Jira and ServiceNow call a title.
+_OTHER_TITLE_NAMES = ("summary", "shortdescription")
+# Jira writes a column of one name for each label of an issue.
+_REPEATED_NAMES = ("labels", "tags", "categories", "topics")
+# pandas tells columns of one name apart as `Labels`, `Labels.1` and so on.
+_COPY_NUMBER = re.compile(r"\.\d{1,3}$")
 
 _MAX_COLUMNS_LISTED = 30
 _MIN_WORDS_IN_PROSE = 3
@@ -58,6 +64,14 @@ def label_columns(table: Table, source: Source, layout: Layout, head: Callable[[
     return _Chooser(table, source).any_labels(layout.text, head)
 
 
+def holds_names(table: Table, layout: Layout, head: Callable[[], list[Row]]) -> bool:
+    """Whether its label columns are one list spread out, as under `Labels, Labels` or `tag1, tag2`."""
+    stems = {folded(table.columns[index]).rstrip(".0123456789") for index in layout.indicators}
+    if len(stems) != 1 or stems == {""}:
+        return False
+    return not holds_marks(cells[index] for _, cells in head() for index in layout.indicators)
+
+
 def describe_layout(table: Table, *layouts: Layout) -> str:
     """Several `layouts` differ only in where the labels are."""
     if table.layout is not None:
@@ -69,7 +83,7 @@ def describe_layout(table: Table, *layouts: Layout) -> str:
             places.append(names[layout.label])
         elif layout.indicators:
             columns = listed(table.columns[index] or index + 1 for index in layout.indicators)
-            places.append(f"the 0/1 columns {columns}")
+            places.append(f"the {'' if layout.holds_names else '0/1 '}columns {columns}")
     text = " + ".join(names[index] for index in layouts[0].text)
     labels = f", labels from {' or '.join(places)}" if places else ""
     return f"{table.description}; text from {text}{labels}"
@@ -104,7 +118,7 @@ def named_columns(columns: Sequence[str], names: Sequence[str]) -> list[int]:
 
 
 def folded(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\s_-]+", "", label_key(name))
 
 
 def _is_prose(cell: object) -> bool:
@@ -125,9 +139,8 @@ class _Chooser:
         self.apparent = table.apparent_layout or Layout(())
         # Where only text is read, as from an unlabelled file beside the training data, it may be absent.
         wanted = [c for c in source.options.label_columns if source.needs_labels or self._having([folded(c)])]
-        self.given_labels = tuple(
-            dict.fromkeys(self._find(column, option("label_column")) for column in wanted)
-        )
+        found = (index for column in wanted for index in self._find_labels(column))
+        self.given_labels = tuple(dict.fromkeys(found))
 
     def text(self, head: Callable[[], list[Row]]) -> tuple[int, ...]:
         if given := self.source.options.text_columns:
@@ -138,10 +151,14 @@ class _Chooser:
             return apparent
         taken = self.given_labels
         bodies = self._usual(_TEXT_NAMES, taken)
-        titles = self._having(_TITLE_NAMES, taken)
-        if len(bodies) == 1 and len(titles) <= 1:
-            self._note_choice("text", bodies[0], self._having(_TEXT_NAMES, taken))
-            return (*titles, *bodies)
+        titles = self._having(_TITLE_NAMES, taken) or self._having(_OTHER_TITLE_NAMES, taken)
+        if "issuekey" in self.names:  # Jira also has a column for each comment.
+            bodies = self._having(["description"], taken)
+        if len(bodies) == 1:
+            joined = titles if len(titles) == 1 else []
+            others = [index for index in (*self._having(_TEXT_NAMES, taken), *titles) if index not in joined]
+            self._note_choice("text", bodies[0], others)
+            return (*joined, *bodies)
         found = bodies or titles or self._last_text(taken, head)
         return (self._only(found, "text", option("text_column")),)
 
@@ -167,8 +184,11 @@ class _Chooser:
         if self.given_labels:
             return self.given_labels
         if usual := self._trained_on(self.source.options.usual_label_columns, text):
-            return usual
+            return tuple(dict.fromkeys(index for each in usual for index in self._copies(each)))
         found = self._named_labels(text)
+        copies = self._copies(found[0]) if found and self.names[found[0]] in _REPEATED_NAMES else []
+        if len(copies) > 1:
+            return tuple(copies)
         if not found and len(indicators := self._indicators(text, head())) > 1:
             return indicators
         if not found and (found := self._having(_PREDICTED_NAMES, text)):
@@ -178,6 +198,18 @@ class _Chooser:
         if self.names[label] in _OTHER_LABEL_NAMES and label != self.apparent.label:
             self._note_other_marks(label, self._indicators(text, head()))
         return (label,)
+
+    def _copies(self, column: int) -> list[int]:
+        """The column, and those that repeat its name."""
+        columns = self.table.columns
+        name = columns[column]
+        return [index for index, other in enumerate(columns) if name in (other, _COPY_NUMBER.sub("", other))]
+
+    def _find_labels(self, column: str) -> list[int]:
+        exact = [index for index, name in enumerate(self.table.columns) if name == column]
+        if named := exact or self._having([folded(column)]):
+            return self._copies(named[0])
+        return [self._find(column, option("label_column"))]
 
     def _note_other_marks(self, label: int, indicators: Sequence[int]) -> None:
         """A 0/1 column called `tags` or `relation` may be only one label of several."""
@@ -194,10 +226,13 @@ class _Chooser:
 
     def _note_choice(self, role: str, chosen: int, candidates: list[int]) -> None:
         columns = self.table.columns
-        if others := [columns[index] for index in dict.fromkeys(candidates) if index != chosen]:
+        if others := [index for index in dict.fromkeys(candidates) if index != chosen]:
+            names = list(dict.fromkeys(columns[index] for index in others))
+            # A name that several columns have would not choose among them.
+            other = names[0] if columns.count(names[0]) == 1 else str(others[0] + 1)
             self.source.notes.add(
-                f"Took the {role} from {quoted(columns[chosen])}, and not from {listed(others)}. "
-                f"To choose otherwise, pass {option(f'{role}_column', others[0])}."
+                f"Took the {role} from {quoted(columns[chosen])}, and not from {listed(names)}. "
+                f"To choose otherwise, pass {option(f'{role}_column', other)}."
             )
 
     def any_labels(self, text: tuple[int, ...], head: Callable[[], list[Row]]) -> list[int]:

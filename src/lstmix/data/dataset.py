@@ -1,6 +1,6 @@
 """Texts and labels in memory, whatever they were read from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from lstmix.config.schema import TaskName
@@ -8,11 +8,13 @@ from lstmix.core.errors import LstmixError
 from lstmix.core.messages import Notes, Place, quoted
 from lstmix.data.entities import entity_pair, mostly_marked
 from lstmix.data.indicators import declared_labels, vector_width
-from lstmix.data.labels import Answer, Label, LabelColumn, labels_in
+from lstmix.data.labels import Answer, Label, LabelColumn, LabeledRow, labels_in
 from lstmix.data.options import ReadOptions
 
 # Makes the error for a problem at a place, in its "texts" or its "labels".
 Blame = Callable[[str, Place, str], LstmixError]
+# Given the labelled rows' places, texts and answers, gives the rows as they are meant.
+Settle = Callable[[list[Place], list[str], list[Answer]], Iterable[LabeledRow]]
 
 
 @dataclass(frozen=True)
@@ -77,13 +79,21 @@ class DatasetBuilder:
             self._notes.count("Skipped {}: no text and no label.", place)
 
     def build(
-        self, description: str, unit: str, task: TaskName | None, *, empty_as_unlabeled: bool = False
+        self,
+        description: str,
+        unit: str,
+        task: TaskName | None,
+        *,
+        empty_as_unlabeled: bool = False,
+        settle: Settle | None = None,
     ) -> Dataset:
         """Without `task`, it follows from the rows.
 
         With `empty_as_unlabeled`, lists make the task multi-label only if one has two labels.
         """
         answers, merges = self._labels.merged(self._places, unit)
+        if settle:
+            answers = self._keep(settle(self._places, self._texts, answers))
         declared = self._declared
         if not declared and (width := vector_width(answers)):
             declared = declared_labels(range(width))
@@ -105,15 +115,25 @@ class DatasetBuilder:
 
     def _without_empty(self, answers: list[Answer], *, is_asked: bool) -> list[Answer]:
         """Moves the rows whose list is empty to the unlabelled ones."""
-        rows = list(zip(self._places, self._texts, answers, strict=True))
+        for place, answer in zip(self._places, answers, strict=True):
+            if answer == () and not is_asked:
+                self._notes.count("An empty list of labels in {}: read as unlabelled.", place)
+        known = (None if answer == () else answer for answer in answers)
+        return self._keep(zip(self._places, self._texts, known, strict=True))
+
+    def _keep(self, rows: Iterable[LabeledRow]) -> list[Answer]:
+        """Puts `rows` in place of the labelled rows, and returns their answers."""
+        self._places = []
+        self._texts = []
+        answers = []
         for place, text, answer in rows:
-            if answer == ():
+            if answer is None:
                 self.add(place, text, None)
-                if not is_asked:
-                    self._notes.count("An empty list of labels in {}: read as unlabelled.", place)
-        self._places = [place for place, _, answer in rows if answer != ()]
-        self._texts = [text for _, text, answer in rows if answer != ()]
-        return [answer for answer in answers if answer != ()]
+            else:
+                self._places.append(place)
+                self._texts.append(text)
+                answers.append(answer)
+        return answers
 
     def _task(self, answers: list[Answer]) -> TaskName:
         if mostly_marked(self._texts or self._unlabeled):

@@ -8,14 +8,14 @@ from typing import Any
 
 from lstmix.config.schema import TaskName
 from lstmix.core.errors import LstmixError
-from lstmix.core.messages import Place, quoted
-from lstmix.data.columns import choose_layout, describe_layout, label_columns, with_labels
+from lstmix.core.messages import Place, option, quoted
+from lstmix.data.columns import choose_layout, describe_layout, holds_names, label_columns, with_labels
 from lstmix.data.entities import entity_pair
 from lstmix.data.formats import read_table
 from lstmix.data.formats.folders import FOLDERS, data_file_in
 from lstmix.data.formulas import unescape_formula
 from lstmix.data.indicators import declared_labels, marked_labels
-from lstmix.data.label_lists import parse_answer
+from lstmix.data.label_lists import names_with_commas, parse_answer
 from lstmix.data.labels import Answer, Label, answer_key, labels_in
 from lstmix.data.memory import joined_text
 from lstmix.data.options import ReadOptions
@@ -38,6 +38,8 @@ class Examples:
         self._declared_by: dict[Layout, list[Label]] = {}
         # The rows of a worksheet whose label is still the one that it was written with.
         self.unchanged: set[Place] = set()
+        # The keys of the labels that have the label separator in their names.
+        self._whole: set[str] = set()
         if source.needs_labels:
             self._decode_labels()
         self._worksheet = find_worksheet(table, source.options, self._head)
@@ -66,6 +68,32 @@ class Examples:
         if not self._worksheet:
             used = (self.table.columns[index] for index in (*self.layout.text, *self.layout.labels, *more))
             self.source.findings.wanted = {*used, *self.table.decoded_from}
+
+    def scan_labels(self) -> None:
+        """Learns from the first rows how labels are written. Call it before reading any."""
+        layouts = self._worksheet.layouts if self._worksheet else [self.layout]
+        layouts = [replace(each, holds_names=holds_names(self.table, each, self._head)) for each in layouts]
+        # In a worksheet, the name that Jira repeats would otherwise stand for only its first column.
+        spread = [set(each.labels) for each in layouts if each.holds_names]
+        layouts = [each for each in layouts if not any(set(each.labels) < others for others in spread)]
+        self.layout = layouts[0]
+        if self._worksheet:
+            self._worksheet = replace(self._worksheet, layouts=layouts)
+        options = self.source.options
+        if not (separator := options.label_separator):
+            return
+        self._whole = {key for key in options.class_keys if separator in key}
+        if separator.strip() != "," or options.model_labels:
+            return
+        cells = (row[index] for _, row in self._head() for each in layouts for index in each.labels)
+        whole, doubtful = names_with_commas(cells)
+        self._whole |= {key for key in whole if not options.keeps(key.partition(",")[0])}
+        for name, first in doubtful:
+            if not options.keeps(name) and not options.keeps(first):
+                raise self.source.error(
+                    f"the parts of {quoted(name)} are never apart. If it is one label, pass "
+                    f"{option('keep_label', name)}. If not, pass {option('keep_label', first)}."
+                )
 
     @property
     def is_worksheet(self) -> bool:
@@ -115,6 +143,8 @@ class Examples:
         return self._declared_by[layout]
 
     def _labels_of_columns(self, layout: Layout) -> list[Label]:
+        if layout.holds_names:
+            return []
         names = [self.table.columns[index].strip() or f"column_{index + 1}" for index in layout.indicators]
         try:
             return declared_labels(names or self.table.declared)
@@ -152,10 +182,14 @@ class Examples:
 
     def _answer(self, row: Row, layout: Layout) -> Answer | None:
         place, cells = row
+        separator = self.source.options.label_separator
         try:
             if layout.label is not None:
-                return parse_answer(cells[layout.label], self.source.options.label_separator)
+                return parse_answer(cells[layout.label], separator, self._whole)
             marks = [cells[index] for index in layout.indicators]
+            if layout.holds_names:
+                answers = (parse_answer(cell, separator, self._whole) for cell in marks)
+                return tuple(labels_in(each for each in answers if each is not None)) or None
             labels = marked_labels(marks, self._declared(layout)) if marks else None
         except LstmixError as error:
             raise self.source.error(str(error), self.table.unit, place) from None
@@ -192,12 +226,18 @@ class Examples:
 
 
 @contextmanager
-def open_examples(path: Path, options: ReadOptions, *, needs_labels: bool) -> Iterator[Examples]:
-    """`path` is a file, a folder, or `-` for standard input."""
+def open_examples(
+    path: Path, options: ReadOptions, *, needs_labels: bool, is_loaded: bool = False
+) -> Iterator[Examples]:
+    """`path` is a file, a folder, or `-` for standard input.
+
+    `is_loaded` says that no row is used before all are read, as is always so with labels.
+    """
     source = Source(path, options, needs_labels=needs_labels)
     if options.format != FOLDERS.name and (file := data_file_in(source)):
         source = source.related(file)
         source.notes.add(f"Read {quoted(file.name)}, the only data file in the folder.")
+    source.findings.is_loaded = is_loaded or needs_labels
     with source:
         yield Examples(source, read_table(source))
 

@@ -1,10 +1,13 @@
 """A spreadsheet runs a CSV cell that starts like a formula, unless an apostrophe comes first."""
 
 import re
+import unicodedata
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"\s*[-+](\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?\s*")
-_ESCAPES = re.compile(rf"'+(?={_FORMULA.pattern})")
+_ESCAPES = re.compile(rf"(?<!')'++(?={_FORMULA.pattern})")
+# Normalising sorts a run of combining marks in quadratic time, unless grapheme joiners break it up.
+_LONG_RUN = re.compile(r"[^\w\x00-\x7f]{30}")
 
 
 def escape_formula(text: str) -> str:
@@ -16,6 +19,7 @@ def unescape_formula(cell: object) -> object:
     return str(cell)[1:] if is_escaped else cell
 
 
-def without_escapes(text: str) -> str:
-    """The same for cells that were joined, whether or not they had been escaped."""
-    return _ESCAPES.sub("", text)
+def as_matched(text: str) -> str:
+    """The same for a text and for what a trip through a spreadsheet makes of it, escaped or not."""
+    normal = unicodedata.normalize("NFC", _LONG_RUN.sub("\\g<0>\u034f", text))
+    return " ".join(_ESCAPES.sub("", normal).split())

@@ -9,10 +9,10 @@ from typing import Any
 from lstmix.core.messages import located
 from lstmix.data import limits
 from lstmix.data.columns import count_known_names, has_given_name, is_text_name
-from lstmix.data.extra_rows import is_second_header, n_survey_rows, without_totals
+from lstmix.data.extra_rows import n_survey_rows
 from lstmix.data.options import ReadOptions
 from lstmix.data.source import Source
-from lstmix.data.table import Layout, Row, Table, is_blank
+from lstmix.data.table import Layout, Row, Table, column_texts, is_blank, repeats_much
 
 Cells = Sequence[Any]
 
@@ -37,19 +37,18 @@ def table_from_grid(description: str, grid: Iterator[Cells], source: Source) -> 
     if not header:
         sample = [head[index] for index in filled]
         columns = [""] * max(map(len, sample))
-        rows = without_totals(_rows(chain(head, grid), 1, columns, source), head, source.notes)
+        rows = _rows(chain(head, grid), 1, columns, source)
         return Table(f"{description}, no header", columns, rows, apparent_layout=_layout(sample))
 
     names, *further = header
     if titles := [index + 1 for index in filled if index < min(header)]:
         source.notes.add(f"Skipped {located([*titles], 'row')} above the header.")
     if further:
-        where = located([index + 1 for index in further], "row")
-        source.notes.add(f"Skipped {where}: more of the header. A row of data there must be moved down.")
+        source.notes.add(f"Skipped {located([index + 1 for index in further], 'row')}: more of the header.")
     columns = ["" if cell is None else str(cell) for cell in head[names]]
     below = head[max(header) + 1 :]
     rows = _rows(chain(below, grid), max(header) + 2, columns, source)
-    return Table(description, columns, without_totals(rows, below, source.notes))
+    return Table(description, columns, rows)
 
 
 def _header(head: Sequence[Cells], first: int, source: Source) -> list[int]:
@@ -68,7 +67,7 @@ def _header(head: Sequence[Cells], first: int, source: Source) -> list[int]:
         return []
     if _may_be_data(head[start:], source.options, has_known_name=found is not None):
         source.notes.add(f"Took row {start + 1} as the header. If it is data, add a header above it.")
-    return [start, start + 1] if len(head[start]) > 1 and is_second_header(head[start + 1 :]) else [start]
+    return [start]
 
 
 def _may_be_data(rows: Sequence[Cells], options: ReadOptions, *, has_known_name: bool) -> bool:
@@ -130,18 +129,14 @@ def _has_prose(cells: Cells) -> bool:
     return any(len(str(cell).split()) > 2 for cell in cells)
 
 
-def _column(rows: Sequence[Cells], index: int) -> list[str]:
-    return [str(cells[index]) for cells in rows if index < len(cells) and not is_blank(cells[index])]
-
-
 def _holds_prose(rows: Sequence[Cells], index: int) -> bool:
-    column = _column(rows, index)
+    column = column_texts(rows, index)
     return sum(_has_prose([cell]) for cell in column) > len(column) / 2
 
 
 def _holds_classes(rows: Sequence[Cells], index: int) -> bool:
-    column = _column(rows, index)
-    return len(column) >= _MIN_CLASS_ROWS and len(set(column)) <= len(column) / 2 and not _has_prose(column)
+    column = column_texts(rows, index)
+    return len(column) >= _MIN_CLASS_ROWS and repeats_much(column) and not _has_prose(column)
 
 
 def _n_filled(cells: Cells) -> int:
@@ -175,11 +170,7 @@ def _starts_with_data(sample: Sequence[Cells]) -> bool:
 
 def _layout(sample: Sequence[Cells]) -> Layout | None:
     """Without a header: a class number followed by a title and a body, or one column of prose and a label."""
-    width = max(map(len, sample))
-    columns = [
-        [str(cells[index]).strip() for cells in sample if index < len(cells) and not is_blank(cells[index])]
-        for index in range(width)
-    ]
+    columns = [column_texts(sample, index) for index in range(max(map(len, sample)))]
     used = [index for index, cells in enumerate(columns) if cells]
     repeating = [index for index in used if len(set(columns[index])) < len(columns[index])]
     numeric = [index for index in used if all(map(_NUMBER.fullmatch, columns[index]))]
@@ -204,8 +195,6 @@ def _rows(grid: Iterator[Cells], first_number: int, columns: list[str], source: 
         # In a table of one column, an empty row is a blank text, and is owed a prediction.
         if width > 1 and all(map(is_blank, cells)):
             source.notes.count("Skipped {}: empty.", number)
-        elif cells == columns and width > 1:
-            source.notes.count("Skipped {}: the header again.", number)
         elif len(cells) == width:
             yield number, cells
         elif len(cells) < width:

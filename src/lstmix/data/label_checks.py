@@ -3,40 +3,40 @@
 import re
 from collections import Counter, defaultdict
 from difflib import get_close_matches
-from itertools import takewhile
 
 from lstmix.core.messages import counted, either, option, quoted
-from lstmix.data.label_lists import split_labels
-from lstmix.data.labels import Answer, Label, label_key
+from lstmix.data.label_lists import names_with_commas, split_labels
+from lstmix.data.labels import Label, label_key
 
 TINY_CLASS_ROWS = 5
-# How R, pandas, databases and spreadsheets spell a missing value. "None" is too often a real class.
-_MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}
+# How pandas, databases and spreadsheets spell a missing value. "None" is too often a real class.
+MISSING = {"<na>", "null", "\\n", "#n/a", "#ref!", "#value!", "#name?", "#div/0!", "#null!"}
+# These may also be North America, "not applicable" and the code of the language Min Nan.
+DOUBTFUL = {"na", "n/a", "nan"}
 _MARKS = re.compile(r"[01]{4,}")
 _USUAL_SEPARATORS = "|;,+/"
 _SEPARATOR = re.compile(r"""[^\w\s'"()\[\]{}]+|_+|[\t\n]| and """)
-_WRAPPED = re.compile(r"""\{.*\}|\(.*\)|c\(.*\)|.*['"]\s*[,;|]\s*['"].*""", re.DOTALL)
 _STRAY = " .,;:!?'\"`*()[]\u2018\u2019\u201c\u201d\u3002\u2026"
 _WORD_BREAK = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=[^\W\d_])")
 _TYPO_LIKENESS = 0.88
 _MAX_TYPOS_SOUGHT = 50
 _N_PAIRS_NAMED = 5
 _CLEAR_LEAD = 1.5
-_MIN_EMPTY_ROWS = 5
-_MIN_EMPTY_SHARE = 0.05
+_MAX_SEPARATORS_TRIED = 10
 
 
 def missing_warnings(counts: Counter[Label]) -> list[str]:
-    advice = either(command="leave those cells blank", python="leave those cells blank, or give None")
+    """For labels from Python. Those of a file are settled as it is read."""
     return [
         f"The label {quoted(label)} ({counted(count, 'row')}) is read as a class. If it means that the "
-        f"label is missing, {advice}."
+        "label is missing, give None."
         for label, count in counts.items()
-        if label_key(label) in _MISSING or (label_key(label) == "-1" and not _is_scale(counts, count))
+        if label_key(label) in MISSING | DOUBTFUL
+        or (label_key(label) == "-1" and not is_scale(counts, count))
     ]
 
 
-def _is_scale(counts: Counter[Label], n_minus_one: int) -> bool:
+def is_scale(counts: Counter[Label], n_minus_one: int) -> bool:
     """Whether -1 is a grade, as in -1/0/1, and not the mark of scikit-learn and Hugging Face for no label."""
     keys = set(map(label_key, counts))
     if keys == {"-1", "0", "1"}:
@@ -90,11 +90,11 @@ def list_warnings(labels: list[str]) -> list[str]:
     problem = "look like several labels in one cell, but each combination is read as a class of its own."
     if labels and all(map(_MARKS.fullmatch, labels)):
         return [f"Labels such as {quoted(labels[0])} {problem} Give each label a 0/1 column, or use lists."]
-    if wrapped := next((label for label in labels if _WRAPPED.fullmatch(label) and "," in label), None):
-        return [f'Labels such as {quoted(wrapped)} {problem} Write each as a list, such as ["a", "b"].']
-    found = (match for label in labels for match in _SEPARATOR.findall(label))
-    for separator in dict.fromkeys([*_USUAL_SEPARATORS, *found, " "]):
-        if example := _separated_example(labels, separator):
+    found = Counter(match for label in labels for match in _SEPARATOR.findall(label))
+    for separator in dict.fromkeys(
+        [*_USUAL_SEPARATORS, *dict(found.most_common(_MAX_SEPARATORS_TRIED)), " "]
+    ):
+        if example := separated_example(labels, separator):
             advice = either(
                 command=f"To split them, pass {option('label_separator', separator)}, or lists in Python.",
                 python=f"To split them, give lists, or for a file {option('label_separator', separator)}.",
@@ -103,32 +103,24 @@ def list_warnings(labels: list[str]) -> list[str]:
     return []
 
 
-def _separated_example(labels: list[str], separator: str) -> str | None:
-    """The more usual a separator is inside a name, the more it takes to suspect a list."""
-    parts = {label: set(map(label_key, split_labels(label, separator))) for label in labels}
-    alone = set(map(label_key, labels))
+def separated_example(labels: list[str], separator: str, *, is_strict: bool = False) -> str | None:
+    """A label that looks like a list. The more usual a separator is inside a name, the more that takes.
+
+    If `is_strict`, each of its parts is in some other label, and one of them is a label by itself.
+    """
+    if not any(separator in label for label in labels):
+        return None
+    whole, _ = names_with_commas(labels) if separator == "," else (set(), [])
+    parts = {label: set(map(label_key, split_labels(label, separator, whole))) for label in labels}
+    alone = {part for found in parts.values() if len(found) == 1 for part in found}
     n_uses = Counter(part for found in parts.values() for part in found)
     for label, found in parts.items():
-        is_shared = separator in (",", "#") and any(n_uses[part] > 1 for part in found)
+        shared = {part for part in found if n_uses[part] > 1}
         # 1.5 and 1-2 are no lists, even beside the classes 1, 2 and 5.
-        is_number = separator in (".", "-") and all(map(str.isdecimal, found))
-        # "Food (hot, cold)" would be cut in the middle of a name.
-        is_clean = not is_number and all(part.count("(") == part.count(")") for part in found)
-        if len(found) > 1 and is_clean and (separator in ("|", ";") or is_shared or found <= alone):
+        if len(found) < 2 or (separator in (".", "-") and all(map(str.isdecimal, found))):
+            continue
+        if is_strict and shared == found and found & alone:
+            return label
+        if not is_strict and (separator in "|;" or (separator in ",#" and shared) or found <= alone):
             return label
     return None
-
-
-def unfinished_warnings(answers: list[Answer], advice: str) -> list[str]:
-    """Labelling tools write `[]` for a row that nobody has come to yet."""
-    n_empty = answers.count(())
-    if n_empty < max(_MIN_EMPTY_ROWS, _MIN_EMPTY_SHARE * len(answers)):
-        return []
-    n_at_end = len(list(takewhile(lambda answer: answer == (), reversed(answers))))
-    if not any(isinstance(answer, tuple) and len(answer) > 1 for answer in answers):
-        sign = f"No row has two labels, and {n_empty:,} have none"
-    elif n_at_end > max(_MIN_EMPTY_ROWS, n_empty / 2):
-        sign = f"The last {n_at_end:,} rows have no labels"
-    else:
-        return []
-    return [f"{sign}: read as texts to which no label applies. If they are not labelled yet, {advice}."]

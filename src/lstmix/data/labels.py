@@ -16,6 +16,8 @@ from lstmix.data import limits
 Label = str | int | float | bool
 # What a text is labelled with: one label, or any number of them.
 Answer = Label | tuple[Label, ...]
+# Where a row is, its text, and its answer if it has one.
+LabeledRow = tuple[Place, str, Answer | None]
 
 # pandas and spreadsheets write 1 as 1.0 once the column has a blank in it.
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
@@ -47,7 +49,9 @@ def to_label(value: object) -> Label | None:
 
 def label_key(label: Label) -> str:
     """Equal for labels that differ only in case, spacing, invisible characters, Unicode form or type."""
-    key = _tidy(unicodedata.normalize("NFKC", str(label))).casefold()
+    # Any cell may be tried as a label, and normalising a run of combining marks takes quadratic time.
+    start = str(label)[: limits.MAX_LABEL_CHARACTERS]
+    key = _tidy(unicodedata.normalize("NFKC", start)).casefold()
     whole = _WHOLE_NUMBER.fullmatch(key)
     return whole[1] if whole else key
 

@@ -12,12 +12,15 @@ from lstmix.core.messages import Notes, Place, quoted
 from lstmix.data.dataset import Dataset, DatasetBuilder
 from lstmix.data.entities import entity_pair
 from lstmix.data.indicators import declared_labels, is_missing, marked_labels
-from lstmix.data.label_checks import unfinished_warnings
 from lstmix.data.label_lists import to_answer
-from lstmix.data.labels import Answer, Label
+from lstmix.data.labels import Answer, Label, labels_in
 from lstmix.data.table import Stored
 
 _T = TypeVar("_T")
+_UNFINISHED = (
+    "No text has two labels, and some have an empty list: read as texts to which no label applies. "
+    "If they are not labelled yet, give None as their labels."
+)
 
 
 def to_text(value: object) -> str:
@@ -78,11 +81,15 @@ def dataset_from(texts: Any, labels: Any, unlabeled: Any = None, task: TaskName 
         builder.add(index, text, answer)
     dataset = builder.build("texts and labels in memory", "item", task)
     more = [] if unlabeled is None else as_unlabeled(unlabeled, dataset.task)
+    warnings = dataset.warnings
+    if (
+        () in dataset.labels
+        and not dataset.declared
+        and max(len(list(labels_in([row]))) for row in dataset.labels) < 2
+    ):
+        warnings = [*warnings, _UNFINISHED]
     return replace(
-        dataset,
-        unlabeled=dataset.unlabeled + more,
-        from_indicators=bool(dataset.declared),
-        warnings=dataset.warnings + unfinished_warnings(dataset.labels, "give None as their labels"),
+        dataset, unlabeled=dataset.unlabeled + more, from_indicators=bool(dataset.declared), warnings=warnings
     )
 
 

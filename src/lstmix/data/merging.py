@@ -1,6 +1,5 @@
 """Reads several files as one table. Rows match by their text: a later label wins, and any beats a blank."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +12,7 @@ from lstmix.core.messages import Notes, Place, counted, option, quoted
 from lstmix.data.class_numbers import with_names
 from lstmix.data.dataset import Dataset, DatasetBuilder
 from lstmix.data.examples import Examples, open_examples
-from lstmix.data.formulas import without_escapes
+from lstmix.data.formulas import as_matched
 from lstmix.data.labels import Answer, Label, answer_key, label_key, labels_in
 from lstmix.data.options import ReadOptions
 from lstmix.data.reading import dataset_of, read_dataset
@@ -79,7 +78,7 @@ def _given(parts: list[tuple[Dataset, Examples]]) -> ReadOptions:
 
 
 def _read_any(path: Path, options: ReadOptions, has_names: bool) -> tuple[Dataset, Examples]:
-    with open_examples(path, options, needs_labels=False) as examples:
+    with open_examples(path, options, needs_labels=False, is_loaded=True) as examples:
         examples.take_any_labels(with_marks=not has_names)  # Names are for single labels.
         return dataset_of(examples), examples
 
@@ -96,8 +95,7 @@ def _rows_by_text(part: Dataset, path: Path, unchanged: set[Place]) -> dict[str,
 
 
 def _text_key(text: str) -> str:
-    """The same for a text and for what a trip through a spreadsheet makes of it."""
-    return " ".join(without_escapes(unicodedata.normalize("NFC", text)).split())
+    return as_matched(text)
 
 
 def _lay_over(table: dict[str, list[_Row]], later: dict[str, list[_Row]]) -> tuple[int, int, int]:

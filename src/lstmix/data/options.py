@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import option
+from lstmix.data.labels import Label, label_key
 
 Columns = str | int | Sequence[str | int] | None
 
@@ -28,6 +30,19 @@ class ReadOptions:
     empty_as_unlabeled: bool = False
     usual_text_columns: tuple[str, ...] = ()
     usual_label_columns: tuple[str, ...] = ()
+    # Labels that stand for none, and labels that are classes whatever they look like.
+    missing_labels: tuple[str, ...] = ()
+    kept_labels: tuple[str, ...] = ()
+    # The labels of the model that the file is for.
+    model_labels: tuple[Label, ...] = ()
+
+    @cached_property
+    def class_keys(self) -> set[str]:
+        """The keys of the labels that are known to be classes."""
+        return set(map(label_key, (*self.kept_labels, *self.model_labels)))
+
+    def keeps(self, label: Label) -> bool:
+        return label_key(label) in self.class_keys
 
     @classmethod
     def of(
@@ -38,6 +53,8 @@ class ReadOptions:
         format: str | None,
         encoding: str,
         empty_as_unlabeled: bool = False,
+        missing_label: Columns = None,
+        keep_label: Columns = None,
     ) -> Self:
         """From a caller's arguments."""
         if label_separator == "":
@@ -45,7 +62,16 @@ class ReadOptions:
                 f"{option('label_separator')} is empty. Give what stands between labels, such as ',' or ' '."
             )
         separator = label_separator and _SPELLED_OUT.get(label_separator, label_separator)
-        return cls(_names(text_column), _names(label_column), format, encoding, separator, empty_as_unlabeled)
+        return cls(
+            _names(text_column),
+            _names(label_column),
+            format,
+            encoding,
+            separator,
+            empty_as_unlabeled,
+            missing_labels=_names(missing_label),
+            kept_labels=_names(keep_label),
+        )
 
 
 def _names(columns: Columns) -> tuple[str, ...]:

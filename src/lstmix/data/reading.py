@@ -4,6 +4,7 @@ import heapq
 import random
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from lstmix.config.schema import TaskName
@@ -11,9 +12,8 @@ from lstmix.core.messages import counted, option
 from lstmix.data import limits
 from lstmix.data.dataset import Dataset, DatasetBuilder
 from lstmix.data.examples import Examples, open_examples
-from lstmix.data.indicators import is_missing
-from lstmix.data.label_checks import unfinished_warnings
 from lstmix.data.options import ReadOptions
+from lstmix.data.settling import lacks_label, settled
 from lstmix.data.table import Row
 
 
@@ -32,11 +32,12 @@ def dataset_of(
     """Hands `keep` each row as it is read."""
     source = examples.source
     unit = examples.table.unit
+    if not keep:
+        examples.skip_other_columns()
+    examples.scan_labels()
     builder = DatasetBuilder(
         source.notes, lambda problem, place, _: source.error(problem, unit, place), examples.declared
     )
-    if not keep:
-        examples.skip_other_columns()
     n_characters = 0
     for n_rows, row in enumerate(examples.table.rows, 1):
         text = examples.text(row)
@@ -50,18 +51,21 @@ def dataset_of(
                 f"{limits.MAX_LOADED_BYTES:,} characters. "
                 f"Keep a sample and pass the rest as {option('unlabeled')}."
             )
+    # Where the task is given, it says what an empty list means.
+    table = (
+        replace(examples.table, has_empty_answers=True) if task or examples.is_worksheet else examples.table
+    )
+    settle = partial(settled, table=table, source=source, is_typed=examples.is_worksheet)
     dataset = builder.build(
-        examples.description, unit, task, empty_as_unlabeled=source.options.empty_as_unlabeled
+        examples.description,
+        unit,
+        task,
+        empty_as_unlabeled=source.options.empty_as_unlabeled,
+        settle=None if examples.declared else settle,
     )
     if not dataset.texts and not dataset.unlabeled:
         raise source.error("it has no rows of data. Check that the export or download worked.")
-    unfinished = unfinished_warnings(dataset.labels, f"pass {option('empty_as_unlabeled', True)}")
-    return replace(
-        dataset,
-        warnings=dataset.warnings + unfinished,
-        class_names=examples.class_names,
-        given=_given(examples),
-    )
+    return replace(dataset, class_names=examples.class_names, given=_given(examples))
 
 
 def _given(examples: Examples) -> ReadOptions:
@@ -75,6 +79,7 @@ def _given(examples: Examples) -> ReadOptions:
         text_columns=names(examples.layout.text) if options.text_columns else (),
         label_columns=names(examples.layout.labels) if options.label_columns else (),
         label_separator=options.label_separator,
+        kept_labels=options.kept_labels,
     )
 
 
@@ -98,7 +103,7 @@ def read_unlabeled(
             examples.skip_other_columns(labels)
             n_labeled = 0
             for row in examples.table.rows:
-                n_labeled += any(_has_label(row[1][index]) for index in labels)
+                n_labeled += any(_has_label(row[1][index], options) for index in labels)
                 if (text := examples.text(row)).strip():
                     sample.add(examples.text(row, task) if task == "relation" else text)
                 else:
@@ -122,8 +127,8 @@ def _label_columns(examples: Examples) -> list[int]:
     return list(examples.layout.labels) if examples.table.layout else examples.label_columns()
 
 
-def _has_label(cell: object) -> bool:
-    return not is_missing(cell) and cell not in ([], "[]")
+def _has_label(cell: object, options: ReadOptions) -> bool:
+    return not lacks_label(cell, options) and cell not in ([], "[]")
 
 
 def sample_unlabeled(texts: Iterable[str], *, max_characters: int, seed: int) -> tuple[list[str], list[str]]:

@@ -30,6 +30,8 @@ class Findings:
 
     separator: str | None = None
     has_header: bool | None = None
+    # Whether every row is read before any is used, so that a reader may as well look ahead.
+    is_loaded: bool = False
     # The columns that will be looked at, or `None` for all. A reader may leave the others blank.
     wanted: set[str] | None = None
 
@@ -79,7 +81,7 @@ class Source:
     @property
     def share_read(self) -> float | None:
         """How much of the file has been read, from 0 to 1, if its size is known."""
-        return self._file.tell() / max(self.path.stat().st_size, 1) if self._is_file else None
+        return self._file.tell() / max(self.path.stat().st_size, 1) if self.is_file else None
 
     def starts_with(self, magic: bytes) -> bool:
         return self._first_bytes.startswith(magic)
@@ -131,9 +133,12 @@ class Source:
             yield "".join(pieces)
 
     def check_size(self, advice: str) -> None:
-        """Before a file is loaded whole. A pipe, or what gzip unpacks to, is measured only as it is read."""
+        """Before a file is loaded whole. A pipe is measured only as it is read."""
         with self._explained():
-            size = self.path.stat().st_size if self._is_file else 0
+            size = self.path.stat().st_size if self.is_file else 0
+            if size and self._is_packed:
+                with gzip.open(self.path) as file:
+                    size = file.seek(limits.MAX_LOADED_BYTES + 1)
         if size > limits.MAX_LOADED_BYTES:
             raise self.error(f"it is larger than the limit of {limits.MAX_LOADED_BYTES:,} bytes. {advice}")
 
@@ -145,8 +150,9 @@ class Source:
     def seekable(self) -> IO[bytes]:
         """The bytes, for formats that keep their index at the end. A pipe or a gzipped file is loaded."""
         with self._explained():
-            if self._is_file and not self._is_packed:
+            if self.is_file and not self._is_packed:
                 return self._open_files.enter_context(self.path.open("rb"))
+            self.check_size("Unpack it.")
             return io.BytesIO(b"".join(self._blocks(self._bytes, limits.MAX_LOADED_BYTES)))
 
     def _blocks(self, stream: IO[Any], limit: int) -> Iterator[Any]:
@@ -157,7 +163,7 @@ class Source:
             yield block
 
     @property
-    def _is_file(self) -> bool:
+    def is_file(self) -> bool:
         return self.path != STDIN and self.path.is_file()
 
     @cached_property

@@ -1,6 +1,6 @@
 """The seam between formats and the rest: every format turns a source into a `Table`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import Any
@@ -31,6 +31,8 @@ class Layout:
     text: tuple[int, ...]
     label: int | None = None
     indicators: tuple[int, ...] = ()
+    # Whether each of `indicators` holds a label's name in place of a 0 or 1, as in Jira's CSV.
+    holds_names: bool = False
 
     @property
     def labels(self) -> tuple[int, ...]:
@@ -63,6 +65,8 @@ class Table:
     decoded_from: Sequence[str] = ()
     # The names that `decode` gives to a column's class numbers.
     class_names: Mapping[int, Sequence[str]] = field(default_factory=dict)
+    # Whether the format leaves no doubt that an empty list means that no label applies.
+    has_empty_answers: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,3 +86,17 @@ def peek(table: Table, n_rows: int = 1_000) -> tuple[list[Row], Table]:
 
 def is_blank(cell: object) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def cell_text(cell: object) -> str:
+    return "" if cell is None else str(cell).strip()
+
+
+def column_texts(rows: Iterable[Sequence[Any]], index: int) -> list[str]:
+    """The cells that are not blank."""
+    return [text for cells in rows if index < len(cells) and (text := cell_text(cells[index]))]
+
+
+def repeats_much(column: Sequence[str]) -> bool:
+    """As classes do."""
+    return 0 < len(set(column)) <= len(column) / 2

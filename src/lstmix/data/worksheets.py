@@ -38,7 +38,7 @@ class OwnColumns(NamedTuple):
 
 
 def own_columns(table: Table, text: Sequence[int], labels: Sequence[int]) -> OwnColumns:
-    """One that has the name of a worksheet's own column gets the prefix `input_`."""
+    """One that has the name of a worksheet's own column gets the prefix `input_`, and a repeat a number."""
     if table.layout:
         return OwnColumns([], [], [])
     kept = {}
@@ -47,6 +47,8 @@ def own_columns(table: Table, text: Sequence[int], labels: Sequence[int]) -> Own
         is_the_label = list(labels) == [index] and name in ("", "label", "labels")
         if not (is_the_text or is_the_label):
             kept[index] = f"input_{name}" if name in _OURS else name or f"column_{index + 1}"
+            if n_above := table.columns[:index].count(name) if name else 0:
+                kept[index] += f".{n_above}"
     return OwnColumns(list(kept), list(kept.values()), [kept[index] for index in labels if index in kept])
 
 

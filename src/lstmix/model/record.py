@@ -169,6 +169,7 @@ class Record(Section):
             options,
             usual_text_columns=self.columns.text,
             usual_label_columns=self.columns.label,
+            model_labels=tuple(self.labels),
             label_separator=options.label_separator or self.columns.label_separator,
         )
 

@@ -7,6 +7,7 @@ A tool's export is a table in one of those formats, with a notation of its own. 
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import option, quoted
 from lstmix.data import worksheets
+from lstmix.data.extra_rows import with_data_rows
 from lstmix.data.formats import (
     arrow,
     context,
@@ -65,6 +66,7 @@ EXPORTS = (hugging_face.adapt, label_studio.adapt, prodigy.adapt, spacy_cats.ada
 def read_table(source: Source) -> Table:
     split = None if source.options.format == folders.FOLDERS.name else find_split(source)
     table = read_parts(split, source, _read_file) if split else _read_file(source)
+    table = with_data_rows(table, source)
     # A worksheet has a tool's columns only as copies, beside labels that a person typed.
     if worksheets.MARK in table.columns:
         return table

@@ -6,7 +6,7 @@ take the rest of the file for one cell, or lose it, without a word.
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from statistics import mode
@@ -152,36 +152,34 @@ def _matches(source: Source) -> bool:
     return has_columns and any(column.isdecimal() for column in source.options.text_columns)
 
 
-def _grid(dialect: _Dialect, source: Source) -> Iterator[list[str]]:
+def _grid(dialect: _Dialect, source: Source) -> Iterator[Sequence[str | None]]:
     number = 1
-    last_line = ""
+    # The lines of the row that is being parsed.
+    row_lines: list[str] = []
+    # R quotes every name and string, and writes a missing value as a bare NA.
+    quotes_strings = False
 
     def lines() -> Iterator[str]:
-        nonlocal last_line
         for line in source.lines():
-            last_line = line
+            row_lines.append(line)
             yield line
 
     try:
         for cells in dialect.parse(lines()):
-            if dialect.separator == "\t" and any("\n" in cell and "\t" in cell for cell in cells):
-                source.notes.count(
-                    "Quoted text in {} spans lines that look like rows. If they are, pass "
-                    f"{option('format', 'tsv-unquoted')}.",
-                    number,
-                )
-            if ' "' in last_line and any(cell.startswith(' "') and cell.endswith('"') for cell in cells):
-                source.notes.count(
-                    "A space comes before a quoted cell in {}: kept the quotes as text.", number
-                )
-            yield cells
+            raw = "".join(row_lines)
+            _check_quotes(cells, row_lines, number, source)
+            if number == 1:
+                quotes_strings = raw.strip() == dialect.separator.join(f'"{cell}"' for cell in cells)
+            has_bare_na = quotes_strings and "NA" in cells and '"NA"' not in raw
+            yield [None if cell == "NA" else cell for cell in cells] if has_bare_na else cells
+            row_lines.clear()
             number += 1
     except csv.Error as error:
         if "field limit" in str(error):
             problem = f"a cell is longer than the limit of {limits.MAX_TEXT_CHARACTERS:,} characters."
             raise source.error(f"{problem} Look for a quote that is never closed.", "row", number) from error
         advice = ""
-        if '\\"' in last_line and not dialect.escaped:
+        if '\\"' in "".join(row_lines) and not dialect.escaped:
             advice = f' If the file writes it as \\", pass {option("format", "csv-backslash")}.'
         elif dialect.separator == "\t":
             advice = f" If the file quotes nothing, pass {option('format', 'tsv-unquoted')}."
@@ -191,6 +189,24 @@ def _grid(dialect: _Dialect, source: Source) -> Iterator[list[str]]:
             "row",
             number,
         ) from error
+
+
+def _check_quotes(cells: list[str], lines: list[str], number: int, source: Source) -> None:
+    if ' "' in lines[-1] and any(cell.startswith(' "') and cell.endswith('"') for cell in cells):
+        source.notes.count("A space comes before a quoted cell in {}: kept the quotes as text.", number)
+    # In a TSV file that quotes nothing, a text that starts with a quote can swallow the rows below it.
+    is_open = len(lines) > 1 and len(cells) > 1 and not source.options.format and source.suffix != ".csv"
+    if (
+        is_open
+        and source.findings.separator == "\t"
+        and all(line.count("\t") == len(cells) - 1 for line in lines)
+    ):
+        raise source.error(
+            "a quoted cell spans lines that look like rows. If they are, pass "
+            f"{option('format', 'tsv-unquoted')}. If they are one text, pass {option('format', 'tsv')}.",
+            "row",
+            number,
+        )
 
 
 def _read(source: Source, dialect: _Dialect | None = None, separators: str = "") -> Table:

@@ -15,10 +15,14 @@ Lines = Iterator[tuple[int, str]]
 # People put a comma or the like after a label, or between two.
 _LABEL = re.compile(r"(?<![^\s,;|])__label__(\S+?)(?:\s*[,;|]\s*(?=__label__)|[,;]?(?:\s+|$))")
 _INSIDE_QUOTES = r'(?:[^"]++|"")*+'
-_LABELS = r"(?:__label__\S++[ ,;|]*?)+"
-_OPENS = re.compile(rf'{_LABELS}\s+"{_INSIDE_QUOTES}')
+_LABELS = r"__label__\S++(?:[ ,;|]++__label__\S++)*+(?:[ ,;|]*[,;|])?"
+_OPENS = re.compile(rf'{_LABELS}\s++"{_INSIDE_QUOTES}')
 _GOES_ON = re.compile(rf'(?!__label__){_INSIDE_QUOTES}(?P<end>"\s*)?')
-_QUOTED = re.compile(rf'(?P<labels>{_LABELS}\s+)"(?P<text>{_INSIDE_QUOTES})"\s*')
+_QUOTED = re.compile(rf'(?P<labels>{_LABELS}\s++)"(?P<text>{_INSIDE_QUOTES})"\s*')
+# The labels at the start of a line, a mark with no space after it, and the next word.
+_RUN_TOGETHER = re.compile(
+    r"((?:__label__[^\s,;|]++[ ,;|]++)*__label__([^\s,;|]++))[,;|](?!__label__)([^\s,;|]++)"
+)
 
 
 def _matches(source: Source) -> bool:
@@ -27,6 +31,21 @@ def _matches(source: Source) -> bool:
     lines = source.first_lines
     n_labeled = sum(bool(_LABEL.search(line)) for line in lines)
     return bool(lines) and (lines[0].startswith("__label__") or n_labeled > len(lines) / 2)
+
+
+def _is_table(source: Source) -> bool:
+    """Whether it was saved as CSV, so that a comma stands between the labels and the text."""
+    lines = [line for line in source.first_lines if line.startswith("__label__")]
+    found = [match for line in lines if (match := _RUN_TOGETHER.match(line))]
+    labels = {match[2] for match in found}
+    # In `__label__a,b`, the word after the comma is another label, or else always the same end of a name.
+    pairs = {(match[2], match[3]) for match in found if match[3] not in labels}
+    return len(found) > len(lines) / 2 and len(pairs) > len(labels)
+
+
+def _with_tab(line: str) -> str:
+    match = _RUN_TOGETHER.match(line)
+    return f"{match[1]}\t{line[match.start(3) :]}" if match else line
 
 
 def _joined(lines: Lines) -> Lines:
@@ -57,7 +76,10 @@ def _unquoted(line: str) -> str:
 
 
 def _rows(source: Source) -> Iterator[Row]:
-    for number, whole in _joined(source.numbered_lines()):
+    lines = source.numbered_lines()
+    if _is_table(source):
+        lines = ((number, _with_tab(line)) for number, line in lines)
+    for number, whole in _joined(lines):
         line = _unquoted(whole)
         labels = list(dict.fromkeys(_LABEL.findall(line)))
         yield number, [labels[0] if len(labels) == 1 else labels or None, _LABEL.sub("", line)]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
@@ -15,6 +15,8 @@ from lstmix.data.table import Format, Layout, Row, Table
 Records = Iterator[tuple[int, Any]]
 
 _HEAD_RECORDS = 1_000
+# Whatever copies or prints a value calls itself for each level.
+_MAX_DEPTH = 100
 _STARTS_ARRAY = re.compile(r'\s*\[\s*\{\s*"')
 _STARTS_OBJECT = re.compile(r'\s*\{\s*"')
 _SECOND_LINE_STARTS_OBJECT = re.compile(r"\s*\{[^\r\n]*\}\s*[\r\n]\{")
@@ -35,7 +37,13 @@ def _is_lines(source: Source) -> bool:
 
 def _parsed(text: str, source: Source, line: int | None = None) -> Any:
     try:
-        return json.loads(text)
+        value = json.loads(text)
+        if (
+            text.count("[") + text.count("{") > _MAX_DEPTH
+            and isinstance(value, dict | list)
+            and _nests_too_deeply(value)
+        ):
+            raise RecursionError
     except json.JSONDecodeError as error:
         near = text[max(error.pos - 20, 0) : error.pos + 20]
         problem = f"it is not valid JSON near {quoted(near)} ({error.msg.removesuffix(' at')})."
@@ -44,20 +52,39 @@ def _parsed(text: str, source: Source, line: int | None = None) -> Any:
             advice = "Put one whole record on each line."
         raise source.error(f"{problem} {advice}", "line", line or error.lineno) from error
     except (RecursionError, ValueError) as error:
-        problem = "it nests too deeply or holds a number with thousands of digits."
+        problem = f"it nests over {_MAX_DEPTH} levels deep, or holds a number with thousands of digits."
         raise (source.error(problem, "line", line) if line else source.error(problem)) from error
+    return value
+
+
+def _nests_too_deeply(value: Any) -> bool:
+    level = [value]
+    for _ in range(_MAX_DEPTH + 1):
+        inside = (each.values() if isinstance(each, dict) else each for each in level)
+        if not (level := [item for items in inside for item in items if isinstance(item, dict | list)]):
+            return False
+    return True
+
+
+def _line_records(lines: Iterable[tuple[int, str]], source: Source) -> Records:
+    return ((number, _parsed(line, source, number)) for number, line in lines if line.strip())
 
 
 def _read_lines(source: Source) -> Table:
-    records = (
-        (number, _parsed(line, source, number)) for number, line in source.numbered_lines() if line.strip()
-    )
+    lines: Iterable[tuple[int, str]] = source.numbered_lines()
+    if source.findings.is_loaded and not source.is_file:
+        lines = list(lines)
+    records = _line_records(lines, source)
     start = list(islice(records, 2))
     # A data frame is one line of JSON, and a pipe has no name to tell it by.
     if len(start) == 1 and (frame := frame_records(start[0][1], source)):
-        return _table("JSON", enumerate(frame, 1), "record", source, whole=True)
-    # Labelled data is loaded whole anyway, and its first label may come after any number of rows.
-    return _table("JSON Lines", chain(start, records), "line", source, whole=source.needs_labels)
+        return _table("JSON", enumerate(frame, 1), "record", source, enumerate(frame, 1))
+    if not source.findings.is_loaded:
+        return _table("JSON Lines", chain(start, records), "line", source)
+    # The first label may come after any number of rows. To read twice takes less memory than to keep them.
+    with source.related(source.path) as again:
+        every = _line_records(again.numbered_lines() if source.is_file else lines, source)
+        return _table("JSON Lines", chain(start, records), "line", source, every)
 
 
 def _read_document(source: Source) -> Table:
@@ -73,19 +100,27 @@ def _read_document(source: Source) -> Table:
         document = arrays[0] if wraps else [document]
     if not isinstance(document, list):
         raise source.error(f'it holds {quoted(document)}. Write an array such as [{{"text": "..."}}].')
-    return _table("JSON", enumerate(document, 1), "record", source, whole=True)
+    return _table("JSON", enumerate(document, 1), "record", source, enumerate(document, 1))
 
 
-def _table(description: str, records: Records, unit: str, source: Source, *, whole: bool) -> Table:
+def _table(
+    description: str, records: Records, unit: str, source: Source, every: Records | None = None
+) -> Table:
+    """The columns are the keys of `every` record, if there is that second pass, or else of the first ones."""
     objects = _objects(records, unit, source)
-    head = list(islice(objects, limits.MAX_LOADED_ROWS + 1 if whole else _HEAD_RECORDS))
-    if not head:
+    head = [] if every else list(islice(objects, _HEAD_RECORDS))
+    keys: dict[str, None] = {}
+    n_records = 0
+    for _, record in _objects(every, unit, source) if every else head:
+        keys.update(dict.fromkeys(record))
+        n_records += 1
+    if not n_records:
         return Table(description, ["text", "label"], iter(()), unit, Layout((0,), 1))
-    columns = list(dict.fromkeys(key for _, record in head for key in record))
+    columns = list(keys)
     if len(columns) > limits.MAX_COLUMNS:
         raise source.error(f"its records have more than the limit of {limits.MAX_COLUMNS:,} different keys.")
     rows = _rows(chain(head, objects), columns, source)
-    return Table(description, columns, rows, unit, n_rows=len(head) if whole else None)
+    return Table(description, columns, rows, unit, n_rows=n_records if every else None)
 
 
 def _objects(records: Records, unit: str, source: Source) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -58,6 +58,7 @@ def adapt(table: Table, source: Source) -> Table:
         apparent_layout=Layout((), places[0]),
         decode=decode,
         decoded_from=list(keys),
+        has_empty_answers=takes_several,
     )
 
 

@@ -41,7 +41,7 @@ def adapt(table: Table, source: Source) -> Table:
 
     # A column with the very name `label` is more likely to be the truth than a pipeline's scores are.
     layout = table.apparent_layout if "label" in table.columns else Layout((), index)
-    return replace(table, apparent_layout=layout, decode=decode)
+    return replace(table, apparent_layout=layout, decode=decode, has_empty_answers=True)
 
 
 def _scores(cell: Any) -> dict[str, float] | None:

@@ -23,7 +23,7 @@ PIECES = [*",;|\t\"'\\\n {}[]:1", "\r\n", "\u2028", "é", "語", "👍", "text",
 texts = st.lists(st.sampled_from(PIECES), max_size=8).map("".join) | st.text(
     st.characters(codec="utf-8", exclude_characters="\ufeff"), max_size=20
 )
-rows = st.lists(st.tuples(texts, st.sampled_from(["a", "b c", "7", "x,y", '"q"'])), min_size=1, max_size=8)
+rows = st.lists(st.tuples(texts, st.sampled_from(["a", "b c", "70", "x,y", '"q"'])), min_size=1, max_size=8)
 
 
 def as_csv(header, rows, **dialect):

@@ -86,20 +86,29 @@ def test_the_command_takes_both_options(write, call_cli):
         [("(free text)", "category"), *ROWS],
         [*ROWS, ("Total", "12")],
         [*ROWS, ("Total tickets", "99")],
+        [*ROWS, ("Gesamtergebnis", "12")],
         [*ROWS, ("12 tickets", "Total")],
         [*ROWS[:6], ("4", "fees Count"), *ROWS[6:]],
         [*ROWS[:6], ("Subtotal", "6"), *ROWS[6:]],
     ],
-    ids=["described", "choices", "units", "total", "named", "as-label", "group", "subtotal"],
+    ids=["described", "choices", "units", "total", "named", "german", "as-label", "group", "subtotal"],
 )
 def test_a_row_that_is_no_data_is_skipped_in_any_format(write, name, rows):
     before, after = followed(write(name, SAVED[name](rows)), "If it is data")
     assert (before.labels, before.unlabeled, after.rows) == (COUNTS, 0, 13)
 
 
-@pytest.mark.parametrize("first", [("Customer message", "Team"), ("In their words", "Set by our agents")])
+@pytest.mark.parametrize(
+    "first",
+    [("What they wrote", "Team"), ("in their words", "set by our agents"), ("as typed", "assigned category")],
+)
 def test_a_first_row_that_may_describe_the_columns(write, first):
     (kept,) = readings(write("a.csv", table([first, *ROWS])), "row 2: .*describes the columns")
+    assert kept.rows == 13
+
+
+def test_a_last_row_that_may_hold_totals(write):
+    (kept,) = readings(write("a.csv", table([*ROWS, ("Totaal", "99")])), "row 14: .*holds totals")
     assert kept.rows == 13
 
 

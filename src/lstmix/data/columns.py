@@ -69,7 +69,8 @@ def holds_names(table: Table, layout: Layout, head: Callable[[], list[Row]]) -> 
     stems = {folded(table.columns[index]).rstrip(".0123456789") for index in layout.indicators}
     if len(stems) != 1 or stems == {""}:
         return False
-    return not holds_marks(cells[index] for _, cells in head() for index in layout.indicators)
+    is_repeated = len({table.columns[index] for index in layout.indicators}) == 1
+    return is_repeated or not holds_marks(cells[index] for _, cells in head() for index in layout.indicators)
 
 
 def describe_layout(table: Table, *layouts: Layout) -> str:

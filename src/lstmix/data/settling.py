@@ -33,7 +33,7 @@ def settled(
     classes = Counter({label: count for label, count in counts.items() if label not in missing})
     rows: Iterable[LabeledRow] = zip(places, texts, answers, strict=True)
     if table.layout is None and not is_typed:
-        rows = without_stray_labels(rows, classes, table.unit, source)
+        rows = without_stray_labels(rows, len(places), classes, table.unit, source)
     if not any(isinstance(answer, tuple) for answer in answers):
         _check_not_lists(classes, source)
     is_empty_missing = not table.has_empty_answers and _is_empty_missing(answers, source)

@@ -213,18 +213,18 @@ def test_text_files_need_none_of_the_optional_packages(write):
 
 
 @pytest.mark.parametrize(("package", "suffix"), [("pyarrow", "parquet"), ("python_calamine", "xlsx")])
-def test_a_missing_reader_names_its_extra(read, monkeypatch, package, suffix):
+def test_a_missing_reader_says_what_to_install(read, monkeypatch, package, suffix):
     monkeypatch.setitem(sys.modules, package, None)
-    with pytest.raises(LstmixError, match=rf"needs {package}.*formats"):
+    with pytest.raises(LstmixError, match=rf"needs {package}.*pip install"):
         read(f"a.{suffix}", b"PK")
 
 
 @pytest.mark.parametrize(("package", "suffix"), [("pyarrow", "parquet"), ("xlsxwriter", "xlsx")])
-def test_a_missing_writer_names_its_extra(write, tmp_path, monkeypatch, package, suffix):
+def test_a_missing_writer_says_what_to_install(write, tmp_path, monkeypatch, package, suffix):
     monkeypatch.setitem(sys.modules, package, None)
     with (
         open_examples(write("a.txt", "x\n"), ReadOptions(), needs_labels=False) as examples,
-        pytest.raises(LstmixError, match=rf"needs {package}.*formats"),
+        pytest.raises(LstmixError, match=rf"needs {package}.*pip install"),
         file_writer(tmp_path / f"out.{suffix}", Output(examples.table, [])),
     ):
         pass

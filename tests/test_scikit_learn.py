@@ -1,16 +1,21 @@
 """The estimators inside scikit-learn's scorers, searches and cross-validation."""
 
+import os
+import pickle
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 import sklearn
 from sklearn.base import clone
 from sklearn.metrics import accuracy_score, f1_score, get_scorer, roc_auc_score
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, cross_validate
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from lstmix import LstmixError, TextClassifier
+from lstmix import LstmixError, Predictor, TextClassifier, load
 from tests.toy import TINY, multi_label_rows, relation_rows, toy_rows
 
 TEXTS, LABELS = toy_rows(20)
@@ -106,6 +111,65 @@ def test_cross_validation_warns_of_an_iterator_and_a_plain_fit_of_nothing():
     assert "only the first fold" in " ".join(folds(unlabeled=iter(MORE))[1].warnings_)
     model = quick().fit(TEXTS, LABELS, unlabeled=MORE, transductive=iter(MORE))
     assert "fold" not in " ".join(model.warnings_)
+
+
+@pytest.mark.parametrize("missing", [None, np.nan])
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_missing_label_never_becomes_a_class_in_cross_val_predict(missing, n_jobs):
+    labels = [*LABELS[:-4], *[missing] * 4]
+    with pytest.raises(LstmixError, match="lambda: texts"):
+        cross_val_predict(
+            make_pipeline(quick()), TEXTS, labels, cv=KFold(2), method="predict_proba", n_jobs=n_jobs
+        )
+
+
+def test_cross_val_predict_follows_that_advice():
+    params = {"unlabeled": lambda: MORE}
+    assert cross_val_predict(quick(), TEXTS, LABELS, cv=2, method="predict_proba", params=params).shape == (
+        20,
+        2,
+    )
+
+
+def test_a_frames_columns_are_remembered_and_checked(tmp_path):
+    frame = pd.DataFrame({"subject": MORE, "body": TEXTS})
+    model = quick().fit(frame, LABELS)
+    model.save(tmp_path / "model")
+    estimators = [model, load(tmp_path / "model"), pickle.loads(pickle.dumps(model))]
+    assert [list(each.feature_names_in_) for each in estimators] == [["subject", "body"]] * 3
+    joined = list(frame["subject"] + " " + frame["body"])
+    for each in [*estimators, Predictor(tmp_path / "model")]:
+        assert each.classify(frame) == each.classify(joined)
+        for wrong in (frame[["body", "subject"]], frame[["body"]], frame["body"], frame.assign(id="7")):
+            with pytest.raises(ValueError, match="feature names should match"):
+                each.classify(wrong)
+    with pytest.raises(ValueError, match="feature names should match"):
+        model.score(frame[["body", "subject"]], LABELS)
+    assert not hasattr(model.fit(TEXTS, LABELS), "feature_names_in_")
+
+
+FORKING = """
+import multiprocessing
+from lstmix import TextClassifier
+from tests.toy import TINY, toy_rows
+
+def work():
+    # A table that is large enough for PyTorch to share its copying among threads.
+    settings = TINY | {"vectors.width": 2048}
+    model = TextClassifier(settings=settings, vectors="random", objective="ml", max_steps=1, device="cpu")
+    return len(model.fit(*toy_rows(20)).suggest(toy_rows(1000, seed=1)[0], 60))
+
+work()
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply_async(work).get(timeout=120))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a safe fork")
+def test_a_forked_worker_can_do_what_its_parent_did():
+    two_threads = os.environ | {"OMP_NUM_THREADS": "2"}
+    result = subprocess.run([sys.executable, "-c", FORKING], env=two_threads, capture_output=True, text=True)
+    assert result.stdout == "60\n", result.stderr
 
 
 def test_lists_of_labels_are_cross_validated_with_kfold():

@@ -8,6 +8,7 @@ from typing import Any
 from lstmix.api.classify import classify
 from lstmix.core.errors import PredictionWarning
 from lstmix.data import Label, as_texts
+from lstmix.data.memory import check_columns
 from lstmix.data.predictions import Prediction
 from lstmix.model.folder import load_model, model_files
 from lstmix.model.reading import model_from
@@ -39,9 +40,10 @@ class Predictor:
     ) -> list[Prediction]:
         """Each text's `label` and `score`, or its `labels` and `scores`, as `lstmix predict` gives them.
 
-        `texts` is a list, array or column, or a data frame whose columns are joined in order. `top_k` adds
-        that many of the likeliest labels as `top`. No label below `min_confidence` is given.
+        `texts` is a list, array or column, or a data frame with the columns that the model learned from.
+        `top_k` adds that many of the likeliest labels as `top`. No label below `min_confidence` is given.
         """
+        check_columns(texts, self._model.record.columns.text)
         texts = as_texts(texts, task=self._model.task.name)
         predictions, problems = classify(self._model, texts, top_k=top_k, min_confidence=min_confidence)
         for problem in problems:

@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 
 from lstmix.config.schema import TaskName
 from lstmix.core.errors import LstmixError
-from lstmix.core.messages import Notes, Place, quoted
+from lstmix.core.messages import Notes, Place, listed, quoted
 from lstmix.data.dataset import Dataset, DatasetBuilder
 from lstmix.data.entities import entity_pair
 from lstmix.data.indicators import declared_labels, is_missing, marked_labels
 from lstmix.data.label_lists import to_answer
 from lstmix.data.labels import Answer, Label, labels_in
+from lstmix.data.options import ReadOptions
 from lstmix.data.table import Stored
 
 _T = TypeVar("_T")
@@ -56,6 +57,24 @@ def as_texts(values: Any, name: str = "texts", task: TaskName | None = None) -> 
     return texts
 
 
+def frame_names(values: Any) -> tuple[str, ...]:
+    """The names of a data frame's columns. As in scikit-learn, only strings count as names."""
+    names = tuple(_column_names(values))
+    return tuple(map(str, names)) if all(isinstance(name, str) for name in names) else ()
+
+
+def check_columns(values: Any, expected: Sequence[str]) -> None:
+    """A data frame must have the columns that the model learned from. Plain texts count as joined already."""
+    names = frame_names(values)
+    if isinstance(name := getattr(values, "name", None), str) and not names and name in expected:
+        names = (name,)  # One column that was taken out of such a frame.
+    if names and expected and names != tuple(expected):
+        raise LstmixError(
+            f"The feature names should match those that were passed during fit: the model reads the columns "
+            f"{listed(expected)}, and not {listed(names)}. Select those, in that order."
+        )
+
+
 def as_labels(values: Any) -> list[Answer | None]:
     """One plain Python label, or a tuple of them, for each value, and `None` where it is missing or blank."""
     return _each(_answer, _items(values, "labels"), "labels")
@@ -73,6 +92,7 @@ def dataset_from(texts: Any, labels: Any, unlabeled: Any = None, task: TaskName 
             raise LstmixError(
                 f"The column {quoted(name)} of texts holds the labels. Select only the text columns."
             )
+    given = ReadOptions(text_columns=frame_names(texts))
     texts = as_texts(texts)
     if len(texts) != len(answers):
         raise LstmixError(f"There are {len(texts):,} texts but {len(answers):,} labels. Give one for each.")
@@ -89,7 +109,11 @@ def dataset_from(texts: Any, labels: Any, unlabeled: Any = None, task: TaskName 
     ):
         warnings = [*warnings, _UNFINISHED]
     return replace(
-        dataset, unlabeled=dataset.unlabeled + more, from_indicators=bool(dataset.declared), warnings=warnings
+        dataset,
+        unlabeled=dataset.unlabeled + more,
+        from_indicators=bool(dataset.declared),
+        given=given,
+        warnings=warnings,
     )
 
 

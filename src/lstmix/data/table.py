@@ -12,6 +12,8 @@ from lstmix.data.source import Source
 # A place, and one cell for each column.
 Row = tuple[Place, Sequence[Any]]
 
+_MAX_PEEKED_CHARACTERS = 20_000_000
+
 
 @dataclass(frozen=True)
 class Stored:
@@ -79,8 +81,14 @@ class Format:
 
 
 def peek(table: Table, n_rows: int = 1_000) -> tuple[list[Row], Table]:
-    """The first rows, and a table that yields them again."""
-    head = list(islice(table.rows, n_rows))
+    """The first rows, fewer if they are long, and a table that yields them again."""
+    head = []
+    n_characters = 0
+    for row in islice(table.rows, n_rows):
+        head.append(row)
+        n_characters += sum(len(cell) for cell in row[1] if isinstance(cell, str))
+        if n_characters > _MAX_PEEKED_CHARACTERS:
+            break
     return head, replace(table, rows=chain(head, table.rows))
 
 

@@ -32,6 +32,7 @@ from lstmix.core.terminal import Display
 from lstmix.core.warning_filters import filters_restored
 from lstmix.data import Dataset, Label, as_texts, dataset_from
 from lstmix.data.label_names import as_label_names
+from lstmix.data.memory import check_columns
 from lstmix.data.predictions import Prediction
 from lstmix.estimators.scikit import WithSettings, whole_texts
 from lstmix.model.classifier import Classifier
@@ -66,6 +67,7 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
     Attributes
     ----------
     classes_ : array [n_labels], in the order of `predict_proba`'s columns
+    feature_names_in_ : array of the text columns' names, if `X` was a data frame. Later frames must match
     history_ : a dictionary for each evaluation during training
     summary_ : how training went, and the held-out accuracy beside the baselines'
     warnings_ : what looked wrong with the data or the run. `fit` gives each as a `TrainingWarning` too
@@ -167,7 +169,7 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated probabilities, [n_texts, n_labels]."""
-        probabilities, problems = probabilities_of(self._fitted(), as_texts(X, task=self._task))
+        probabilities, problems = probabilities_of(self._fitted(), self._texts(X))
         _warn(problems, PredictionWarning)
         wide: np.ndarray = probabilities.astype(np.float64)
         return wide / wide.sum(1, keepdims=True) if self._model.task.is_exclusive else wide
@@ -181,7 +183,7 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
 
         scikit-learn's ranking scores need it: they take two columns of probabilities for two classes.
         """
-        probabilities, problems = probabilities_of(self._fitted(), as_texts(X, task=self._task))
+        probabilities, problems = probabilities_of(self._fitted(), self._texts(X))
         _warn(problems, PredictionWarning)
         return self._model.task.logits(probabilities)
 
@@ -190,7 +192,7 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
 
         After `calibrate`, a text that should go to a person gets `None`.
         """
-        probabilities, problems = probabilities_of(self._fitted(), as_texts(X, task=self._task))
+        probabilities, problems = probabilities_of(self._fitted(), self._texts(X))
         _warn(problems, PredictionWarning)
         chosen = self._model.chosen(probabilities)
         if self._model.record.rule:
@@ -209,7 +211,7 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
 
         `top_k` adds that many of the likeliest labels as `top`. No label below `min_confidence` is given.
         """
-        texts = as_texts(X, task=self._task)
+        texts = self._texts(X)
         predictions, problems = classify(self._fitted(), texts, top_k=top_k, min_confidence=min_confidence)
         _warn(problems, PredictionWarning)
         return predictions
@@ -240,7 +242,7 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
 
         Before `fit`, they are a varied first batch.
         """
-        texts = as_texts(pool, "pool", self._task)
+        texts = self._texts(pool, "pool")
         positions, problems = suggest(getattr(self, "_model", None), texts, count)
         _warn(problems, LstmixWarning)
         return positions
@@ -256,13 +258,19 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
         return self
 
     @property
+    def feature_names_in_(self) -> np.ndarray:
+        if not (names := self._fitted().record.columns.text):
+            raise AttributeError("The model was not trained on named columns.")
+        return np.array(names, dtype=object)
+
+    @property
     def calibration_(self) -> dict[str, Any] | None:
         rule = self._fitted().record.rule
         return rule.to_dict() if rule else None
 
     def drift(self, X: Any) -> Drift:
         """Whether these new texts differ from those that the model saw, and groups of unfamiliar ones."""
-        return drift(self._fitted(), as_texts(X, task=self._task))
+        return drift(self._fitted(), self._texts(X))
 
     def neighbors(self, word: str, count: int = 10) -> Neighbors:
         """The words nearest to `word`, `before` and `after` training."""
@@ -276,7 +284,7 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
         `int8` rounds the weights. The export is compared with this model on the texts of `check`, or else on
         made-up ones.
         """
-        texts = None if check is None else as_texts(check, "check", self._task)
+        texts = None if check is None else self._texts(check, "check")
         result = export(self._fitted(), Path(path), int8=int8, overwrite=overwrite, check=texts)
         _warn(result.warnings, LstmixWarning)
         return result
@@ -289,7 +297,12 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
         check_is_fitted(self)
         return self._model
 
+    def _texts(self, X: Any, name: str = "texts") -> list[str]:
+        check_columns(X, list(getattr(self, "feature_names_in_", ())))
+        return as_texts(X, name, self._task)
+
     def _labeled(self, X: Any, y: Any) -> Dataset:
+        check_columns(X, self._model.record.columns.text)
         return dataset_from(X, y, task=self._model.task.name)
 
     def _adopt(self, model: Classifier, problems: list[str]) -> Self:

@@ -5,9 +5,12 @@ from collections.abc import Iterator, Mapping, Sized
 from typing import Any, Self
 
 from sklearn.base import BaseEstimator
+from sklearn.preprocessing import LabelEncoder
 
 from lstmix.config.loading import flatten
+from lstmix.core.errors import LstmixError
 from lstmix.core.progress import Monitor
+from lstmix.data import as_labels
 
 _SETTING = "settings__"
 
@@ -28,6 +31,27 @@ class WithSettings(BaseEstimator):  # type: ignore[misc]
         if changed:
             self.settings = dict(flatten(self.settings or {})) | changed
         return self
+
+    def __sklearn_clone__(self) -> Any:
+        _check_numbered_labels()
+        return super().__sklearn_clone__()
+
+
+def _check_numbered_labels() -> None:
+    """For probabilities, `cross_val_predict` numbers the labels, and a missing one gets a number too.
+
+    `fit` sees only the numbers, perhaps in another process. So this looks at the caller of `clone`.
+    """
+    for frame, _ in traceback.walk_stack(None):
+        if frame.f_code.co_name != "cross_val_predict":
+            continue
+        for encoder in frame.f_locals.values():
+            # NumPy spells a NaN among strings as "nan".
+            if isinstance(encoder, LabelEncoder) and {None, "nan"} & set(as_labels(encoder.classes_)):
+                raise LstmixError(
+                    "cross_val_predict would make the missing labels a class of their own. Give it the "
+                    'labelled rows, and the other texts as params={"unlabeled": lambda: texts}.'
+                )
 
 
 def whole_texts(texts: Any, name: str, X: Any, monitor: Monitor) -> Any:

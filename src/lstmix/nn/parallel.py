@@ -55,8 +55,14 @@ def _workers(n_threads: int) -> ThreadPoolExecutor:
     return pool
 
 
+def _forget_threads() -> None:
+    """A fork copies no thread. OpenMP does not know that, and would wait for its own for ever."""
+    _workers.cache_clear()
+    torch.set_num_threads(1)
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_workers.cache_clear)
+    os.register_at_fork(after_in_child=_forget_threads)
     os.register_at_fork(
         before=_counting.acquire, after_in_parent=_counting.release, after_in_child=_counting.release
     )

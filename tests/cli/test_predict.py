@@ -17,7 +17,8 @@ from typer.testing import CliRunner
 
 from lstmix import LstmixError, TextClassifier
 from lstmix.cli import build_app
-from lstmix.data import ReadOptions, examples
+from lstmix.data import ReadOptions
+from lstmix.data.merging import read_datasets
 from lstmix.data.reading import read_dataset
 from lstmix.model.classifier import Classifier, Scored
 from lstmix.tasks.multi_label import MultiLabel
@@ -29,9 +30,8 @@ TEXTS, LABELS = toy_rows(7, seed=5)
 
 
 @pytest.fixture(autouse=True)
-def small_batches_in_a_scratch_folder(tmp_path, monkeypatch):
+def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(examples, "_BATCH_ROWS", 3)
 
 
 def invoke(*args, stdin=None):
@@ -170,10 +170,10 @@ def test_parquet_keeps_the_columns_types(predict_fixed, tmp_path):
 
 
 def test_parquet_takes_a_column_whose_type_changes(predict_fixed, tmp_path):
-    content = "\n".join(json.dumps({"id": value, "text": "\ud83d"}) for value in [1, 2, 3, "x", None])
+    content = "\n".join(json.dumps({"id": value, "text": "\ud83d"}) for value in [*[1] * 5_000, "x", None])
     predict_fixed("-o", "out.parquet", "--min-confidence=1", stdin=content)
     written = parquet.read_table(tmp_path / "out.parquet").to_pydict()
-    assert (written["id"], written["predicted_label"]) == (["1", "2", "3", "x", None], [None] * 5)
+    assert (written["id"], written["predicted_label"]) == ([*["1"] * 5_000, "x", None], [None] * 5_002)
 
 
 def test_no_rows_give_an_empty_table_and_a_warning(predict_fixed, tmp_path):
@@ -184,8 +184,9 @@ def test_no_rows_give_an_empty_table_and_a_warning(predict_fixed, tmp_path):
 @pytest.mark.parametrize(
     ("args", "message"),
     [
-        (["data/a.csv", "-o", "data/../data/a.csv"], "also the input"),
+        (["data/a.csv", "-o", "data/../data/a.csv", "--overwrite"], "also the input"),
         (["data", "-o", "data/a.csv"], "also the input"),
+        (["--text", "a", "-o", "data/a.csv"], "overwrite"),
         (["data/a.csv", "-o", "out.ods"], r"\.jsonl, \.csv, \.parquet"),
         (["data/a.csv", "-o", "absent/out.csv"], "no folder absent"),
         (["data/a.csv", "--text", "a"], "not both"),
@@ -200,27 +201,26 @@ def test_a_mistake_is_found_before_any_text_is_scored(fixed_model, tmp_path, arg
         invoke("model", *args)
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "out.parquet"])
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "out.parquet", "out.xlsx"])
 def test_a_failure_leaves_the_earlier_output_whole(predict_fixed, tmp_path, monkeypatch, name):
     def full_disk(descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     (tmp_path / name).write_text("earlier")
-    with pytest.raises(LstmixError, match="row 12"):
-        predict_fixed("-o", name, stdin="id,text\n" + "1,a\n" * 10 + "1,a,b\n")
+    with pytest.raises(LstmixError, match=r"row 5,?002"):
+        predict_fixed("-o", name, "--overwrite", stdin="id,text\n" + "1,a\n" * 5_000 + "1,a,b\n")
     monkeypatch.setattr(os, "fsync", full_disk)
     with pytest.raises(LstmixError, match=f"Cannot write {name}: No space"):
-        predict_fixed("-o", name, "--text=a")
+        predict_fixed("-o", name, "--overwrite", "--text=a")
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {name: "earlier"}
 
 
-def test_memory_does_not_grow_with_the_input(predict_fixed, tmp_path, monkeypatch):
+def test_memory_does_not_grow_with_the_input(predict_fixed, tmp_path):
     def peak(n_rows):
-        (tmp_path / "a.csv").write_text("id,text\n" + f"1,{'word ' * 20}\n" * n_rows)
+        (tmp_path / "a.csv").write_text("id,text\n" + f"1,{'word ' * 800}\n" * n_rows)
         return with_peak_memory(predict_fixed, "a.csv", "-o", "out.csv")[1]
 
-    monkeypatch.setattr(examples, "_BATCH_ROWS", 200)
-    assert 1.5 * peak(1_000) > peak(10_000)
+    assert 1.5 * peak(2_000) > peak(5_000)
 
 
 def test_a_terminal_gets_a_table(predict_fixed, terminal):
@@ -242,10 +242,50 @@ def test_several_labels_come_best_first_down_to_the_minimum(predict_several, thr
 
 @pytest.mark.parametrize(("threshold", "answer"), [(0, (-1, 1))])
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.jsonl"])
-def test_several_labels_are_read_back_with_no_option(predict_several, tmp_path, name, threshold, answer):
+def test_several_labels_are_read_back_once_they_are_named(predict_several, tmp_path, name, threshold, answer):
     predict_several("--text=a", "-o", name, "--top-k=2", "--min-confidence", threshold)
-    dataset = read_dataset(tmp_path / name, ReadOptions())
+    with pytest.raises(LstmixError, match="a model's guesses"):
+        read_dataset(tmp_path / name, ReadOptions())
+    dataset = read_dataset(tmp_path / name, ReadOptions(label_columns=("predicted_labels",)))
     assert (dataset.task, dataset.texts, dataset.labels) == ("multi-label", ["a"], [answer])
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx", "out.parquet", "out.jsonl"])
+def test_a_guess_never_stands_in_for_a_persons_label(predict_fixed, tmp_path, name):
+    (tmp_path / "a.csv").write_text("text,label\nfirst,yes\nsecond,\n")
+    predict_fixed("a.csv", "-o", name, "--top-k=2")
+    predict_fixed(name, "-o", "again.jsonl")
+    for paths in ([name], ["a.csv", name], ["again.jsonl"]):
+        # As for a model that was trained with --label-column label.
+        dataset = read_datasets(list(map(Path, paths)), ReadOptions(usual_label_columns=("label",)))
+        assert (dataset.texts, dataset.labels, dataset.unlabeled) == (["first"], ["yes"], ["second"])
+
+
+def test_guesses_in_json_lines_are_labels_only_if_named(predict_fixed):
+    predict_fixed("--text=a", "-o", "out.jsonl")
+    with pytest.raises(LstmixError, match="a model's guesses"):
+        read_dataset(Path("out.jsonl"), ReadOptions())
+    named = ReadOptions(label_columns=("label",), kept_labels=("-1",))
+    assert read_dataset(Path("out.jsonl"), named).labels == [-1]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "text,predicted_label,predicted_score,best_guess\na,1,1.0,1\nb,0,1.0,0\n"),
+        ("a.jsonl", '{"label": 1, "score": 0.9, "input_label": 0, "input_score": 0.6, "text": "a"}'),
+    ],
+)
+def test_guesses_that_look_like_other_labels_are_none(name, content):
+    Path(name).write_text(content)
+    with pytest.raises(LstmixError, match="a model's guesses"):
+        read_dataset(Path(name), ReadOptions())
+
+
+@pytest.mark.parametrize("score", [1, 4.5])
+def test_a_label_beside_a_score_that_is_no_probability_is_a_label(score):
+    Path("a.jsonl").write_text(json.dumps({"label": "good", "score": score, "text": "a"}))
+    assert read_dataset(Path("a.jsonl"), ReadOptions()).labels == ["good"]
 
 
 def test_several_labels_are_lists_in_tables(predict_several, fixed_model, tmp_path):

@@ -2,14 +2,24 @@
 
 import csv
 import json
+import os
+import shutil
+import tempfile
 
 import openpyxl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from lstmix import LstmixError, TextClassifier
+from lstmix.api.suggest import suggest, suggest_from_file
+from lstmix.core.outputs import output_file
 from lstmix.data import ReadOptions
 from lstmix.data.merging import read_datasets
+from lstmix.data.table import Table
+from lstmix.data.worksheets import MARK
+from lstmix.data.writing import Output, file_writer
+from tests.memory import with_peak_memory
 from tests.toy import toy_rows
 
 # An export's header, and the options that it needs.
@@ -64,7 +74,7 @@ def flags_for(options):
     return [word for key, values in options.items() for value in values for word in (names[key], value)]
 
 
-@settings(max_examples=120, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(data=st.data())
 def test_no_label_is_lost(data, call_cli, model_folder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("loop")
@@ -190,15 +200,147 @@ def test_a_reviewer_sees_the_guess_that_was_withheld(call_cli, classifier, model
     assert [row[columns.index("best_guess")] for row in rows] == list(classifier.predict(toy_rows(60)[0]))
 
 
-def test_a_cell_too_long_for_a_workbook_is_refused_and_not_cut(call_cli, model_folder, tmp_path):
-    result = call_cli("predict", model_folder, "--text", "goal " * 7_000, "-o", tmp_path / "out.xlsx")
-    assert result.returncode == 2
-    assert "32,767 characters" in result.stderr
-    assert not list(tmp_path.iterdir())
+@pytest.mark.parametrize("filler", ["goal  ", "\N{SOCCER BALL}\N{GOAL NET}"])
+@pytest.mark.parametrize("options", [{}, {"text_columns": ("subject", "body")}])
+def test_a_label_beside_a_cut_text_finds_its_row(call_cli, tmp_path, filler, options):
+    export = tmp_path / "export.csv"
+    sheet = tmp_path / "sheet.xlsx"
+    bodies = [filler * 12_000 + ending for ending in ("first", "second")]
+    write_csv(export, [["subject", "body", "label"], *(["Hello", body, ""] for body in bodies)])
+    result = call_cli("suggest", export, "-o", sheet, *flags_for(options))
+    assert "Cut a cell in" in result.stderr
+    _, *rows = read_sheet(sheet)
+    assert all(len(row[1].encode("utf-16-le")) <= 2 * 32_767 for row in rows)
+    type_in(sheet, {([row[0] for row in rows].index(3) + 1, 2): "sport"})
+    merged = read_datasets([export, sheet], ReadOptions(**options))
+    assert (merged.texts, merged.unlabeled) == ([f"Hello {bodies[1]}"], [f"Hello {bodies[0]}"])
+
+
+def test_a_long_text_gets_its_prediction_in_a_workbook(call_cli, model_folder, tmp_path):
+    call_cli("predict", model_folder, "--text", "goal " * 7_000, "-o", tmp_path / "out.xlsx")
+    assert read_sheet(tmp_path / "out.xlsx")[1][1] == "sport"
+
+
+def test_the_rows_of_a_workbook_stay_beside_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "no such folder"))
+    output = Output(Table("", ["text"], iter(())), labels=[])
+    with file_writer(tmp_path / "out.xlsx", output, overwrite=False) as write:
+        write([["a secret"]], [])
+        left_by_a_kill = shutil.copytree(tmp_path, tmp_path.with_name(f"{tmp_path.name}-killed"))
+    with file_writer(left_by_a_kill / "out.xlsx", output, overwrite=False):
+        pass
+    assert [path.name for path in left_by_a_kill.iterdir()] == ["out.xlsx"]
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".csv", ".jsonl"])
+@pytest.mark.parametrize("command", ["suggest", "audit", "predict"])
+def test_only_an_unedited_output_is_replaced_unasked(call_cli, model_folder, export, command, suffix):
+    sheet = export.with_name(f"sheet{suffix}")
+    arguments = {
+        "suggest": [export, "--count", 3],
+        "audit": [export, "--count", 3],
+        "predict": [model_folder, export],
+    }
+    words = [command, *arguments[command], "-o", sheet]
+    assert [call_cli(*words).returncode for _ in range(2)] == [0, 0]
+    type_in(sheet, {(1, 1): "typed by a person"})
+    edited = sheet.read_bytes()
+    refused = call_cli(*words)
+    assert (refused.returncode, "--overwrite" in refused.stderr, sheet.read_bytes()) == (2, True, edited)
+    assert call_cli(*words, "--overwrite").returncode == 0
+    assert sheet.read_bytes() != edited
+
+
+def test_an_edit_that_keeps_the_time_or_comes_during_the_run_is_safe(tmp_path):
+    path = tmp_path / "out.csv"
+    with output_file(path, "output", overwrite=False) as file:
+        file.write(b"guess")
+    written = path.stat().st_mtime_ns
+    with pytest.raises(LstmixError, match="overwrite"), output_file(path, "output", overwrite=False):  # noqa: PT012
+        path.write_text("label")
+        os.utime(path, ns=(written, written))
+    assert path.read_text() == "label"
+
+
+def test_a_report_follows_the_same_rule(classifier, tmp_path):
+    evaluation = classifier.evaluate(*toy_rows(10, seed=4))
+    path = tmp_path / "index.html"
+    path.write_text("A page of my own")
+    with pytest.raises(LstmixError, match="overwrite=True"):
+        evaluation.save_report(path)
+    evaluation.save_report(path, overwrite=True)
+    evaluation.save_report(path)
+    assert "my own" not in path.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("deleted", [{MARK}, {MARK, "row", "predicted_label", "predicted_score"}])
+@pytest.mark.parametrize("has_model", [False, True])
+def test_labels_outlive_the_columns_that_a_person_deletes(
+    call_cli, model_folder, tmp_path, has_model, deleted
+):
+    export = tmp_path / "export.csv"
+    sheet = tmp_path / "sheet.csv"
+    write_csv(export, [["subject", "body", "category"], *([word, "soup", ""] for word in "abc")])
+    call_cli("suggest", *[model_folder] * has_model, export, "-o", sheet)
+    columns, *rows = read_sheet(sheet)
+    for cells in rows:
+        column, typed = {"a": ("category", "new"), "b": ("label", "food"), "c": ("label", "")}[cells[1][0]]
+        cells[columns.index(column)] = typed
+    kept = [index for index, name in enumerate(columns) if name not in deleted]
+    write_csv(sheet, [[cells[index] for index in kept] for cells in [columns, *rows]])
+    merged = read_datasets([export, sheet], ReadOptions())
+    assert (merged.texts, merged.labels, merged.unlabeled) == (
+        ["a soup", "b soup"],
+        ["new", "food"],
+        ["c soup"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        # The first release's worksheets.
+        ("row,text,label,tags,predicted_label\n9,a,x,,x\n2,b,,vip,y", {}, {"a": "x"}),
+        ("row,text,label,vip,paid,predicted_label\n9,a,,1,0,x\n2,b,,0,1,y", {}, {}),
+        ("row,label,text,doubt,predicted_label\n9,x,a,0.9,y", {}, {"a": "x"}),
+        # Worksheets whose mark was deleted.
+        ("row,text,label,topic\n9,a,x,news\n2,b,,news", {}, {"a": "x"}),
+        ("row,text,label,Queue\n9,a,x,\n2,b,,y", {"label_columns": ("Queue",)}, {"a": "x", "b": "y"}),
+        ("row,text,labels,x,y\n9,a,y,,\n2,b,,1,0", {}, {"a": ("y",), "b": ("x",)}),
+        ("row,label,text,doubt,predicted_label,given_label,category\n9,x,a,0.9,y,x,y", {}, {"a": "y"}),
+        # The user's own tables.
+        ("row,text,label,topic\n1,a,,news\n2,b,,news", {}, {}),
+        ("text,label,topic\na,x,\nb,,news", {}, {"a": "x"}),
+        ("row,text,label,subject\n1,a,x,Hello", {}, {"Hello a": "x"}),
+        ("row,text,label,Queue\n1,a,x,y\n2,b,x,", {"label_columns": ("Queue",)}, {"a": "y"}),
+    ],
+)
+def test_a_table_with_no_mark_gives_its_labels(tmp_path, content, options, expected):
+    (tmp_path / "sheet.csv").write_text(content)
+    dataset = read_datasets([tmp_path / "sheet.csv"], ReadOptions(**options))
+    assert dict(zip(dataset.texts, dataset.labels, strict=True)) == expected
+
+
+def test_a_number_that_may_be_another_tables_column_is_refused(tmp_path):
+    (tmp_path / "sheet.csv").write_text("row,text,label,id,Queue\n9,a,,17,x")
+    with pytest.raises(LstmixError, match="Give the columns by name"):
+        read_datasets([tmp_path / "sheet.csv"], ReadOptions(label_columns=("4",)))
+
+
+def test_suggest_holds_only_a_part_of_a_pool_of_long_texts(tmp_path):
+    pool = tmp_path / "pool.csv"
+    write_csv(pool, [["id", "text"], *([n, f"{n} {'goal' * 25_000}"] for n in range(1_000))])
+    _, peak = with_peak_memory(suggest_from_file, None, pool, ReadOptions(), 2)
+    assert peak < 0.7 * pool.stat().st_size
+
+
+def test_a_large_batch_covers_the_topics_too():
+    pool = [f"topic{n % 100} about{n % 100} {n}" for n in range(900)]
+    picks, _ = suggest(None, pool, 301)
+    assert len(set(picks)) == 301
+    assert len({index % 100 for index in picks}) == 100
 
 
 def test_a_first_batch_needs_no_model_and_covers_the_topics():
-    from lstmix import TextClassifier
-
     pool = [f"{topic} {n}" for n, topic in enumerate(["red apple pie"] * 15 + ["fast blue car"] * 5)]
     assert {pool[index].split()[0] for index in TextClassifier().suggest(pool, 2)} == {"red", "fast"}

@@ -10,8 +10,8 @@ from lstmix.analysis.metrics import Outcome, score
 from lstmix.api.classify import probabilities_of
 from lstmix.core.arrays import Floats
 from lstmix.core.errors import LstmixError, extra_needed
-from lstmix.core.files import check_writable, write_file
 from lstmix.core.messages import counted, either, listed
+from lstmix.core.outputs import check_output, output_file
 from lstmix.core.results import Result, html_table, html_text
 from lstmix.data import Dataset, labels_in, match_labels
 from lstmix.data.class_numbers import with_numbers
@@ -55,9 +55,9 @@ class Evaluation(Result):
     _probabilities: Floats = field(repr=False, compare=False)
     _data_name: str = field(repr=False, compare=False)
 
-    def save_report(self, path: str | os.PathLike[str]) -> None:
+    def save_report(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Writes a web page with plots, confusions and the surest mistakes. It needs the `report` extra."""
-        check_report(Path(path))
+        check_report(Path(path), overwrite=overwrite)
         from lstmix.analysis.report import render_report
 
         folder = self._model.folder
@@ -69,7 +69,8 @@ class Evaluation(Result):
             data_name=self._data_name,
             warnings=[*self.warnings, *[_REPORT_IGNORES_RULE] * bool(self._model.record.rule)],
         )
-        write_file(Path(path), page)
+        with output_file(Path(path), _report_option(), overwrite=overwrite) as file:
+            file.write(page)
 
     def __str__(self) -> str:
         headline = self._model.task.headline.format(**self.to_dict())
@@ -136,14 +137,17 @@ def _rule_scores(model: Classifier, outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def check_report(path: Path) -> None:
+def _report_option() -> str:
+    return either(command="--report", python="the report")
+
+
+def check_report(path: Path, *, overwrite: bool) -> None:
     """Finds, before any work, what would keep a report from being written."""
-    # The suffix keeps a slip of the hand from replacing data.
     if path.suffix.lower() not in (".html", ".htm"):
         raise LstmixError(
             f"The report is a web page, but {path} is not named as one. End its name with .html."
         )
-    check_writable(path, either(command="--report", python="the report"))
+    check_output(path, _report_option(), overwrite=overwrite)
     with extra_needed("report"):
         import_module("lstmix.analysis.report")
 

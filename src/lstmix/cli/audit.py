@@ -6,11 +6,12 @@ import typer
 
 from lstmix.api.inputs import read_labeled_table
 from lstmix.cli.data_options import Reading
+from lstmix.cli.output_options import Overwrite
 from lstmix.cli.recipe_options import Data
 from lstmix.cli.worksheet import OutputFile, show_worksheet, worksheet_layout, write_worksheet
 from lstmix.core.terminal import Display, err, out
 from lstmix.data.predictions import answer_keys
-from lstmix.data.worksheets import GIVEN
+from lstmix.data.unmarked import GIVEN
 from lstmix.data.writing import check_output_path
 
 _N_SHOWN = 20
@@ -25,13 +26,14 @@ def audit(
         ),
     ] = None,
     output: OutputFile = None,
+    overwrite: Overwrite = False,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Chooses the folds.")] = 0,
     *,
     reading: Reading,
 ) -> None:
     """List the rows whose label is probably wrong, most doubtful first."""
     if output:
-        check_output_path(output, data)
+        check_output_path(output, data, overwrite=overwrite)
     options = reading.options
     with Display() as display:
         from lstmix.api.audit import audit_dataset
@@ -49,7 +51,7 @@ def audit(
             (each.row, each.label, each.text, each.doubt, each.label, *own_cells[each.row]) for each in rows
         ]
         layout = worksheet_layout(before, [GIVEN, *own.header], own, found.task.labels, is_multi_label)
-        write_worksheet(output, layout, cells, predictions)
+        write_worksheet(output, layout, cells, predictions, overwrite=overwrite)
     elif rows:
         headings = [dataset.unit.title(), "Given", "Text"]
         show_worksheet(headings, [(each.row, each.label, each.text) for each in rows], predictions)

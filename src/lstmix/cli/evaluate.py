@@ -8,6 +8,7 @@ import typer
 from rich.table import Column, Table
 
 from lstmix.cli.data_options import Reading
+from lstmix.cli.output_options import Overwrite
 from lstmix.cli.recipe_options import Device
 from lstmix.core.messages import quoted
 from lstmix.core.terminal import err, out, warn
@@ -24,6 +25,7 @@ def evaluate(
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Also write a report, with plots and mistakes.")
     ] = None,
+    overwrite: Overwrite = False,
     device: Device = "auto",
     *,
     reading: Reading,
@@ -33,7 +35,7 @@ def evaluate(
     from lstmix.model.folder import load_model
 
     if report:
-        job.check_report(report)
+        job.check_report(report, overwrite=overwrite)
     classifier = load_model(model, device, whole=bool(report))
     options = classifier.record.completed(reading.options)
     dataset = read_dataset(data, options, classifier.task.name)
@@ -45,7 +47,7 @@ def evaluate(
     else:
         _print_tables(evaluation)
     if report:
-        evaluation.save_report(report)
+        evaluation.save_report(report, overwrite=overwrite)
         err.print(f"Wrote the report to {report}.")
 
 

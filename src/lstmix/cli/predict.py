@@ -12,6 +12,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
 from lstmix.cli.data_options import Reading
+from lstmix.cli.output_options import Overwrite
 from lstmix.cli.recipe_options import Device
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import counted, printable
@@ -44,6 +45,7 @@ def predict(
             help="Write the input's columns and the predictions to a .csv, .xlsx, .parquet or .jsonl file.",
         ),
     ] = None,
+    overwrite: Overwrite = False,
     top_k: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Also give the N likeliest labels, with scores.")
     ] = None,
@@ -61,7 +63,7 @@ def predict(
     classifier = load_model(model, device)
     with _open_input(path, texts, classifier.record.completed(reading.options)) as examples:
         if output:
-            check_output_path(output, None if texts else examples.source.path)
+            check_output_path(output, None if texts else examples.source.path, overwrite=overwrite)
         warn(*classifier.speed_warnings)
         top_k = top_k and min(top_k, len(classifier.labels))
         rule = classifier.record.rule
@@ -73,14 +75,14 @@ def predict(
             may_abstain=bool(min_confidence or rule),
         )
         with (
-            _open_writer(output, layout, examples) as write,
+            _open_writer(output, layout, examples, overwrite=overwrite) as write,
             _with_progress(write, examples, hidden=not output and sys.stdout.isatty()) as write_and_count,
         ):
             done = classify_table(
                 classifier, examples, write_and_count, top_k=top_k, min_confidence=min_confidence
             )
 
-    warn(*done.warnings)
+    warn(*done.warnings, *layout.notes.sentences("row"))
     if not done.rows:
         warn(f"There are no rows in {examples.source.name}.")
     if done.abstained:
@@ -108,9 +110,11 @@ def _open_input(
     return open_examples(path or STDIN, options, needs_labels=False)
 
 
-def _open_writer(path: Path | None, output: Output, examples: Examples) -> AbstractContextManager[Write]:
+def _open_writer(
+    path: Path | None, output: Output, examples: Examples, *, overwrite: bool
+) -> AbstractContextManager[Write]:
     if path:
-        return file_writer(path, output)
+        return file_writer(path, output, overwrite=overwrite)
     if sys.stdout.isatty():
         return _terminal_writer(output, examples)
     return json_lines_writer(sys.stdout.buffer, output, with_input=False)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from lstmix.cli.data_options import Reading
+from lstmix.cli.output_options import Overwrite
 from lstmix.cli.recipe_options import Device
 from lstmix.cli.worksheet import OutputFile, show_worksheet, worksheet_layout, write_worksheet
 from lstmix.core.errors import LstmixError
@@ -13,7 +14,8 @@ from lstmix.core.messages import counted
 from lstmix.core.terminal import err, out, warn
 from lstmix.data.limits import MAX_SUGGESTIONS
 from lstmix.data.predictions import answer_keys
-from lstmix.data.worksheets import GIVEN, MARK
+from lstmix.data.unmarked import GIVEN
+from lstmix.data.worksheets import MARK
 from lstmix.data.writing import check_output_path
 
 
@@ -26,6 +28,7 @@ def suggest(
         int, typer.Option(min=1, max=MAX_SUGGESTIONS, metavar="N", help="How many to pick.")
     ] = 100,
     output: OutputFile = None,
+    overwrite: Overwrite = False,
     device: Device = "auto",
     *,
     reading: Reading,
@@ -34,7 +37,7 @@ def suggest(
     model = first if second else None
     pool = second or first
     if output:
-        check_output_path(output, pool)
+        check_output_path(output, pool, overwrite=overwrite)
     from lstmix.api.suggest import suggest_from_file
     from lstmix.model.destination import RECORD
     from lstmix.model.folder import load_model
@@ -61,7 +64,7 @@ def suggest(
     ]
     before = ["row", "text", label, *own.names]
     layout = worksheet_layout(before, [MARK, *[GIVEN] * len(given)], own, found.choices, found.is_multi_label)
-    write_worksheet(output, layout, rows, predictions)
+    write_worksheet(output, layout, rows, predictions, overwrite=overwrite)
     if output:
         how = ' with lists such as ["a", "b"]' if found.is_multi_label else ""
         err.print(

@@ -10,8 +10,9 @@ from rich.table import Table as TerminalTable
 from rich.text import Text
 
 from lstmix.core.messages import printable
-from lstmix.core.terminal import out
+from lstmix.core.terminal import out, warn
 from lstmix.data import Label, labels_in
+from lstmix.data.guesses import PREDICTED
 from lstmix.data.predictions import Prediction, answer_keys
 from lstmix.data.table import Table
 from lstmix.data.worksheets import OwnColumns
@@ -37,19 +38,29 @@ def worksheet_layout(
         table,
         choices,
         is_multi_label=is_multi_label,
-        json_prefix="predicted_",
+        json_prefix=PREDICTED,
         to_fill=to_fill,
         n_before=len(before),
     )
 
 
 def write_worksheet(
-    path: Path | None, output: Output, rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction]
+    path: Path | None,
+    output: Output,
+    rows: Sequence[Sequence[Any]],
+    predictions: Sequence[Prediction],
+    *,
+    overwrite: bool,
 ) -> None:
     """To a file, or as JSON lines to standard output."""
-    with file_writer(path, output) if path else json_lines_writer(sys.stdout.buffer, output) as write:
+    if path:
+        writer = file_writer(path, output, overwrite=overwrite)
+    else:
+        writer = json_lines_writer(sys.stdout.buffer, output)
+    with writer as write:
         if rows:
             write(rows, predictions)
+    warn(*output.notes.sentences("row"))
 
 
 def show_worksheet(

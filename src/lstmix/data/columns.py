@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from lstmix.core.messages import listed, option, quoted
+from lstmix.data.guesses import is_guess
 from lstmix.data.indicators import holds_marks
 from lstmix.data.labels import label_key
 from lstmix.data.options import ReadOptions
@@ -22,7 +23,6 @@ _LABEL_NAMES = (
 )
 # These often sit beside the label column, so they count only where there is none.
 _OTHER_LABEL_NAMES = ("classes", "categories", "topics", "tags", "relation")
-_PREDICTED_NAMES = ("predictedlabels",)
 # What doccano once called the text. It is also "date" in Portuguese, Italian and Polish.
 _LAST_TEXT_NAMES = ("data",)
 _TITLE_NAMES = ("title", "headline", "subject")
@@ -192,8 +192,11 @@ class _Chooser:
             return tuple(copies)
         if not found and len(indicators := self._indicators(text, head())) > 1:
             return indicators
-        if not found and (found := self._having(_PREDICTED_NAMES, text)):
-            self.source.notes.add("The labels are a model's predictions: no other column has labels.")
+        if not found and (guess := next(filter(is_guess, self.table.columns), None)):
+            raise self._error(
+                f"it has a model's guesses, but no column of labels. Name one with {option('label_column')}. "
+                f"To take the guesses for labels, pass {option('label_column', guess)}."
+            )
         label = self._only(found, "label", option("label_column"))
         self._note_choice("label", label, [*self.table.other_labels, *self._having(_LABEL_NAMES, text)])
         if self.names[label] in _OTHER_LABEL_NAMES and label != self.apparent.label:
@@ -223,7 +226,7 @@ class _Chooser:
 
     def _trained_on(self, names: Sequence[str], taken: Sequence[int]) -> tuple[int, ...]:
         found = tuple(named_columns(self.table.columns, names))
-        return found if set(found).isdisjoint(taken) else ()
+        return found if set(found).isdisjoint(taken) and not any(map(is_guess, names)) else ()
 
     def _note_choice(self, role: str, chosen: int, candidates: list[int]) -> None:
         columns = self.table.columns
@@ -253,6 +256,7 @@ class _Chooser:
 
     def _indicators(self, text: tuple[int, ...], rows: list[Row]) -> tuple[int, ...]:
         named = (index for index, name in enumerate(self.names) if name and index not in text)
+        named = (index for index in named if not is_guess(self.table.columns[index]))
         return tuple(index for index in named if holds_marks(cells[index] for _, cells in rows))
 
     def _usual(self, names: Sequence[str], taken: Sequence[int]) -> list[int]:

@@ -17,6 +17,7 @@ from lstmix.data.formulas import unescape_formula
 from lstmix.data.indicators import declared_labels, marked_labels
 from lstmix.data.label_lists import names_with_commas, parse_answer
 from lstmix.data.labels import Answer, Label, answer_key, labels_in
+from lstmix.data.long_cells import is_cut
 from lstmix.data.memory import joined_text
 from lstmix.data.options import ReadOptions
 from lstmix.data.predictions import BLANK_TEXT
@@ -42,7 +43,7 @@ class Examples:
         self._whole: set[str] = set()
         if source.needs_labels:
             self._decode_labels()
-        self._worksheet = find_worksheet(table, source.options, self._head)
+        self._worksheet = find_worksheet(table, source, self._head)
         if self._worksheet:
             first = self._worksheet.layouts[0]
             self.layout = first if source.needs_labels else Layout(first.text)
@@ -100,6 +101,11 @@ class Examples:
         return self._worksheet is not None
 
     @property
+    def is_selection(self) -> bool:
+        """Whether `suggest` or `audit` picked the rows."""
+        return self._worksheet is not None and self._worksheet.is_selection
+
+    @property
     def description(self) -> str:
         if self._worksheet and self.layout.labels:
             return describe_layout(self.table, *self._worksheet.layouts)
@@ -154,6 +160,8 @@ class Examples:
     def text(self, row: Row, task: TaskName | None = None) -> str:
         """A relation's text must mark its two entities."""
         place, cells = row
+        if self._worksheet and is_cut(cells[self._worksheet.joined]):
+            return str(cells[self._worksheet.joined])  # Only this cell has the whole text's fingerprint.
         try:
             text = joined_text(cells[index] for index in self.layout.text)
             if task == "relation":

@@ -14,6 +14,7 @@ from lstmix.data.dataset import Dataset, DatasetBuilder
 from lstmix.data.examples import Examples, open_examples
 from lstmix.data.formulas import as_matched
 from lstmix.data.labels import Answer, Label, answer_key, label_key, labels_in
+from lstmix.data.long_cells import fingerprint, is_cut, is_too_long
 from lstmix.data.options import ReadOptions
 from lstmix.data.reading import dataset_of, read_dataset
 
@@ -95,7 +96,7 @@ def _rows_by_text(part: Dataset, path: Path, unchanged: set[Place]) -> dict[str,
 
 
 def _text_key(text: str) -> str:
-    return as_matched(text)
+    return fingerprint(text) if is_too_long(text) or is_cut(text) else as_matched(text)
 
 
 def _lay_over(table: dict[str, list[_Row]], later: dict[str, list[_Row]]) -> tuple[int, int, int]:

@@ -1,30 +1,33 @@
 """Writes an Excel workbook a row at a time. Text is stored as text: it never runs or loses its zeros."""
 
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from tempfile import TemporaryDirectory
+from pathlib import Path
 from typing import IO, Any
 
 from lstmix.core.errors import LstmixError, extra_needed
+from lstmix.core.messages import Notes
+from lstmix.data.long_cells import MAX_CELL_CHARACTERS, is_too_long, shortened
 
 Cell = str | int | float | bool | None
 
-# Excel's own limits.
+# Excel's own limit.
 _MAX_ROWS = 1_048_576
-_MAX_CELL_CHARACTERS = 32_767
 _TEXT_WIDTH = 80
 _OTHER_WIDTH = 18
+_CUT = f"Cut a cell in {{}} of the workbook: Excel holds at most {MAX_CELL_CHARACTERS:,} characters in one."
 
 
 @contextmanager
 def workbook_rows(
-    file: IO[bytes], columns: Sequence[str], to_fill: Sequence[str], choices: Sequence[str]
+    file: IO[bytes], columns: Sequence[str], to_fill: Sequence[str], choices: Sequence[str], notes: Notes
 ) -> Iterator[Callable[[Sequence[Cell]], None]]:
     """The columns `to_fill` offer `choices` in a drop-down, and take anything else that is typed."""
     with extra_needed("formats"):
         from xlsxwriter import Workbook
 
-    with TemporaryDirectory() as scratch:
+    with _scratch_folder(Path(file.name)) as scratch:
         workbook = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         sheet = workbook.add_worksheet("Rows")
         sheet.freeze_panes(1, 0)
@@ -36,9 +39,15 @@ def workbook_rows(
 
         def write_row(cells: Sequence[Cell]) -> None:
             nonlocal n_rows
-            _check_fits(n_rows + 1, cells)
+            if n_rows == _MAX_ROWS:
+                raise LstmixError(
+                    f"A workbook holds at most {_MAX_ROWS:,} rows. Write a .csv or .parquet file."
+                )
             for index, cell in enumerate(cells):
-                if isinstance(cell, str) and cell:
+                if isinstance(cell, str) and is_too_long(cell):
+                    notes.count(_CUT, n_rows + 1)
+                    sheet.write_string(n_rows, index, shortened(cell))
+                elif isinstance(cell, str) and cell:
                     sheet.write_string(n_rows, index, cell)
                 elif cell is not None:
                     sheet.write(n_rows, index, cell)
@@ -51,15 +60,16 @@ def workbook_rows(
         workbook.close()
 
 
-def _check_fits(number: int, cells: Sequence[Cell]) -> None:
-    advice = "Write a .csv or .parquet file."
-    if number > _MAX_ROWS:
-        raise LstmixError(f"A workbook holds at most {_MAX_ROWS:,} rows. {advice}")
-    if any(isinstance(cell, str) and len(cell) > _MAX_CELL_CHARACTERS for cell in cells):
-        raise LstmixError(
-            f"Row {number:,} has a cell of over {_MAX_CELL_CHARACTERS:,} characters, which a workbook cannot "
-            f"hold. {advice}"
-        )
+@contextmanager
+def _scratch_folder(draft: Path) -> Iterator[Path]:
+    """XlsxWriter keeps the rows in files. Beside the output, the next run removes those of a killed one."""
+    folder = draft.with_suffix(".rows")
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(mode=0o700)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _offer(workbook: Any, sheet: Any, choices: Sequence[str], columns: list[int], n_rows: int) -> None:

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from lstmix.data.columns import named_columns
+from lstmix.data.guesses import INPUT
 from lstmix.data.label_lists import typed_list
-from lstmix.data.options import ReadOptions
+from lstmix.data.source import Source
 from lstmix.data.table import Layout, Row, Table
+from lstmix.data.unmarked import GIVEN, Unmarked
 
 # The column that marks a worksheet. Each of its cells lists the user's own label columns.
 MARK = "lstmix_label_columns"
-# The label as it was when the worksheet was written, by which a change is known.
-GIVEN = "given_label"
 _OURS = ("row", "text", "label", "labels", "doubt", GIVEN, MARK)
 
 
@@ -46,7 +46,7 @@ def own_columns(table: Table, text: Sequence[int], labels: Sequence[int]) -> Own
         is_the_text = list(text) == [index] and name in ("", "text")
         is_the_label = list(labels) == [index] and name in ("", "label", "labels")
         if not (is_the_text or is_the_label):
-            kept[index] = f"input_{name}" if name in _OURS else name or f"column_{index + 1}"
+            kept[index] = INPUT + name if name in _OURS else name or f"column_{index + 1}"
             if n_above := table.columns[:index].count(name) if name else 0:
                 kept[index] += f".{n_above}"
     return OwnColumns(list(kept), list(kept.values()), [kept[index] for index in labels if index in kept])
@@ -54,32 +54,51 @@ def own_columns(table: Table, text: Sequence[int], labels: Sequence[int]) -> Own
 
 @dataclass(frozen=True)
 class Worksheet:
-    """`layouts` has one for each place where a label may be. Of two that were typed, the first counts."""
+    """`layouts` has one for each place where a label may be. Of two that were typed, the first counts.
+
+    `joined` is the column `text`. `is_selection` says that the rows are known to be ones that lstmix picked.
+    """
 
     layouts: list[Layout]
     given: int | None
+    joined: int
     is_multi_label: bool
+    is_selection: bool
 
 
-def find_worksheet(table: Table, options: ReadOptions, head: Callable[[], list[Row]]) -> Worksheet | None:
-    """`options` may be meant for the user's table, so columns that they do not name here are passed over."""
+def find_worksheet(table: Table, source: Source, head: Callable[[], list[Row]]) -> Worksheet | None:
+    """The options may be meant for the user's table, so columns that are not here are passed over."""
     columns = table.columns
+    options = source.options
     label = "labels" if "labels" in columns else "label"
-    if not {MARK, "text", label} <= set(columns):
+    if not {"text", label} <= set(columns):
         return None
+    named = named_columns(columns, options.label_columns or options.usual_label_columns)
+    unmarked = Unmarked(table, source, head, label)
+    own = _listed_columns(columns, head()) if MARK in columns else unmarked.own_label_columns(named)
+    if own is None:
+        return None
+
+    joined = columns.index("text")
     named_text = named_columns(columns, options.text_columns or options.usual_text_columns)
     # `text` has the user's text columns joined already.
-    is_apart = named_text and columns.index("text") not in named_text
-    text = tuple(named_text) if is_apart else (columns.index("text"),)
+    text = tuple(named_text) if named_text and joined not in named_text else (joined,)
 
     def layouts(places: list[int]) -> list[Layout]:
         if len(places) > 1:
             return [Layout(text, indicators=tuple(places))]
         return [Layout(text, place) for place in places]
 
-    marks = (typed_list(str(cells[columns.index(MARK)])) for _, cells in head())
-    own = [columns.index(str(name)) for name in next(filter(None, marks), []) if name in columns]
-    named = named_columns(columns, options.label_columns or options.usual_label_columns)
     every = [*layouts(named), *layouts([columns.index(label)]), *layouts(own)]
-    given = columns.index(GIVEN) if GIVEN in columns else None
-    return Worksheet(list(dict.fromkeys(every)), given, is_multi_label=label == "labels")
+    return Worksheet(
+        list(dict.fromkeys(every)),
+        given=columns.index(GIVEN) if GIVEN in columns else None,
+        joined=joined,
+        is_multi_label=label == "labels",
+        is_selection=MARK in columns or unmarked.is_ranked(),
+    )
+
+
+def _listed_columns(columns: list[str], rows: list[Row]) -> list[int]:
+    marks = (typed_list(str(cells[columns.index(MARK)])) for _, cells in rows)
+    return [columns.index(str(name)) for name in next(filter(None, marks), []) if name in columns]

@@ -6,16 +6,18 @@ import json
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
 from typing import IO, Any
 
 from lstmix.core.errors import LstmixError, extra_needed
-from lstmix.core.files import check_writable, explained, replacing
-from lstmix.core.messages import option
+from lstmix.core.files import explained
+from lstmix.core.messages import Notes, option
+from lstmix.core.outputs import check_output, output_file
 from lstmix.data.formats.shards import find_split
 from lstmix.data.formulas import escape_formula
+from lstmix.data.guesses import INPUT, PREDICTED
 from lstmix.data.labels import Label
 from lstmix.data.options import ReadOptions
 from lstmix.data.predictions import BEST_GUESS, Prediction, answer_keys
@@ -31,7 +33,7 @@ class Output:
     `json_prefix` goes before the answer's keys in JSON, where the input has labels of its own.
     `may_abstain` adds a column for the best guess. A person will fill in the columns `to_fill` with labels.
     With no `labels` there is no model, and so there are no predictions. Their columns come after the
-    table's first `n_before`, or else after all.
+    table's first `n_before`, or else after all. The writer says in `notes` what it had to change.
     """
 
     table: Table
@@ -42,6 +44,7 @@ class Output:
     may_abstain: bool = False
     to_fill: Sequence[str] = ()
     n_before: int | None = None
+    notes: Notes = field(default_factory=Notes)
 
     def arranged(self, cells: Sequence[Any], added: Sequence[Any]) -> list[Any]:
         place = len(cells) if self.n_before is None else self.n_before
@@ -61,18 +64,18 @@ class Output:
 Write = Callable[[Sequence[Sequence[Any]], Sequence[Prediction]], None]
 
 
-def check_output_path(path: Path, input_path: Path | None) -> None:
+def check_output_path(path: Path, input_path: Path | None, *, overwrite: bool = False) -> None:
     """Finds the mistakes that need no work to find."""
     if path.suffix.lower() not in _WRITERS:
         raise LstmixError(f"Cannot tell the format of {path}. End its name with {', '.join(_WRITERS)}.")
     if input_path == STDIN:
         input_path = Path("/dev/stdin")
-    check_writable(path, option("output"))
     with explained(path):
         if input_path and path.exists() and any(map(path.samefile, _files_read(input_path))):
             raise LstmixError(
                 f"{path} is also the input, and would be lost. Give {option('output')} another name."
             )
+    check_output(path, option("output"), overwrite=overwrite)
 
 
 def _files_read(path: Path) -> list[Path]:
@@ -81,8 +84,11 @@ def _files_read(path: Path) -> list[Path]:
 
 
 @contextmanager
-def file_writer(path: Path, output: Output) -> Iterator[Write]:
-    with replacing(path) as file, _WRITERS[path.suffix.lower()](file, output) as write:
+def file_writer(path: Path, output: Output, *, overwrite: bool = False) -> Iterator[Write]:
+    with (
+        output_file(path, option("output"), overwrite=overwrite) as file,
+        _WRITERS[path.suffix.lower()](file, output) as write,
+    ):
         yield write
 
 
@@ -91,7 +97,7 @@ def json_lines_writer(file: IO[bytes], output: Output, *, with_input: bool = Tru
     """An input column with the name of a prediction's key gets the prefix `input_`."""
     keys = [*output.keys, *["top"] * bool(output.top_k), *[BEST_GUESS] * output.may_abstain]
     reserved = [output.json_prefix + key for key in keys]
-    columns = [f"input_{name}" if name in reserved else name for name in output.table.columns]
+    columns = [INPUT + name if name in reserved else name for name in output.table.columns]
     names = _distinct(columns)
 
     def write(rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction]) -> None:
@@ -126,7 +132,7 @@ def _xlsx_writer(file: IO[bytes], output: Output) -> Iterator[Write]:
             write_row([cell if _is_exact_number(cell) else _clean_text(cell) for cell in cells])
 
     choices = [str(label) for label in output.labels]
-    with workbook_rows(file, _column_names(output), output.to_fill, choices) as write_row:
+    with workbook_rows(file, _column_names(output), output.to_fill, choices, output.notes) as write_row:
         yield write
 
 
@@ -186,10 +192,10 @@ _WRITERS: dict[str, Callable[[IO[bytes], Output], AbstractContextManager[Write]]
 
 
 def _column_names(output: Output) -> list[str]:
-    added = [f"predicted_{key}" for key in output.keys if output.labels]
-    added += [f"predicted_{name}_{rank}" for rank in output.ranks for name in ("label", "score")]
+    added = [PREDICTED + key for key in output.keys if output.labels]
+    added += [f"{PREDICTED}{name}_{rank}" for rank in output.ranks for name in ("label", "score")]
     added += [BEST_GUESS] * output.may_abstain
-    columns = [f"input_{name}" if name in added else name for name in output.table.columns]
+    columns = [INPUT + name if name in added else name for name in output.table.columns]
     return output.arranged(_distinct(columns), added)
 
 

@@ -30,6 +30,7 @@ from lstmix.data.formats import (
 )
 from lstmix.data.formats.parts import read_parts
 from lstmix.data.formats.shards import find_split
+from lstmix.data.guesses import with_guesses_named
 from lstmix.data.source import Source
 from lstmix.data.table import Table
 
@@ -66,6 +67,7 @@ EXPORTS = (hugging_face.adapt, label_studio.adapt, prodigy.adapt, spacy_cats.ada
 def read_table(source: Source) -> Table:
     split = None if source.options.format == folders.FOLDERS.name else find_split(source)
     table = read_parts(split, source, _read_file) if split else _read_file(source)
+    table = with_guesses_named(table, source.options)
     table = with_data_rows(table, source)
     # A worksheet has a tool's columns only as copies, beside labels that a person typed.
     if worksheets.MARK in table.columns:

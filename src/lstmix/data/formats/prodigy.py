@@ -57,7 +57,7 @@ def adapt(table: Table, source: Source) -> Table:
         description=f"Prodigy {table.description}",
         apparent_layout=Layout((), places[0]),
         decode=decode,
-        decoded_from=list(keys),
+        decoded_from=[*table.decoded_from, *keys],
         has_empty_answers=takes_several,
     )
 

@@ -1,4 +1,5 @@
 import copy
+import csv
 import json
 import pickle
 import random
@@ -80,6 +81,47 @@ def test_bad_input_writes_nothing(call_cli, model_folder, tmp_path, flags, n_row
     assert result.returncode == 2
     assert message in result.stderr
     assert not (tmp_path / "new").exists()
+
+
+def test_training_rows_prove_nothing(classifier):
+    seen_texts, seen_labels = toy_rows(120)
+    with pytest.raises(lstmix.LstmixError, match="trained on all of these rows"):
+        copy.copy(classifier).calibrate(seen_texts, seen_labels, 0.8)
+    texts, labels = with_strays(200, 5)
+    alone = copy.copy(classifier).calibrate(texts, labels, 0.9, "other")
+    with pytest.warns(lstmix.LstmixWarning, match="Left out 120 rows"):
+        mixed = copy.copy(classifier).calibrate(seen_texts + texts, seen_labels + labels, 0.9, "other")
+    assert mixed.calibration_ == alone.calibration_
+
+
+@pytest.mark.parametrize("deleted", [None, "lstmix_label_columns"])
+def test_a_worksheet_is_no_random_sample(call_cli, model_folder, tmp_path, deleted):
+    sheet = tmp_path / "sheet.csv"
+    call_cli("suggest", model_folder, write_rows(tmp_path / "pool.jsonl", 100, 5), "-o", sheet)
+    rows = list(csv.DictReader(sheet.read_text().splitlines()))
+    with sheet.open("w", newline="") as file:
+        writer = csv.DictWriter(file, [name for name in rows[0] if name != deleted], extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(row | {"label": row["given_label"]} for row in rows)
+    result = call_cli("calibrate", model_folder, sheet, "--precision", 0.8, "--out", tmp_path / "new")
+    assert (result.returncode, "is a worksheet" in result.stderr) == (2, True)
+
+
+def test_a_promise_is_made_after_rounding_and_not_before(classifier, ruled, tmp_path):
+    with pytest.raises(lstmix.LstmixError, match="calibrate that export"):
+        ruled.export(tmp_path / "export", int8=True)
+    classifier.export(tmp_path / "export", int8=True)
+    rounded = lstmix.load(tmp_path / "export").calibrate(*with_strays(400, 5), 0.95, "other")
+    assert rounded.evaluate(*with_strays(1_000, 6)).precision >= 0.95
+
+
+@pytest.mark.parametrize(("n_wrong", "advice"), [(1, "Label more rows"), (30, "train a better model")])
+def test_only_many_errors_rule_a_promise_out(classifier, n_wrong, advice):
+    texts, labels = toy_rows(30, 5)
+    for row in np.argsort(-classifier.predict_proba(texts).max(1))[:n_wrong]:
+        labels[row] = "food" if labels[row] == "sport" else "sport"
+    with pytest.raises(lstmix.LstmixError, match=advice):
+        copy.copy(classifier).calibrate(texts, labels, 0.98)
 
 
 def test_a_text_that_often_comes_counts_as_often(classifier):

@@ -48,7 +48,7 @@ def lowest_threshold(certainty: np.ndarray, right: Bools, precision: float, risk
 
 
 def rows_needed(certainty: np.ndarray, right: Bools, precision: float, risk: float) -> int | None:
-    """About how many rows would do, if further ones are like these. `None` if no number would."""
+    """About how many rows would do, if further ones are like these. `None` if these err too often to say."""
     order = np.argsort(-certainty, kind="stable")
     n_rows = len(right)
     while n_rows < _MAX_ROWS:
@@ -59,6 +59,14 @@ def rows_needed(certainty: np.ndarray, right: Bools, precision: float, risk: flo
         if binom.cdf(np.ceil(starts * error_rates), starts, 1 - precision).min() <= risk / len(starts):
             return n_rows
     return None
+
+
+def is_out_of_reach(certainty: np.ndarray, right: Bools, precision: float, risk: float) -> bool:
+    """Whether every start has more errors than chance explains, so that more rows would fail too."""
+    order = np.argsort(-certainty, kind="stable")
+    sizes = np.ceil(len(right) / 2 ** np.arange(_MAX_STARTS)).astype(int)
+    n_wrong = np.cumsum(~right[order])[sizes - 1]
+    return bool(binom.sf(n_wrong - 1, sizes, 1 - precision).max() <= risk)
 
 
 def _starts(n_rows: int, precision: float, risk: float) -> list[int]:

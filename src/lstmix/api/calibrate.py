@@ -1,13 +1,14 @@
 """Gives a model a rule: answer only where a promised precision holds."""
 
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from numbers import Real
 from pathlib import Path
 
 import numpy as np
 
 from lstmix.analysis.metrics import Outcome
-from lstmix.analysis.selective import lowest_threshold, rows_needed
+from lstmix.analysis.selective import is_out_of_reach, lowest_threshold, rows_needed
 from lstmix.api.evaluate import check_test_data
 from lstmix.core.arrays import Bools
 from lstmix.core.errors import LstmixError
@@ -16,16 +17,20 @@ from lstmix.core.results import Result
 from lstmix.data import Dataset, Label, ReadOptions, labels_in
 from lstmix.data.checks import duplicate_key
 from lstmix.data.class_numbers import with_numbers
+from lstmix.data.examples import open_examples
 from lstmix.data.labels import label_key
-from lstmix.data.reading import read_dataset
+from lstmix.data.reading import dataset_of
 from lstmix.model.certainty import certainty
 from lstmix.model.classifier import Classifier
 from lstmix.model.destination import check_destination
 from lstmix.model.folder import check_beside, save_model
+from lstmix.model.overlap import are_complete, are_seen, merged, share_seen
 from lstmix.model.record import Rule
 
 _CONFIDENCE = 0.95
 _USUAL_COPIES = 0.1
+# Short texts recur by chance.
+_USUAL_OVERLAP = 0.01
 _RISK = 1 - _CONFIDENCE
 # Familiarity is better than the top probability at texts of no class, and worse at confusions.
 _FAMILIARITY_WEIGHT = 0.5
@@ -56,9 +61,10 @@ class Calibrated(Result):
 def calibrate(
     model: Classifier, data: Dataset, precision: float, reject_label: Label | None, path: Path | None = None
 ) -> Calibrated:
-    """`data` is a random sample of the traffic, which the model did not train on. `model` is not changed."""
+    """`data` is a random sample of the traffic. `model` is not changed."""
     _check(model, precision, reject_label)
-    data = with_numbers(data, model.labels)
+    n_given = len(data.texts)
+    data = _unseen(with_numbers(data, model.labels), model)
     warnings = _sample_warnings(data)
     reject_label = _as_in(data, reject_label)
     labels = [label for label in data.labels if label != reject_label]
@@ -69,7 +75,9 @@ def calibrate(
 
     certainties = certainty(model.task, probabilities, _FAMILIARITY_WEIGHT)
     if not (cut := lowest_threshold(certainties, right, precision, _RISK)):
-        raise LstmixError(_shortfall(certainties, right, precision))
+        n_seen = n_given - len(data.texts)
+        cause = f"{_left_out(n_seen)} " if n_seen else ""
+        raise LstmixError(cause + _shortfall(certainties, right, precision))
     rule = Rule(
         precision=precision,
         confidence=_CONFIDENCE,
@@ -104,7 +112,14 @@ def calibrate_to_folder(
     _check(model, precision, reject_label)
     check_beside(model, out)
     check_destination(out, overwrite=overwrite)
-    result = calibrate(model, read_dataset(path, options, model.task.name), precision, reject_label, path)
+    with open_examples(path, options, needs_labels=True) as examples:
+        if examples.is_selection:
+            raise LstmixError(
+                f"{path} is a worksheet, whose rows were picked by `suggest` or `audit`. A promise holds "
+                "only if its rows are a random sample of the traffic. Draw and label one."
+            )
+        data = dataset_of(examples, model.task.name)
+    result = calibrate(model, data, precision, reject_label, path)
     save_model(result.model, out, overwrite=overwrite)
     return result
 
@@ -126,6 +141,31 @@ def _check(model: Classifier, precision: float, reject_label: Label | None) -> N
             f"{quoted(reject_label)} is one of the model's labels, so it cannot mean no class. "
             f"Leave out {option('reject_label')}, or give those rows another label."
         )
+
+
+def _unseen(data: Dataset, model: Classifier) -> Dataset:
+    """A model is surer of the rows that it was trained on, and more often right, than it will be again."""
+    advice = "which can prove nothing about new texts. Label a random sample that it has not seen."
+    seen = merged(each.seen for each in model.models)
+    is_seen = are_seen(seen, data.texts)
+    if not is_seen.any():
+        return data
+    if is_seen.all():
+        raise LstmixError(f"The model was trained on all of these rows, {advice}")
+    # A large model can tell how many of the rows it saw, but not which.
+    if not are_complete(seen) and (share := share_seen(seen, data.texts)) > _USUAL_OVERLAP:
+        raise LstmixError(f"The model was trained on about {share:.0%} of these rows, {advice}")
+    return replace(
+        data,
+        texts=list(compress(data.texts, ~is_seen)),
+        labels=list(compress(data.labels, ~is_seen)),
+        places=list(compress(data.places, ~is_seen)),
+        warnings=[*data.warnings, _left_out(int(is_seen.sum()))],
+    )
+
+
+def _left_out(n_seen: int) -> str:
+    return f"Left out {counted(n_seen, 'row')} that the model was trained on."
 
 
 def _sample_warnings(data: Dataset) -> list[str]:
@@ -158,12 +198,15 @@ def _as_in(data: Dataset, reject_label: Label | None) -> Label | None:
 
 def _shortfall(certainties: np.ndarray, right: Bools, precision: float) -> str:
     promise = f"a precision of {100 * precision:g}%"
+    if is_out_of_reach(certainties, right, precision, _RISK):
+        return (
+            f"Even the model's surer answers fall clearly short of {promise} on these rows. "
+            "Promise less, or train a better model."
+        )
+    unproved = f"{counted(len(right), 'row')} cannot prove {promise}."
     if needed := rows_needed(certainties, right, precision, _RISK):
         return (
-            f"{counted(len(right), 'row')} cannot prove {promise}. If new rows are like these, that takes "
-            f"about {needed - len(right):,} more. Label them, or promise less."
+            f"{unproved} If new rows are like these, that takes about {needed - len(right):,} more. "
+            "Label them, or promise less."
         )
-    return (
-        f"Even the model's surest answers fall short of {promise} on these rows, so more rows would not "
-        "help. Promise less, or train a better model."
-    )
+    return f"{unproved} Nor do they rule it out. Label more rows to find out, or promise less."

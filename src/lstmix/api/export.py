@@ -36,6 +36,12 @@ def export(
     model: Classifier, out: Path, *, int8: bool, overwrite: bool, check: list[str] | None = None
 ) -> Export:
     """The two are compared on the texts of `check`, or else on made-up ones."""
+    if int8 and model.record.rule:
+        raise LstmixError(
+            "This model's promised precision was proved for its own weights, and not for rounded ones. "
+            f"Leave out {option('int8', True)}, or export the model from before `calibrate`, and "
+            "calibrate that export."
+        )
     check_beside(model, out)
     check_destination(out, overwrite=overwrite)
     exported = conversion.export(model, int8=int8)
@@ -48,10 +54,6 @@ def export(
         warnings.append(
             "Each member has its own graph and tokenizer. Outside lstmix, average their probabilities, "
             "with the weights that config.json has as members."
-        )
-    if int8 and model.record.rule:
-        warnings.append(
-            "The promised precision was proved before rounding. Calibrate the export to be sure of it."
         )
     if agreement.labels < _USUAL_AGREEMENT:
         advice = f"Export without {option('int8', True)}"

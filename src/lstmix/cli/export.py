@@ -13,7 +13,10 @@ from lstmix.core.messages import counted, for_shell
 def export(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model folder.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
-    int8: Annotated[bool, typer.Option("--int8", help="Round the weights: smaller and faster.")] = False,
+    int8: Annotated[
+        bool,
+        typer.Option("--int8", help="Round the weights to 8 bits. This shrinks only a model of whole words."),
+    ] = False,
     check: Annotated[
         Path | None,
         typer.Option(metavar="PATH", help="Compare the two models on these texts, and not on made-up ones."),

@@ -8,6 +8,7 @@ from hashlib import blake2b
 
 import numpy as np
 
+from lstmix.core.arrays import Bools
 from lstmix.data.checks import duplicate_key
 
 _N_KEPT = 100_000
@@ -21,9 +22,18 @@ def merged(parts: Iterable[np.ndarray]) -> np.ndarray:
     return np.unique(np.concatenate(list(parts)))[:_N_KEPT]
 
 
+def are_seen(seen: np.ndarray, texts: Iterable[str]) -> Bools:
+    """Only a model whose fingerprints `are_complete` knows every text of its own."""
+    return np.isin(_hashes(texts), seen)
+
+
+def are_complete(seen: np.ndarray) -> bool:
+    return len(seen) < _N_KEPT
+
+
 def share_seen(seen: np.ndarray, texts: Iterable[str]) -> float:
     sample = _hashes(texts)
-    if len(seen) >= _N_KEPT:
+    if not are_complete(seen):
         sample = sample[sample <= seen[-1]]
     return float(np.isin(sample, seen).sum() / max(len(sample), 1))
 

@@ -31,6 +31,26 @@ def toy_rows(n_rows, seed=0):
     return [" ".join(rng.sample(row, len(row))) for row in words], labels
 
 
+def long_rows(n_rows, seed=0):
+    """Texts of about a thousand characters."""
+    texts, labels = toy_rows(n_rows, seed)
+    return [" ".join([text] * (1_000 // len(text))) for text in texts], labels
+
+
+def many_class_rows(n_rows, seed=0):
+    texts, _ = toy_rows(n_rows, seed)
+    return texts, [f"class {row % 40}" for row in range(n_rows)]
+
+
+def german_rows(n_rows, seed=0):
+    rng = random.Random(seed)
+    subjects = {"Rechnung": "Meine Rechnung", "Versand": "Meine Lieferung"}
+    complaints = ["ist leider noch nicht angekommen", "war schon wieder falsch", "fehlt seit einer Woche"]
+    labels = [list(subjects)[row % 2] for row in range(n_rows)]
+    texts = [f"{subjects[label]} {rng.choice(complaints)}, bitte helfen Sie mir." for label in labels]
+    return [f"{text} Kunde {row}" for row, text in enumerate(texts)], labels
+
+
 def multi_label_rows(n_rows, seed=0):
     """Texts about both topics, one or neither, and their lists of labels."""
     rng = random.Random(seed)

@@ -14,9 +14,10 @@ from benchmarks.imdb_films import dev_half
 from benchmarks.papers import FILES, common_parser, name_with_settings
 from lstmix.api.inputs import read_labeled
 from lstmix.cli.allocator import keep_freed_memory
-from lstmix.config.loading import build_config, loss_weights, updated
+from lstmix.config.request import build_request, loss_weights
 from lstmix.core.progress import Monitor
 from lstmix.core.terminal import Display
+from lstmix.corpus.inputs import TrainingData
 from lstmix.data import Dataset, ReadOptions
 from lstmix.experiments.grid import Variant
 from lstmix.experiments.results import RunResult
@@ -42,11 +43,11 @@ def runs_on_halves(options: argparse.Namespace) -> Runs:
     reviews = read_labeled(options.folder / FILES["imdb"].train, ReadOptions(), "Reviews", Monitor())
     train, scored = film_halves(reviews)
     settings = dict(options.set)
-    recipe = build_config(PRESET, None, _FEW_DEV_ROWS)
-    recipe = updated(recipe, loss_weights(recipe, options.objective) | settings)
+    request = build_request(PRESET, None, _FEW_DEV_ROWS)
+    request = request.with_settings(loss_weights(request, options.objective) | settings)
     vectors = Workspace(options.out / "vectors")
     folder = options.out / name_with_settings(f"films.{options.objective}", settings)
-    return Runs(folder, vectors, recipe, train, None, scored, options.device)
+    return Runs(folder, vectors, request, TrainingData(train), scored, options.device)
 
 
 def main() -> None:

@@ -8,17 +8,16 @@ Runs have the papers' losses alone, with no teacher and no blend. `DATA_FOLDER` 
 """
 
 import argparse
+import hashlib
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import urlencode
 
 from lstmix.api.inputs import read_labeled, read_training_data, with_transductive
 from lstmix.cli.allocator import keep_freed_memory
-from lstmix.config.loading import build_config, loss_weights, updated
-from lstmix.config.schema import Config
+from lstmix.config.request import Request, build_request, loss_weights
 from lstmix.core.progress import Monitor
 from lstmix.core.terminal import Display
 from lstmix.data import Dataset, ReadOptions
@@ -85,13 +84,14 @@ def settings_of(options: argparse.Namespace) -> dict[str, str]:
 
 def name_with_settings(name: str, settings: dict[str, str]) -> str:
     """A folder's name, so that a run is never taken for one with other settings."""
-    return f"{name},{urlencode(sorted(settings.items()))}" if settings else name
+    digest = hashlib.sha256(repr(sorted(settings.items())).encode()).hexdigest()
+    return f"{name},{digest[:12]}" if settings else name
 
 
-def recipe_of(row: Row, options: argparse.Namespace) -> Config:
+def request_of(row: Row, options: argparse.Namespace) -> Request:
     vectors = None if row.data == "imdb" else options.vectors
-    recipe = build_config(preset_of(row, options), vectors=vectors)
-    return updated(recipe, loss_weights(recipe, row.objective) | settings_of(options))
+    request = build_request(preset_of(row, options), vectors=vectors)
+    return request.with_settings(loss_weights(request, row.objective) | settings_of(options))
 
 
 def folder_of(row: Row, options: argparse.Namespace) -> Path:
@@ -116,17 +116,17 @@ def without_test_texts(data: Dataset, test: Dataset) -> Dataset:
 
 def run(row: Row, seed: int, options: argparse.Namespace) -> None:
     train, test, dev, more = (name and options.folder / name for name in FILES[row.data])
-    recipe = recipe_of(row, options)
+    request = request_of(row, options)
     monitor = Display()
     pool = [more] if more and not row.is_transductive else []
-    inputs = read_training_data([train], pool, dev, ReadOptions(), recipe, monitor)
+    inputs = read_training_data([train], pool, dev, ReadOptions(), request, monitor)
     scored = read_labeled(test, ReadOptions(), "Test", Monitor(), inputs.data.task)
     if row.is_transductive:
-        data = with_transductive(inputs, scored.texts).data
+        inputs = with_transductive(inputs, scored.texts)
     else:
-        data = without_test_texts(inputs.data, scored)
+        inputs = replace(inputs, data=without_test_texts(inputs.data, scored))
     vectors = Workspace(options.out / "vectors")
-    runs = Runs(folder_of(row, options), vectors, recipe, data, inputs.dev, scored, options.device)
+    runs = Runs(folder_of(row, options), vectors, request, inputs, scored, options.device)
     runs.run(Variant(row.objective), seed, monitor, keep_predictions=True)
 
 
@@ -143,7 +143,7 @@ def report(options: argparse.Namespace) -> None:
         test, dev = (", ".join(f"{100 * abs((row.data == 'imdb') - x):.2f}" for x in each) for each in scores)
         protocol = "Transductive" if row.is_transductive else "No test text"
         first = results[0]
-        n_units = first.record.settings.network.n_units
+        n_units = first.record.settings.network.hidden_width
         cells = [preset_of(row, options), row.objective, protocol, n_units, row.published]
         print("|", " | ".join(map(str, [*cells, test, dev, first.steps, round(first.seconds)])), "|")
         if row.data == "imdb" and row.is_transductive:

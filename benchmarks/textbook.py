@@ -17,8 +17,8 @@ class Textbook(nn.Module):
         super().__init__()
         self.config = config
         self.words = nn.Embedding(n_words, config.vectors.width)
-        self.encoder = nn.LSTM(config.vectors.width, config.network.n_units, bidirectional=True)
-        self.head = nn.Linear(2 * config.network.n_units, n_labels)
+        self.encoder = nn.LSTM(config.vectors.width, config.network.hidden_width, bidirectional=True)
+        self.head = nn.Linear(2 * config.network.hidden_width, n_labels)
         self.to(device)
         rates = config.optimizer
         self.adam = torch.optim.Adam(self.parameters(), rates.learning_rate, (rates.beta1, rates.beta2))

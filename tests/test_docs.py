@@ -17,8 +17,7 @@ from lstmix.api.explain import Explanation
 from lstmix.api.export import Export
 from lstmix.api.inspect import Inspection
 from lstmix.api.neighbors import Neighbors
-from lstmix.config.loading import flatten
-from lstmix.config.schema import Config
+from lstmix.config.request import Request
 from lstmix.data.predictions import Prediction
 from lstmix.pretrained.defaults import ENGLISH
 
@@ -152,5 +151,5 @@ def test_the_python_reference_names_every_attribute_of_a_result(kind):
 
 def test_the_settings_page_gives_every_default():
     rows = re.findall(r"^\| `(\w+\.[\w.]+)` \| (.+?) \|", read(ROOT / "docs/settings.md"), re.MULTILINE)
-    defaults = {key: str(value).lower() for key, value in flatten(Config().to_json())}
-    assert {key: "none" if value == "sized" else value for key, value in rows} == defaults
+    defaults = {key: json.dumps(value).strip('"') for key, value in Request().spelled_out.items()}
+    assert {key: "null" if value in ("none", "chosen", "sized") else value for key, value in rows} == defaults

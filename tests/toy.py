@@ -11,7 +11,7 @@ FILLER = ["the", "a", "was", "very", "we", "it", "today", "really", "and", "of",
 
 SMALL = {"network.hidden_width": 8, "vectors.width": 8, "training.steps": 60, "optimizer.learning_rate": 0.02}
 # Whole words, no encoder, and one set of held-out rows: the quickest kind of run.
-TINY = SMALL | {"vectors.source": "word2vec", "training.dev_share": 0.1}
+TINY = SMALL | {"vectors.source": "word2vec", "training.dev_share": 0.1, "training.refit": False}
 # With no linear model in the blend, a score is the network's own.
 NETWORK_ALONE = TINY | {"teacher.blend": False}
 

@@ -44,7 +44,7 @@ class Predictor:
         `top_k` adds that many of the likeliest labels as `top`. No label below `min_confidence` is given.
         """
         check_columns(texts, self._model.record.columns.text)
-        texts = as_texts(texts, task=self._model.task.name)
+        texts = as_texts(texts, task=self._model.task.rows)
         predictions, problems = classify(self._model, texts, top_k=top_k, min_confidence=min_confidence)
         for problem in problems:
             warnings.warn(problem, PredictionWarning, stacklevel=2)

@@ -10,13 +10,13 @@ from sklearn.metrics import confusion_matrix
 from lstmix.analysis.metrics import Outcome
 from lstmix.analysis.report import render_report
 from lstmix.analysis.report.confusion import Pair, confusion
-from lstmix.analysis.report.intervals import score_intervals
 from lstmix.data import dataset_from
 from lstmix.export.conversion import export
 from lstmix.model.classifier import Ensemble
 from lstmix.model.folder import load_model
 from lstmix.tasks.multi_label import MultiLabel
 from lstmix.tasks.single_label import SingleLabel
+from lstmix.tasks.statistics import score_intervals
 from tests.browser import DESKTOP, MARKUP, PHONE
 from tests.toy import FILLER, TOPICS, multi_label_rows, relation_rows, toy_rows
 
@@ -220,7 +220,8 @@ def test_the_multi_label_matrix_pairs_misses_with_false_alarms():
 
 
 def test_the_bootstrap_agrees_with_the_formula_where_there_is_one():
-    intervals = score_intervals(noisy_outcome(1_000, 3)[0])
+    outcome = noisy_outcome(1_000, 3)[0]
+    intervals = score_intervals(outcome.task, outcome.chosen, outcome.targets, ("accuracy", "micro_f1"))
     assert intervals["micro_f1"] == pytest.approx(intervals["accuracy"], abs=0.005)
 
 
@@ -228,5 +229,5 @@ def test_missed_rare_labels_do_not_lift_the_macro_interval_off_its_score():
     truth = [0, 1] * 200 + list(range(2, 42))
     probabilities = np.eye(42, dtype=np.float32)[[label if label < 2 else 0 for label in truth]]
     outcome = Outcome.of(SingleLabel(list(range(42))), probabilities, truth)
-    low, high = score_intervals(outcome)["macro_f1"]
+    low, high = score_intervals(outcome.task, outcome.chosen, outcome.targets, ("macro_f1",))["macro_f1"]
     assert low < outcome.task.scores(outcome.chosen, outcome.targets)["macro_f1"] < high

@@ -10,20 +10,20 @@ from lstmix.api.ensemble import ensemble
 from lstmix.api.inputs import training_data_from
 from lstmix.api.study import find_study, plan_study, study
 from lstmix.api.tune import tune
-from lstmix.config.loading import build_config
+from lstmix.config.request import build_request
 from lstmix.core.progress import Monitor
 from lstmix.data import ReadOptions, dataset_from
 from tests.toy import NETWORK_ALONE, as_flags, multi_label_rows, relation_rows, toy_rows, write_rows
 
 SETTINGS = NETWORK_ALONE | {"training.steps": 3, "training.dev_share": 0.25, "training.seed": 5}
-CONFIG = build_config(settings=SETTINGS)
+REQUEST = build_request(settings=SETTINGS)
 FLAGS = [*as_flags(SETTINGS), "--device", "cpu"]
 
 pytestmark = pytest.mark.parametrize("make_rows", [toy_rows, multi_label_rows, relation_rows])
 
 
 def inputs_from(make_rows):
-    return training_data_from(dataset_from(*make_rows(48)), None, None, CONFIG, Monitor())
+    return training_data_from(dataset_from(*make_rows(48)), None, None, REQUEST, Monitor())
 
 
 def untimed_rows(path):
@@ -57,7 +57,7 @@ def test_tune(make_rows, command, tmp_path):
     said = command("tune", data, "--out", tmp_path / "command", "--trials", 2, *FLAGS).stdout
     findings = tune(
         inputs_from(make_rows),
-        CONFIG,
+        REQUEST,
         tmp_path / "python",
         seconds=3_600,
         started=time.monotonic(),
@@ -79,7 +79,7 @@ def test_study(make_rows, command, tmp_path):
     command("study", "training-strategy", data, "--test", test, "--out", tmp_path / "command", *grid, *FLAGS)
 
     chosen = find_study("training-strategy")
-    plan = plan_study(chosen, inputs_from(make_rows), CONFIG, only=["base", "half-width"])
+    plan = plan_study(chosen, inputs_from(make_rows), REQUEST, only=["base", "half-width"])
     test_set = dataset_from(*make_rows(40, seed=2))
     table = study(plan, test_set, tmp_path / "python", seeds=1, device="cpu", monitor=Monitor())
 

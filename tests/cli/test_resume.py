@@ -184,14 +184,14 @@ def test_a_resumed_run_has_its_encoder_read_no_text_again(encoder_folder, call_c
         raise KeyboardInterrupt
 
     data = write_rows(tmp_path / "rows.jsonl")
-    settings = SMALL | {"training.dev_share": 0.1, "teacher.made_up_tokens": 500}
+    settings = SMALL | {"teacher.made_up_tokens": 500}
     command = ["train", data, "--encoder", encoder_folder, *as_flags(settings), "--out"]
     assert "% encoder" in call_cli(*command, tmp_path / "whole").stderr
     with monkeypatch.context() as patch:
         patch.setattr("lstmix.training.trainer.Trainer.step", interrupt)
         assert call_cli(*command, tmp_path / "resumed").returncode == 130
 
-    monkeypatch.setattr("lstmix.teachers.reader.Reader.read", None)
+    monkeypatch.setattr("lstmix.pretrained.encodings.Encodings.read", None)
     assert call_cli(*command, tmp_path / "resumed", "--resume").returncode == 0
     whole, resumed = ((tmp_path / name / "model.safetensors").read_bytes() for name in ("whole", "resumed"))
     assert resumed == whole

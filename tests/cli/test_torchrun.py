@@ -11,7 +11,7 @@ import torch
 from safetensors.numpy import load_file
 
 from lstmix import load
-from lstmix.training import meeting
+from lstmix.training import rendezvous
 from tests.toy import TINY_FLAGS, toy_rows, write_rows
 
 # The balance term is left out too, as each process takes it over its own slice.
@@ -102,7 +102,7 @@ def test_processes_share_the_cores_unless_the_user_chose(variable, n_processes, 
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
     monkeypatch.setenv("OMP_NUM_THREADS", variable)
     monkeypatch.setenv("LOCAL_WORLD_SIZE", str(n_processes))
-    meeting.take_share_of_cores()
+    rendezvous.take_share_of_cores()
     assert counts == expected
 
 
@@ -111,7 +111,6 @@ def test_all_use_the_cpu_if_one_has_no_gpu_and_the_first_with_the_data_leads(mon
     store.set("lstmix/reports/0", '{"n_missing": 1, "device": "cuda"}')
     store.set("lstmix/reports/2", '{"n_missing": 0, "device": "cpu"}')
     monkeypatch.setattr(torch.distributed, "rendezvous", lambda *_, **__: iter([(store, 1, 3)]))
-    monkeypatch.setattr(meeting, "_claim", lambda _: "cuda")
-    monkeypatch.setattr(meeting, "_seat", None)
-    seat = meeting.meet("auto", n_missing=0)
-    assert (seat.rank, seat.device) == (0, "cpu")
+    monkeypatch.setattr(rendezvous, "choose_device", lambda _: torch.device("cuda"))
+    member = rendezvous.rendezvous("auto", n_missing=0)
+    assert (member.rank, member.device) == (0, "cpu")

@@ -14,7 +14,7 @@ from pyarrow import feather, parquet
 import lstmix
 from lstmix import LstmixError
 from lstmix.api.inputs import read_training_data
-from lstmix.config.schema import Config
+from lstmix.config.request import Request
 from lstmix.core.progress import Monitor
 from lstmix.data import ReadOptions
 from lstmix.data.class_numbers import with_numbers
@@ -68,7 +68,7 @@ def test_names_and_numbers_meet_as_the_same_classes(write):
     numbers = write("a.csv", "text,label\nz,1\nw,0\n")
 
     def dev_labels(data, dev):
-        return read_training_data([data], [], dev, ReadOptions(), Config(), Monitor()).dev.labels
+        return read_training_data([data], [], dev, ReadOptions(), Request(), Monitor()).dev.labels
 
     assert lstmix.inspect(numbers, names).labels == {"a": 2, "b": 2}
     assert (dev_labels(names, numbers), dev_labels(numbers, names)) == (["b", "a"], [1, 0])

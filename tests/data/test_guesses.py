@@ -8,7 +8,7 @@ import pytest
 
 from lstmix import LstmixError
 from lstmix.api.inputs import read_training_data
-from lstmix.config.schema import Config
+from lstmix.config.request import Request
 from lstmix.core.progress import Monitor
 from lstmix.data import ReadOptions, check_dataset, dataset_from, limits
 from lstmix.data.source import Source
@@ -155,7 +155,7 @@ def test_of_two_usual_columns_the_one_that_was_read_is_named(write):
 def test_labels_in_an_unlabelled_file_are_reported(write, name, content):
     def read(data, unlabeled):
         monitor = Monitor()
-        inputs = read_training_data(data, unlabeled, None, ReadOptions(), Config(), monitor)
+        inputs = read_training_data(data, unlabeled, None, ReadOptions(), Request(), monitor)
         return inputs.data.labels, " ".join(monitor.warnings)
 
     first, second = write("a.csv", table(ROWS)), write(name, content)

@@ -10,6 +10,7 @@ def inputs(tmp_path):
     """The arguments for toy data and a recipe of a few steps, which no command counts as set by hand."""
     (tmp_path / "more.txt").write_text("\n".join(toy_rows(40, seed=1)[0]))
     (tmp_path / "tiny.toml").write_text(
+        "vectors.source = 'word2vec'\ntraining.refit = false\n"
         "network.hidden_width = 4\nvectors.width = 4\nvectors.epochs = 1\nteacher.weight = 0\n"
         "teacher.blend = false\ntraining.steps = 3\ntraining.eval_every = 2\ntraining.dev_share = 0.25\n"
         "optimizer.learning_rate = 0.05\n"

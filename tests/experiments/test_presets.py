@@ -3,20 +3,25 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from lstmix.config.loading import as_toml, build_config, flatten, preset_names
+from lstmix.config.dotted import as_toml
+from lstmix.config.files import preset_names
+from lstmix.config.request import build_request
 from lstmix.data import dataset_from
-from lstmix.objective.mixed import terms_of
-from lstmix.training.pipeline import train
+from tests.runs import recipe_for, trained
 from tests.toy import multi_label_rows, relation_rows, toy_rows
 
 
 @pytest.mark.parametrize("name", preset_names())
 def test_every_preset_trains(name):
     small = {"network.hidden_width": 6, "vectors.width": 6, "vectors.epochs": 1, "training.max_steps": 3}
-    config = build_config(name, None, small | {"text.tags": "given"})
     make = multi_label_rows if name.startswith(("liu", "lstm-reg")) else toy_rows
-    make = relation_rows if config.network.pooling == "attention" else make
-    model = train(dataset_from(*make(40), make(20, seed=1)[0]), None, config, device="cpu")
+    make = relation_rows if build_request(name).spelled_out["network.pooling"] == "attention" else make
+    model = trained(
+        dataset_from(*make(40), make(20, seed=1)[0]),
+        preset=name,
+        settings=small | {"text.tags": "given"},
+        encoder="none",
+    )
     assert model.record.summary.n_steps == 3
     assert np.isfinite(model.probabilities(make(5, seed=2)[0])).all()
 
@@ -34,9 +39,9 @@ def test_every_preset_trains(name):
     }.items(),
 )
 def test_sachans_presets_have_the_values_of_table_2(name, row):
-    config = build_config(f"sachan-{name}")
-    assert (config.training.batch_tokens, config.text.vocabulary_size, config.objective.epsilon) == row
-    assert (config.network.hidden_width, config.vectors.width, config.training.epochs) == (512, 300, 50)
+    said = build_request(f"sachan-{name}").said
+    assert (said["training.batch_tokens"], said["text.vocabulary_size"], said["objective.epsilon"]) == row
+    assert (said["network.hidden_width"], said["vectors.width"], said["training.epochs"]) == (512, 300, 50)
 
 
 @pytest.mark.parametrize("name", preset_names())
@@ -44,7 +49,7 @@ def test_a_preset_is_listed_documented_and_printed_as_a_config_file(call_cli, tm
     assert name in [line.split()[0] for line in call_cli("presets").stdout.splitlines()]
     assert f"`{name}`" in (Path(__file__).parents[2] / "docs/presets.md").read_text(encoding="utf-8")
     (tmp_path / "preset.toml").write_text(call_cli("presets", name).stdout)
-    assert build_config("liu-aapd", tmp_path / "preset.toml") == build_config(name)
+    assert build_request("liu-aapd", tmp_path / "preset.toml").spelled_out == build_request(name).spelled_out
 
 
 def test_an_unknown_preset_gets_the_list(call_cli):
@@ -55,11 +60,13 @@ def test_an_unknown_preset_gets_the_list(call_cli):
 
 @pytest.mark.parametrize(("objective", "terms"), [("at", "ml at"), ("mixed", "ml at em vat"), (None, "ml")])
 def test_an_objective_switches_on_the_losses_that_a_preset_lacks(objective, terms):
-    assert list(terms_of(build_config("lstm-reg-reuters", objective=objective).objective)) == terms.split()
+    recipe = recipe_for(dataset_from(*toy_rows(10)), preset="lstm-reg-reuters", objective=objective)
+    assert list(recipe.settings.objective.losses) == terms.split()
 
 
 @pytest.mark.parametrize("objective", [None, "ml", "vat", "mixed"])
 def test_a_preset_in_a_file_takes_an_objective_as_the_preset_does(objective, tmp_path):
     file = tmp_path / "my.toml"
-    file.write_text(as_toml(dict(flatten(build_config("liu-reuters").to_json()))))
-    assert build_config(file=file, objective=objective) == build_config("liu-reuters", objective=objective)
+    file.write_text(as_toml(build_request("liu-reuters").spelled_out))
+    expected = build_request("liu-reuters", objective=objective)
+    assert build_request(file=file, objective=objective).spelled_out == expected.spelled_out

@@ -3,18 +3,22 @@ import statistics
 import sys
 from collections import Counter
 
+import numpy as np
 import pytest
 
-from lstmix.config.loading import build_config, updated
+from lstmix.api.study import plan_study
+from lstmix.config.request import build_request
 from lstmix.core.errors import LstmixError
 from lstmix.core.progress import Monitor
+from lstmix.corpus.building import build_corpus
+from lstmix.corpus.corpus import Extent
+from lstmix.corpus.inputs import TrainingData
 from lstmix.data import dataset_from
 from lstmix.experiments import runs
-from lstmix.experiments.grid import Setup
 from lstmix.experiments.samples import sampled
 from lstmix.experiments.studies import STUDIES
-from lstmix.training.corpus import build_corpus
-from lstmix.training.plan import make_plan
+from lstmix.planning.sizing import size_run
+from tests.runs import recipe_for
 from tests.toy import multi_label_rows, relation_rows, toy_rows, write_rows
 
 
@@ -29,9 +33,11 @@ def study(call_cli, inputs, tmp_path):
 
 
 def paper_configs(name):
-    recipe = build_config("sachan-acl-imdb")
-    rows = STUDIES[name].grid(Setup(recipe, None, 500, 500))
-    return {row.name: updated(recipe, row.settings) for row in rows}
+    data = dataset_from(*toy_rows(500), toy_rows(500, seed=1)[0])
+    rows = plan_study(STUDIES[name], TrainingData(data), build_request("sachan-acl-imdb")).rows
+    extent = Extent(np.full(500, 10), n_labels=2)
+    recipes = {row.name: recipe_for(data, preset="sachan-acl-imdb", settings=row.settings) for row in rows}
+    return {name: size_run(extent, recipe).settings for name, recipe in recipes.items()}
 
 
 def test_training_strategy_has_the_values_of_table_5():
@@ -229,9 +235,11 @@ def test_a_dry_run_lists_the_rows(study, tmp_path):
 
 def test_rows_take_their_sizes_from_the_run_that_the_data_would_get(call_cli, tmp_path):
     data = write_rows(tmp_path / "rows.jsonl", 2_000)
-    plan = make_plan(
-        build_config(), build_corpus(dataset_from(*toy_rows(2_000)), None, build_config(), Monitor())
+    rows = dataset_from(*toy_rows(2_000))
+    recipe = recipe_for(
+        rows, vectors="word2vec", settings={"training.refit": False, "training.dev_share": 0.1}
     )
+    plan = size_run(build_corpus(rows, None, recipe.settings, Monitor()).extent, recipe).settings.training
 
     def column(name, key, *flags):
         result = call_cli("study", name, data, "--test", data, "--out", tmp_path / "out", "--dry-run", *flags)

@@ -5,9 +5,9 @@ from sklearn.svm import LinearSVC
 
 from lstmix.config.schema import Config
 from lstmix.core.progress import Monitor
+from lstmix.corpus.building import build_corpus
 from lstmix.data import dataset_from
-from lstmix.linear.fitting import choose_learner
-from lstmix.training.corpus import build_corpus
+from lstmix.linear.fitting import LinearSearch
 from tests.toy import toy_rows
 
 
@@ -17,7 +17,7 @@ def test_the_folded_model_scores_as_an_svm_over_all_of_the_blocks(n_labels):
     labels = ["third" if n_labels == 3 and "today" in t else y for t, y in zip(texts, labels, strict=True)]
     corpus = build_corpus(dataset_from(texts, labels), None, Config(), Monitor())
     vectors = np.random.default_rng(0).normal(size=(len(corpus.tokenizer.vocabulary), 5)).astype(np.float32)
-    learner = choose_learner(
+    search = LinearSearch(
         corpus.task,
         corpus.tokenizer,
         corpus.train,
@@ -25,6 +25,7 @@ def test_the_folded_model_scores_as_an_svm_over_all_of_the_blocks(n_labels):
         vectors={"vectors": vectors},
         seed=0,
     )
+    learner = search.learner(search.best())
     assert learner.projections
 
     svm = LinearSVC(C=0.5, class_weight="balanced", tol=1e-6, max_iter=100_000)

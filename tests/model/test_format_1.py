@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import re
 import shutil
 from pathlib import Path
 
@@ -11,6 +10,9 @@ import pytest
 from safetensors.numpy import load_file
 
 from lstmix import load
+from lstmix.config.schema import Config
+from lstmix.data import dataset_from
+from lstmix.training.migration import renumbered
 from tests.toy import TOPICS, toy_rows
 
 FOLDER = Path(__file__).parent / "format_1"
@@ -51,7 +53,7 @@ def test_a_stored_pickle_has_the_methods_that_came_later(unpickled, tmp_path):
     assert unpickled.export(tmp_path / "onnx").agreement == 1
 
 
-def test_a_stored_checkpoint_resumes_to_the_network_of_its_unbroken_run(call_cli, tmp_path, monkeypatch):
+def test_a_stored_checkpoint_resumes_from_its_weights(call_cli, tmp_path, monkeypatch):
     # By step 40 the teacher's weight is 0. The run has no balance term, which would still consult it.
     monkeypatch.chdir(shutil.copytree(FOLDER / "interrupted", tmp_path / "run"))
     _, *arguments = Path("command.txt").read_text().split()
@@ -65,9 +67,12 @@ def test_a_stored_checkpoint_resumes_to_the_network_of_its_unbroken_run(call_cli
         np.testing.assert_allclose(resumed[name], expected, atol=1e-3, err_msg=name)
 
 
-def test_a_stored_checkpoint_keeps_the_vocabulary_rule_of_its_release(call_cli, tmp_path, monkeypatch):
-    # A rule that would leave out a word of this run's, as today's leaves out numbers in groups.
-    monkeypatch.setattr("lstmix.text.words._GROUPED_NUMBER", re.compile("soup"))
-    monkeypatch.chdir(shutil.copytree(FOLDER / "interrupted", tmp_path / "run"))
-    assert call_cli(*Path("command.txt").read_text().split()[1:], "--resume").returncode == 0
-    assert load("model").neighbors("soup").word == "soup"
+def test_a_stored_table_loses_the_rows_of_card_numbers_and_keeps_each_words_own():
+    data = dataset_from(["soup soup soup 4539 1488 0343 goal"] * 2, ["food", "sport"])
+    # As that release numbered them: commonest first, and then in alphabetical order.
+    was = ["[ pad ]", "[ unknown ]", "soup", "0343", "1488", "4539", "goal"]
+    arrays = {"network/table": np.arange(len(was)), "network/output_bias": np.arange(len(was))}
+    once = renumbered(arrays, data, Config())
+    for migrated in (once, renumbered(once, data, Config())):
+        assert [was[row] for row in migrated["network/table"]] == ["[ pad ]", "[ unknown ]", "soup", "goal"]
+        assert len(migrated["network/output_bias"]) == len(was)

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from lstmix import LstmixError, load
-from lstmix.nn.hardware import choose_device, choose_precision
+from lstmix.nn.hardware import choose_device, fastest_precision
 
 without_gpu = pytest.mark.skipif(
     torch.cuda.is_available() or torch.backends.mps.is_available(), reason="needs a machine with no GPU"
@@ -54,4 +54,4 @@ def test_a_model_predicts_where_cuda_only_claims_to_be_there(model_folder, monke
 def test_amx_is_used_only_where_the_system_permits_it(calls, precision, monkeypatch):
     cpu_with_amx = SimpleNamespace(get_capabilities=lambda: {"amx_tile": True}, **calls)
     monkeypatch.setattr(torch, "cpu", cpu_with_amx)
-    assert choose_precision("auto", torch.device("cpu")) == precision
+    assert fastest_precision(torch.device("cpu")) == precision

@@ -9,19 +9,17 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import normalize
 
 from lstmix import LstmixError, RelationClassifier, TextClassifier, load
-from lstmix.config.loading import build_config
 from lstmix.config.schema import Config
-from lstmix.core.progress import Monitor, Stage
+from lstmix.core.progress import Monitor
+from lstmix.corpus.building import build_corpus
 from lstmix.data import dataset_from
-from lstmix.linear.fitting import choose_learner
+from lstmix.linear.fitting import LinearSearch
+from lstmix.pretrained.encoder import Encoder
 from lstmix.tasks.multi_label import MultiLabel
 from lstmix.tasks.single_label import SingleLabel
-from lstmix.teachers.encoder import measure_trust
+from lstmix.teachers.encoder import fit_mixing_weights
 from lstmix.teachers.head import Head
 from lstmix.teachers.spreading import spread_labels
-from lstmix.training.choices import settled
-from lstmix.training.corpus import build_corpus
-from lstmix.training.preparation import open_reader
 from tests.toy import FILLER, SMALL, TINY, TOPICS, multi_label_rows, relation_rows, toy_rows
 
 # The labels show two words of each topic, and no text links them to the other eight.
@@ -78,15 +76,11 @@ def test_a_model_of_pieces_is_the_same_saved_and_exported(kind, make, encoder_fo
 
 def test_an_encoder_that_knows_nothing_of_the_labels_is_trusted_less(encoder_folder):
     def trust(texts, labels):
-        config = settled(
-            build_config(encoder=str(encoder_folder)), dataset_from(texts, labels), None, Monitor()
-        )
-        reader = open_reader(config, torch.device("cpu"), Monitor())
         corpus = build_corpus(dataset_from(texts, labels), None, Config(), Monitor())
         rows = corpus.train
-        learner = choose_learner(corpus.task, corpus.tokenizer, rows, rows.sequences, vectors={}, seed=0)
-        reader.read(rows, 10_000, np.inf, 0, Stage.ENCODING_LABELED, Monitor())
-        return measure_trust(reader, learner, rows)
+        search = LinearSearch(corpus.task, corpus.tokenizer, rows, rows.sequences, vectors={}, seed=0)
+        vectors = Encoder(str(encoder_folder), torch.device("cpu")).vectors(rows.raw)
+        return fit_mixing_weights(rows, np.arange(len(rows)), vectors, search.learner(search.best()))
 
     known = trust(*zip(*UNSEEN, *LABELED[:4], strict=True))
     # To this encoder, both of the telling words are unknown tokens.
@@ -115,7 +109,7 @@ def test_the_head_is_logistic_regression(is_exclusive):
 
 def test_an_encoder_with_nothing_to_label_is_reported(encoder_folder):
     model = TextClassifier(encoder=encoder_folder, settings=TINY, max_steps=2).fit(*toy_rows(40))
-    assert any("encoder was not used" in warning for warning in model.warnings_)
+    assert any("encoder is not used" in warning for warning in model.warnings_)
 
 
 def test_a_folder_that_is_no_encoder_is_refused(tmp_path):

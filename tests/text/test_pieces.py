@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lstmix.config.schema import TextConfig
+from lstmix.text.augmentation import Augmented
 from lstmix.text.entities import EntityTokenizer
-from lstmix.text.made_up import MadeUp
 from lstmix.text.pieces import borrowed_pieces, respelled
 from lstmix.text.sequences import UNKNOWN_ID
 from lstmix.text.words import WordTokenizer
@@ -62,24 +62,24 @@ def test_a_large_vocabulary_is_cut_to_the_corpus_language():
     assert borrowed == ["haus", "##ung", *numbers]
 
 
-def test_made_up_texts_follow_the_seed_and_can_leave_out_a_held_out_text():
+def test_augmented_texts_follow_the_seed_and_can_leave_out_a_held_out_text():
     real = [*toy_rows(30)[0], "1 2 3 4 5 6 7 8"]
     tokenizer = WordTokenizer.fit(real, TextConfig())
     table = np.random.default_rng(0).normal(size=(len(tokenizer.vocabulary), 4)).astype(np.float32)
-    made_up = MadeUp.of(real, 2_000, tokenizer, table, seed=1)
-    assert made_up.texts.raw == MadeUp.of(real, 2_000, tokenizer, table, seed=1).texts.raw
-    assert 2_000 <= len(made_up.texts.sequences.ids) < 2_020
-    assert len(set(made_up.texts.raw) - set(real)) > 0.9 * len(made_up.texts)
+    augmented = Augmented.of(real, 2_000, tokenizer, table, seed=1)
+    assert augmented.texts.raw == Augmented.of(real, 2_000, tokenizer, table, seed=1).texts.raw
+    assert 2_000 <= len(augmented.texts.sequences.ids) < 2_020
+    assert len(set(augmented.texts.raw) - set(real)) > 0.9 * len(augmented.texts)
 
     def has_digits(texts):
         return any(letter.isdigit() for text in texts.raw for letter in text)
 
-    assert has_digits(made_up.texts)
-    assert not has_digits(made_up.apart_from(real[-1:]))
+    assert has_digits(augmented.texts)
+    assert not has_digits(augmented.apart_from(real[-1:]))
 
 
-def test_made_up_chinese_has_no_spaces():
+def test_augmented_chinese_has_no_spaces():
     real = ["我的包裹还没有到。", "我想退款"]
     tokenizer = WordTokenizer.fit(real, TextConfig(min_count=1))
     table = np.eye(len(tokenizer.vocabulary), dtype=np.float32)
-    assert " " not in "".join(MadeUp.of(real, 100, tokenizer, table, seed=0).texts.raw)
+    assert " " not in "".join(Augmented.of(real, 100, tokenizer, table, seed=0).texts.raw)

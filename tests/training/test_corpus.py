@@ -3,12 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lstmix.config.schema import Config
+from lstmix.config.schema import Config, TrainingConfig
 from lstmix.core.progress import Monitor
+from lstmix.corpus.batches import epoch
+from lstmix.corpus.building import build_corpus
+from lstmix.corpus.held_out import split_dev
 from lstmix.data import dataset_from
 from lstmix.text.sequences import Sequences
-from lstmix.training.corpus import build_corpus, split_dev
-from lstmix.training.stream import epoch
 from tests.toy import toy_rows
 
 
@@ -22,14 +23,14 @@ def labeled(texts, targets):
 def test_the_split_keeps_copies_together_and_every_label_in_training(rows, seed):
     texts = [f"Text {number}" if row % 2 else f" text  {number}" for row, (number, _) in enumerate(rows)]
     numbers, targets = np.array(rows).T
-    held_out = split_dev(*labeled(texts, targets), 0.3, seed)
+    held_out = split_dev(*labeled(texts, targets), TrainingConfig(dev_share=0.3, seed=seed))
     assert not set(numbers[held_out]) & set(numbers[~held_out])
     assert set(targets[~held_out]) == set(targets)
 
 
 def test_the_split_is_stratified():
     targets = np.repeat([0, 1, 2], [900, 80, 20])
-    held_out = split_dev(*labeled([str(row) for row in range(1000)], targets), 0.1, 0)
+    held_out = split_dev(*labeled([str(row) for row in range(1000)], targets), TrainingConfig(dev_share=0.1))
     assert np.bincount(targets[held_out]).tolist() == [90, 8, 2]
 
 
@@ -47,6 +48,6 @@ def test_a_dev_set_adds_no_words_and_its_faults_are_reported():
 @given(lengths=st.lists(st.integers(1, 50), min_size=1, max_size=200))
 def test_an_epoch_has_every_row_once_within_the_token_budget(budget, lengths):
     texts = Sequences.of([[2] * length for length in lengths])
-    batches = epoch(texts, budget, np.random.default_rng(0))
+    batches = epoch(texts.lengths, budget, np.random.default_rng(0))
     assert sorted(np.concatenate(batches)) == list(range(len(lengths)))
     assert all(len(rows) == 1 or texts.padded(rows).size <= budget for rows in batches)

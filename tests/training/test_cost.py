@@ -4,15 +4,14 @@ import numpy as np
 import pytest
 
 from lstmix import RelationClassifier, TextClassifier
-from lstmix.config.loading import build_config
 from lstmix.core.progress import Monitor
+from lstmix.corpus.building import build_corpus
 from lstmix.data import dataset_from
 from lstmix.linear.svm import Svm
-from lstmix.training.choices import PLAIN_CHOICES, filled
-from lstmix.training.clock import Clock
-from lstmix.training.corpus import build_corpus
-from lstmix.training.teaching import Teachers
+from lstmix.training.run import Run
+from lstmix.training.teaching import prepare_teaching
 from tests.memory import with_peak_memory
+from tests.runs import CPU, recipe_for
 from tests.toy import TINY, multi_label_rows, relation_rows, toy_rows
 
 
@@ -21,14 +20,15 @@ def test_the_teachers_labels_take_no_memory_for_each_text_and_class():
     n_unlabeled = 30_000
     texts = [f"w{row % n_classes}" for row in range(max(n_unlabeled, 3 * n_classes))]
     labeled = texts[: 3 * n_classes]
-    config = filled(build_config(vectors="random"), PLAIN_CHOICES)
-    corpus = build_corpus(dataset_from(labeled, labeled, texts), None, config, Monitor())
-    teachers = Teachers(corpus, config, np.zeros((1, 1)), None, Monitor(), clock=Clock(None), share=1)
+    data = dataset_from(labeled, labeled, texts)
+    config = recipe_for(data, vectors="random").settings
+    corpus = build_corpus(data, None, config, Monitor())
+    teaching = prepare_teaching([], corpus, np.zeros((1, 1)), config, Run(CPU))
 
-    teaching, peak = with_peak_memory(teachers.teach, corpus)
+    lesson, peak = with_peak_memory(teaching.lesson, corpus)
     assert peak < n_classes * n_unlabeled
     rows = np.array([29_999, 7])
-    assert [corpus.task.labels[each] for each in teaching.soft_labels[rows].argmax(1)] == ["w199", "w7"]
+    assert [corpus.task.labels[each] for each in lesson.soft_labels[rows].argmax(1)] == ["w199", "w7"]
 
 
 @pytest.mark.parametrize("rows", [toy_rows, multi_label_rows])

@@ -1,65 +1,17 @@
-"""A run starts from what it is handed, and stops when its patience ends."""
-
-import copy
+"""A run stops when its patience ends, and trains alike in either precision."""
 
 import numpy as np
 import pytest
 
-from lstmix.config.loading import build_config
-from lstmix.config.schema import TextConfig, TrainingConfig
+from lstmix.config.schema import TrainingConfig
 from lstmix.data import dataset_from
-from lstmix.runtime.torch_scorer import load_network
-from lstmix.text.words import WordTokenizer
-from lstmix.training.pipeline import Ready, train
 from lstmix.training.selection import Selection
+from tests.runs import trained
 from tests.toy import NETWORK_ALONE, toy_rows
 
-TEXTS, LABELS = toy_rows(80)
-ONE_SMALL_STEP = {"training.max_steps": 1, "optimizer.learning_rate": 1e-4}
 
-
-def run(settings, ready=None):
-    config = build_config(settings=NETWORK_ALONE | settings, objective="ml")
-    return train(dataset_from(TEXTS, LABELS), None, config, device="cpu", ready=ready)
-
-
-def largest_change(before, after):
-    return np.abs(after - before).max()
-
-
-@pytest.fixture
-def tokenizer():
-    """Not the one that the training texts would give."""
-    return WordTokenizer.fit(["javelin risotto goal soup"], TextConfig(min_count=1))
-
-
-def test_a_ready_tokenizer_is_not_fitted_again(tokenizer):
-    model = run(ONE_SMALL_STEP, Ready(tokenizer))
-    assert model.tokenizer.vocabulary[tokenizer.n_special :] == ["goal", "javelin", "risotto", "soup"]
-    assert len(model.network.table) == len(tokenizer.vocabulary)
-
-
-def test_training_starts_from_a_ready_table_of_any_width(tokenizer):
-    table = np.random.default_rng(0).normal(size=(len(tokenizer.vocabulary), 5)).astype(np.float32)
-    model = run(ONE_SMALL_STEP, Ready(tokenizer, table.copy()))
-    assert np.array_equal(model.initial_vectors, table)
-    assert 0 < largest_change(table, model.network.arrays()["table"]) < 0.01
-    assert model.record.settings.vectors.width == 5
-
-
-def test_a_table_for_another_tokenizer_is_refused(tokenizer):
-    with pytest.raises(ValueError, match="a row for each"):
-        run(ONE_SMALL_STEP, Ready(tokenizer, np.zeros((50, 5), np.float32)))
-
-
-def test_a_ready_network_trains_on(classifier):
-    earlier = classifier._model
-    before = earlier.network.arrays()
-    network = load_network(earlier.record.settings, earlier.tokenizer, 2, copy.deepcopy(before), None)
-    model = run(ONE_SMALL_STEP, Ready(earlier.tokenizer, network=network))
-    for name, after in model.network.arrays().items():
-        assert 0 < largest_change(before[name], after) < 0.01, name
-    assert np.array_equal(model.initial_vectors, before["table"])
+def run(settings):
+    return trained(dataset_from(*toy_rows(80)), settings=NETWORK_ALONE | settings, objective="ml")
 
 
 @pytest.mark.parametrize("patience", [5, 8])
@@ -86,7 +38,7 @@ def test_under_bf16_vats_loss_is_as_under_fp32():
         texts = [" ".join(f"w{word}" for word in rng.integers(50, size=12)) for _ in range(200)]
         settings = {"training.precision": precision, "training.steps": 1, "training.batch_tokens": 3_000}
         settings |= {"objective.warmup": 0, "objective.ramp": 0, "teacher.blend": False, "objective.xi": 1e-3}
-        config = build_config(settings=settings, vectors="word2vec")
-        return train(dataset_from(texts, [row % 20 for row in range(200)]), None, config).history[0]["vat"]
+        data = dataset_from(texts, [row % 20 for row in range(200)])
+        return trained(data, settings=settings, vectors="word2vec").history[0]["vat"]
 
     assert first_loss("bf16") == pytest.approx(first_loss("fp32"), rel=0.07)

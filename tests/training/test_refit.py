@@ -3,10 +3,10 @@ import pytest
 
 from lstmix import TextClassifier
 from lstmix.tasks.single_label import SingleLabel
-from lstmix.training.selection import compare
+from lstmix.training.verdict import judge
 from tests.toy import SMALL, as_flags, toy_rows, write_rows
 
-ALONE = SMALL | {"teacher.blend": False, "text.min_count": 1}
+ALONE = SMALL | {"teacher.blend": False, "text.min_count": 1, "vectors.source": "word2vec"}
 
 
 def fit(texts, labels, **settings):
@@ -19,7 +19,7 @@ def test_every_label_trains_the_network():
     labels = ["a", "b"] * 20
     long = {"training.steps": 200}
     assert fit(texts, labels, **long).score(texts, labels) == 1
-    assert fit(texts, labels, **long, **{"training.dev_share": 0.2}).score(texts, labels) < 1
+    assert fit(texts, labels, **long, **{"training.refit": False}).score(texts, labels) < 1
 
 
 def test_the_estimate_rests_on_every_row_and_is_not_flattered():
@@ -45,7 +45,7 @@ def test_a_handful_of_rows_trains(n_rows):
 def test_the_interval_of_an_accuracy_is_wilsons():
     targets = np.eye(2, dtype=bool)[np.arange(100) % 2]
     chosen = np.concatenate([targets[:90], ~targets[90:]])
-    comparison = compare(SingleLabel(["a", "b"]), chosen, None, targets[0], targets)
+    comparison = judge(SingleLabel(["a", "b"]), chosen, None, targets[0], targets).comparison
     assert comparison.interval == pytest.approx((0.8256, 0.9448), abs=1e-4)
 
 
@@ -67,7 +67,7 @@ def test_a_run_that_is_stopped_in_the_refit_resumes_there(call_cli, tmp_path, mo
         *as_flags(ALONE),
     ]
     with monkeypatch.context() as patch:
-        patch.setattr("lstmix.training.refit.Refit.run", interrupt)
+        patch.setattr("lstmix.training.pipeline.refit", interrupt)
         assert call_cli(*command).returncode
     assert (
         "network.hidden_width was 8 and is now 64" in call_cli(*command[:4], *command[6:], "--resume").stderr

@@ -8,7 +8,8 @@ from lstmix.config.schema import Config, TrainingConfig
 from lstmix.tasks.single_label import SingleLabel
 from lstmix.training.calibration import BlendPrior, calibrate, fit_scale
 from lstmix.training.schedule import schedule_at
-from lstmix.training.selection import Selection, compare, has_collapsed
+from lstmix.training.selection import Selection, has_collapsed
+from lstmix.training.verdict import judge
 from tests.toy import TINY, toy_rows
 
 THREE, TWO = SingleLabel(["a", "b", "c"]), SingleLabel(["a", "b"])
@@ -69,7 +70,9 @@ def test_one_label_for_everything_is_a_collapse_unless_the_labels_are_like_that(
 def test_the_verdict_follows_the_counts_of_mistakes(n_rows, ours, theirs, verdict):
     targets = np.arange(n_rows) % 2
     model, linear = (np.where(np.arange(n_rows) < n, 1 - targets, targets) for n in (ours, theirs))
-    assert verdict in compare(TWO, one_hot(model), one_hot(linear), one_hot(0), one_hot(targets)).verdict
+    comparison, is_bad_news = judge(TWO, one_hot(model), one_hot(linear), one_hot(0), one_hot(targets))
+    assert verdict in comparison.verdict
+    assert is_bad_news == ("worse" in verdict or "always" in verdict)
 
 
 def test_the_teacher_hands_over_to_the_unsupervised_losses_and_the_rate_ends_at_zero():

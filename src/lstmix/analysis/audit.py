@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lstmix.config.schema import Config, LabelsConfig, TrainingConfig
+from lstmix.config.schema import Config, TrainingConfig
 from lstmix.core.arrays import Floats, Ints
 from lstmix.core.progress import Monitor, Stage
+from lstmix.corpus.building import build_corpus
 from lstmix.data import Dataset, check_dataset
 from lstmix.data.checks import duplicate_key
-from lstmix.linear.fitting import choose_learner
+from lstmix.linear.fitting import LinearSearch
 from lstmix.linear.svm import N_FOLDS
 from lstmix.tasks.base import Task
-from lstmix.training.corpus import build_corpus
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Doubts:
 
 
 def find_doubts(data: Dataset, seed: int, monitor: Monitor) -> Doubts:
-    config = Config(training=TrainingConfig(dev_share=0, seed=seed), labels=LabelsConfig(at_least_one=False))
+    config = Config(training=TrainingConfig(dev_share=0, seed=seed))
     # Copies of a row in other folds would vouch for its label, so one stands for all.
     firsts: dict[object, int] = {}
     keys = zip(map(duplicate_key, data.texts), data.labels, strict=True)
@@ -48,9 +48,10 @@ def find_doubts(data: Dataset, seed: int, monitor: Monitor) -> Doubts:
     monitor.warn_all(check_dataset(distinct))
     monitor.progress(Stage.CROSS_VALIDATING, None)
     targets = corpus.train.targets
-    learner = choose_learner(
+    search = LinearSearch(
         corpus.task, corpus.tokenizer, corpus.train, corpus.all_sequences, vectors={}, seed=seed
     )
+    learner = search.learner(search.best())
     rows, margins = learner.svm.margins(
         learner.features(corpus.train.sequences), targets, min(N_FOLDS, len(targets))
     )

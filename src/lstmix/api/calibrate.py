@@ -118,7 +118,7 @@ def calibrate_to_folder(
                 f"{path} is a worksheet, whose rows were picked by `suggest` or `audit`. A promise holds "
                 "only if its rows are a random sample of the traffic. Draw and label one."
             )
-        data = dataset_of(examples, model.task.name)
+        data = dataset_of(examples, model.task.rows)
     result = calibrate(model, data, precision, reject_label, path)
     save_model(result.model, out, overwrite=overwrite)
     return result

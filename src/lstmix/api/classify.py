@@ -56,7 +56,7 @@ def classify_table(
 ) -> Classification:
     """Hands `write` each batch of rows with its predictions, so memory does not grow with the table."""
     n_rows = n_abstained = n_cut = 0
-    for rows, texts in examples.batches(model.task.name):
+    for rows, texts in examples.batches(model.task.rows):
         scored = model.score(texts)
         predictions = model.predictions(scored.probabilities, top_k or 0, min_confidence)
         write(rows, predictions)

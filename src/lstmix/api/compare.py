@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import binomtest
 
 from lstmix.analysis.metrics import Outcome, score
 from lstmix.api.evaluate import by_position, check_test_data, outcome_of
@@ -17,9 +16,9 @@ from lstmix.data import Dataset, Label, labels_in, match_labels
 from lstmix.data.class_numbers import with_numbers
 from lstmix.data.labels import label_key
 from lstmix.model.classifier import Classifier
-from lstmix.tasks.base import METRIC_NAMES
+from lstmix.tasks.base import metric_name
+from lstmix.tasks.statistics import SIGNIFICANCE_LEVEL, mcnemar_p_value
 
-_LEVEL = 0.05
 _N_EXAMPLES = 20
 
 
@@ -54,10 +53,10 @@ class ModelComparison(Result):
 
     def __str__(self) -> str:
         verdict = "That could be chance"
-        if self.p_value < _LEVEL:
+        if self.p_value < SIGNIFICANCE_LEVEL:
             verdict = f"The new model is {'better' if self.fixed > self.broken else 'worse'}"
         return (
-            f"{METRIC_NAMES[self.metric]} went from {self.old:.2%} to {self.new:.2%} on "
+            f"{metric_name(self.metric)} went from {self.old:.2%} to {self.new:.2%} on "
             f"{counted(self.rows, 'row')}: {self.fixed:,} fixed and {self.broken:,} broken. "
             f"{verdict} (p = {self.p_value:.2g})."
         )
@@ -120,7 +119,7 @@ def compare(old: Classifier, new: Classifier, data: Dataset, path: Path | None =
         new=after.task.scores(after.chosen, after.targets)[metric],
         fixed=n_fixed,
         broken=n_broken,
-        p_value=float(binomtest(n_fixed, n_fixed + n_broken).pvalue) if n_fixed + n_broken else 1.0,
+        p_value=mcnemar_p_value(n_fixed, n_broken),
         per_label=_per_label(before, after, is_fixed, is_broken),
         fixed_examples=_examples(data, before, after, is_fixed),
         broken_examples=_examples(data, before, after, is_broken),

@@ -94,7 +94,7 @@ class Drift(Result):
 
 def drift_of_file(model: Classifier, path: Path, options: ReadOptions) -> Drift:
     _profiled(model)
-    data = read_unlabeled([path], options, max_characters=_MAX_CHARACTERS, seed=0, task=model.task.name)
+    data = read_unlabeled([path], options, max_characters=_MAX_CHARACTERS, seed=0, task=model.task.rows)
     return drift(model, data.unlabeled, data.warnings)
 
 

@@ -14,6 +14,7 @@ from lstmix.core.messages import either, listed
 from lstmix.core.progress import Monitor, Stage
 from lstmix.core.results import Result
 from lstmix.core.version import VERSION
+from lstmix.corpus.held_out import usable_dev
 from lstmix.data import Dataset, ReadOptions
 from lstmix.data.class_numbers import with_numbers
 from lstmix.experiments.weights import choose_weights, interpolate
@@ -22,8 +23,7 @@ from lstmix.model.destination import check_destination
 from lstmix.model.folder import load_model, save_model
 from lstmix.model.record import MAX_MEMBERS
 from lstmix.tasks.shares import commonest
-from lstmix.training.corpus import usable_dev
-from lstmix.training.selection import compare
+from lstmix.training.verdict import judge
 
 
 class MemberScore(NamedTuple):
@@ -56,7 +56,7 @@ def ensemble(
     check_destination(out, overwrite=overwrite)
     members = _members({str(path): load_model(path, device, whole=True) for path in models})
     first = next(iter(members.values()))
-    rows = read_labeled(dev, first.record.completed(options), "Dev", monitor, first.task.name)
+    rows = read_labeled(dev, first.record.completed(options), "Dev", monitor, first.task.rows)
     joined, offered = _joined(members, with_numbers(rows, first.labels), monitor)
     save_model(joined, out, overwrite=overwrite)
     return Ensembling(joined, offered, warnings=list(monitor.warnings))
@@ -112,7 +112,7 @@ def _joined(
     summary = {
         "seconds": round(sum(model.record.summary.seconds for model in kept), 1),
         "unmeasured": None,
-        "comparison": compare(task, task.chosen(mixed), None, commonest(targets), targets),
+        "comparison": judge(task, task.chosen(mixed), None, commonest(targets), targets).comparison,
     }
     record = replace(
         first,

@@ -1,7 +1,7 @@
 """Scores a model on labelled texts."""
 
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -50,10 +50,15 @@ class Evaluation(Result):
     per_label: dict[str, dict[str, float]]
     coverage: list[dict[str, float]]
 
+    # A task may have a score that is no attribute.
+    _scores: dict[str, Any] = field(repr=False, compare=False)
     _model: Classifier = field(repr=False, compare=False)
     _data: Dataset = field(repr=False, compare=False)
     _probabilities: Floats = field(repr=False, compare=False)
     _data_name: str = field(repr=False, compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | self._scores
 
     def save_report(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Writes a web page with plots, confusions and the surest mistakes. It needs the `report` extra."""
@@ -99,10 +104,12 @@ def evaluate(model: Classifier, data: Dataset, path: Path | None = None) -> Eval
     warnings = check_test_data(data, model, path)
     probabilities, is_cut = model.score(data.texts)
     outcome = outcome_of(model, probabilities, data)
+    scores = score(outcome)
     return Evaluation(
-        **score(outcome),
+        **{each.name: scores[each.name] for each in fields(Evaluation) if each.name in scores},
         **_rule_scores(model, outcome),
         warnings=warnings + model.cut_warnings(int(is_cut.sum())),
+        _scores=scores,
         _model=model,
         _data=data,
         _probabilities=probabilities,

@@ -57,7 +57,7 @@ def explain_table(
     """Hands `show` each row's explanation, and returns the warnings about them all."""
     n_cut = 0
     n_unknown = 0
-    for _, texts in examples.batches(model.task.name):
+    for _, texts in examples.batches(model.task.rows):
         for text in texts:
             explanation, is_cut, is_unknown = _explain(model, text, label)
             show(explanation)

@@ -5,10 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lstmix.config.schema import Config, TaskName
+from lstmix.config.request import Request
+from lstmix.config.schema import TaskName
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import Place
 from lstmix.core.progress import Monitor
+from lstmix.corpus.inputs import TrainingData
 from lstmix.data import Dataset, ReadOptions, dataset_from, labels_in
 from lstmix.data.class_numbers import with_names, with_numbers
 from lstmix.data.examples import open_examples
@@ -17,17 +19,11 @@ from lstmix.data.memory import as_unlabeled
 from lstmix.data.merging import read_datasets
 from lstmix.data.reading import dataset_of, read_dataset, read_unlabeled, sample_unlabeled
 from lstmix.data.worksheets import OwnColumns, own_columns
+from lstmix.model.classifier import Classifier, Model
 
 # About 30 million tokens, which is more than a default run reads even once.
 _MAX_UNLABELED_CHARACTERS = 150_000_000
 _UNLABELED_CHARACTERS_PER_SECOND = 170_000
-
-
-class TrainingData(NamedTuple):
-    """Without `dev`, training holds out some of `data`."""
-
-    data: Dataset
-    dev: Dataset | None
 
 
 def read_labeled(
@@ -58,7 +54,7 @@ def read_training_data(
     unlabeled: Sequence[Path],
     dev: Path | None,
     options: ReadOptions,
-    config: Config,
+    request: Request,
     monitor: Monitor,
     *,
     has_names: bool = False,
@@ -72,8 +68,8 @@ def read_training_data(
         more = read_unlabeled(
             unlabeled,
             options if is_alike else replace(options, format=None),
-            max_characters=_max_unlabeled_characters(config),
-            seed=config.training.seed,
+            max_characters=_max_unlabeled_characters(request),
+            seed=request.spelled_out["training.seed"],
             task=data.task,
             warn_of_labels=True,
         )
@@ -86,14 +82,16 @@ def read_training_data(
 
 
 def training_data_from(
-    data: Dataset, unlabeled: Any, dev: tuple[Any, Any] | None, config: Config, monitor: Monitor
+    data: Dataset, unlabeled: Any, dev: tuple[Any, Any] | None, request: Request, monitor: Monitor
 ) -> TrainingData:
     """`unlabeled` is a column of texts, and `dev` a pair of columns."""
     monitor.warn_all(data.warnings)
     if unlabeled is not None:
         texts = as_unlabeled(unlabeled, data.task)
-        limit = _max_unlabeled_characters(config)
-        texts, warnings = sample_unlabeled(texts, max_characters=limit, seed=config.training.seed)
+        limit = _max_unlabeled_characters(request)
+        texts, warnings = sample_unlabeled(
+            texts, max_characters=limit, seed=request.spelled_out["training.seed"]
+        )
         monitor.warn_all(warnings)
         data = replace(data, unlabeled=data.unlabeled + texts)
     if dev is None:
@@ -115,13 +113,29 @@ def with_transductive(inputs: TrainingData, texts: Any) -> TrainingData:
     """With the `texts` that the model is to label as further unlabelled text."""
     data = inputs.data
     unlabeled = data.unlabeled + as_unlabeled(texts, data.task)
-    return inputs._replace(data=replace(data, unlabeled=unlabeled, is_transductive=True))
+    return replace(inputs, data=replace(data, unlabeled=unlabeled, is_transductive=True))
 
 
-def _max_unlabeled_characters(config: Config) -> int:
-    budget = config.training.time_budget
+def with_earlier(inputs: TrainingData, earlier: Classifier) -> TrainingData:
+    """For a run that goes on from the `earlier` model."""
+    data = inputs.data
+    if not isinstance(earlier, Model) or earlier.record.export:
+        kind = "an export" if earlier.record.export else "an ensemble"
+        raise LstmixError(f"Training cannot go on from {kind}. Use a single model, as training wrote it.")
+    if not data.texts:
+        raise LstmixError("No row has a label. Check the label column, and label some rows.")
+    if earlier.task.rows != data.task:
+        raise LstmixError(
+            f"The earlier model is {earlier.task.name}, and this data is {data.task}. "
+            "Give several labels as lists, and single ones bare, or train a new model."
+        )
+    return replace(inputs, earlier=earlier)
+
+
+def _max_unlabeled_characters(request: Request) -> int:
+    budget = request.spelled_out["training.time_budget"]
     usual = round(budget * _UNLABELED_CHARACTERS_PER_SECOND) if budget else _MAX_UNLABELED_CHARACTERS
-    return config.text.unlabeled_characters or usual
+    return request.spelled_out["text.unlabeled_characters"] or usual
 
 
 def _announced(dataset: Dataset, role: str, monitor: Monitor) -> Dataset:

@@ -6,13 +6,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from lstmix.api.inputs import TrainingData
-from lstmix.config.loading import updated
-from lstmix.config.schema import Config, TrainingConfig
+from lstmix.config.request import Request
+from lstmix.config.schema import SizedTrainingConfig
 from lstmix.core.errors import LstmixError, extra_needed
 from lstmix.core.messages import quoted
 from lstmix.core.progress import Monitor
 from lstmix.core.results import Result
+from lstmix.corpus.inputs import TrainingData
 from lstmix.data import Dataset
 from lstmix.experiments.grid import Setup, Study, Variant, picked
 from lstmix.experiments.studies import STUDIES
@@ -27,7 +27,7 @@ class StudyPlan:
     study: Study
     rows: list[Variant]
     wanted: list[Variant]
-    recipe: Config
+    request: Request
     inputs: TrainingData
 
 
@@ -49,25 +49,30 @@ def find_study(name: str) -> Study:
 def plan_study(
     study: Study,
     inputs: TrainingData,
-    recipe: Config,
+    request: Request,
     *,
     only: Sequence[str] = (),
     values: Sequence[float] = (),
 ) -> StudyPlan:
     """`only` names rows or curves, and `values` are the points of the curves."""
-    from lstmix.training.choices import PLAIN_CHOICES, filled
-    from lstmix.training.corpus import build_corpus
-    from lstmix.training.plan import make_plan
+    from lstmix.corpus.building import build_corpus
+    from lstmix.nn.hardware import choose_device
+    from lstmix.planning.facts import Facts
+    from lstmix.planning.recipe import choose_recipe
+    from lstmix.planning.sizing import size_run
 
     # The papers' experiments are about whole words. An encoder takes part only if it is named, as a teacher.
-    recipe = filled(recipe, PLAIN_CHOICES)
-    corpus = cache(lambda: build_corpus(*inputs, recipe, Monitor()))
+    request = request.with_plain_choices()
+    facts = Facts(inputs, choose_device("cpu"))
+    config = choose_recipe(facts, request).settings
+    extent = cache(lambda: build_corpus(inputs.data, inputs.dev, config, Monitor()).extent)
 
-    def sized(settings: Mapping[str, Any]) -> TrainingConfig:
-        return make_plan(updated(recipe, settings), corpus()).config.training
+    def sized(settings: Mapping[str, Any]) -> SizedTrainingConfig:
+        return size_run(extent(), choose_recipe(facts, request.with_settings(settings))).settings.training
 
-    rows = study.grid(Setup(recipe, sized, len(inputs.data.texts), len(inputs.data.unlabeled), values))
-    return StudyPlan(study, rows, picked(rows, only), recipe, inputs)
+    data = inputs.data
+    rows = study.grid(Setup(request, config, sized, len(data.texts), len(data.unlabeled), values))
+    return StudyPlan(study, rows, picked(rows, only), request, inputs)
 
 
 def study(
@@ -78,8 +83,13 @@ def study(
         from lstmix.experiments.report import gains, shown
         from lstmix.experiments.study import run_study
 
+    from lstmix.nn.hardware import choose_device
+    from lstmix.planning.facts import Facts
+    from lstmix.planning.recipe import choose_recipe
+
+    recipe = choose_recipe(Facts(plan.inputs, choose_device(device)), plan.request)
     lines, failed = run_study(
-        plan.study, plan.rows, plan.wanted, *plan.inputs, test, plan.recipe, out,
+        plan.study, plan.rows, plan.wanted, plan.inputs, test, recipe, out,
         n_seeds=seeds, device=device, monitor=monitor,
     )  # fmt: skip
     return StudyTable(list(map(shown, lines)), list(gains(lines)), failed, warnings=list(monitor.warnings))

@@ -55,7 +55,7 @@ def suggest(model: Classifier | None, pool: Sequence[str], count: int) -> tuple[
 def suggest_from_file(model: Classifier | None, path: Path, options: ReadOptions, count: int) -> Suggestions:
     """Among the rows with no label. Memory does not grow with the file."""
     warnings = []
-    task = model.task.name if model else None
+    task = model.task.rows if model else None
     with open_examples(path, options, needs_labels=False) as examples:
         labels = examples.label_columns()
         picks = _picks(model, _unlabeled(examples, labels, task), count)

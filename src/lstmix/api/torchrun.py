@@ -4,24 +4,27 @@ import os
 import signal
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lstmix.training.rendezvous import Member
 
 
-def meet(device: str, files: Sequence[Path]) -> tuple[bool, str]:
-    """Whether this process leads, and the device that all are to use. One that has the `files` leads."""
-    from lstmix.training import meeting
+def join(device: str, files: Sequence[Path]) -> "Member":
+    """This process's place, and the device that all are to use. One that has the `files` gets rank 0."""
+    from lstmix.training.rendezvous import rendezvous, take_share_of_cores
 
-    meeting.take_share_of_cores()
-    seat = meeting.meet(device, n_missing=sum(not os.access(file, os.R_OK) for file in files))
-    return seat.rank == 0, seat.device
+    take_share_of_cores()
+    return rendezvous(device, n_missing=sum(not os.access(file, os.R_OK) for file in files))
 
 
-def follow(device: str) -> None:
+def follow(member: "Member") -> None:
     from lstmix.nn.hardware import choose_device
     from lstmix.training import distributed
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl-C the leader needs us to finish its step.
-    with distributed.joined(target := choose_device(device)):
-        distributed.follow(target)
+    with distributed.joined(member):
+        distributed.follow(choose_device(member.device))
 
 
 def is_one_of_several() -> bool:

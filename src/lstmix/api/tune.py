@@ -3,21 +3,20 @@
 import math
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from optuna.trial import TrialState
 
-from lstmix.api.inputs import TrainingData
-from lstmix.config.loading import changes, flatten, updated
-from lstmix.config.schema import Config
+from lstmix.config.dotted import changes, flatten
+from lstmix.config.request import DEFAULTS, Request
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import option
 from lstmix.core.progress import Monitor
 from lstmix.core.results import Result
-from lstmix.experiments.folder import JOURNAL, open_folder, settings_in
-from lstmix.experiments.monitor import QuietMonitor
+from lstmix.corpus.inputs import TrainingData
+from lstmix.experiments.folder import JOURNAL, choices_in, open_folder
 from lstmix.experiments.space import own_values, search_space, tidied
 from lstmix.experiments.tables import write_csv
 from lstmix.experiments.trials import (
@@ -33,12 +32,21 @@ from lstmix.experiments.trials import (
 )
 from lstmix.model.destination import check_destination
 from lstmix.nn.hardware import choose_device
-from lstmix.training.choices import as_begun, filled, settled
-from lstmix.training.corpus import DEV_SHARE
-from lstmix.training.plan import make_plan
-from lstmix.training.preparation import open_reader, prepare_corpus
-from lstmix.training.workspace import describe_run
+from lstmix.planning.decision import Decision
+from lstmix.planning.estimate import expected_seconds
+from lstmix.planning.facts import Facts
+from lstmix.planning.preview import preview
+from lstmix.planning.recipe import choose_recipe
+from lstmix.planning.sizing import size_run
+from lstmix.teachers import teachers_for
+from lstmix.training.description import describe_run
+from lstmix.training.pipeline import prepare
+from lstmix.training.run import Run
 
+_ONE_SPLIT = Decision(
+    "Trials are compared on one set of held-out rows, so none is refitted.",
+    {"training.dev_share": DEFAULTS["training.dev_share"], "training.refit": False},
+)
 # A trial that is expected to need more than this share of the budget is squeezed into it.
 _TRIAL_SHARE = 0.25
 _MAX_FAILURES = 5
@@ -64,7 +72,7 @@ class Findings(Result):
 
 def tune(
     inputs: TrainingData,
-    recipe: Config,
+    request: Request,
     out: Path,
     *,
     seconds: float,
@@ -75,29 +83,30 @@ def tune(
     monitor: Monitor,
 ) -> Findings:
     """Searches until `seconds` after `started`. The settings named in `fixed` are left as they are."""
-    data, dev = inputs
-    quiet = QuietMonitor(monitor)
-    # Trials are compared on one set of held-out rows, so none is refitted.
-    recipe = filled(as_begun(recipe, settings_in(out)), {"training.dev_share": DEV_SHARE})
-    recipe = settled(recipe, data, dev, monitor)
-    reader = open_reader(recipe, choose_device(device), monitor)
-    corpus, _ = prepare_corpus(data, dev, recipe, reader, quiet)
-    if not len(corpus.dev):
+    facts = Facts(inputs, choose_device(device))
+    recipe = choose_recipe(facts, request, [_ONE_SPLIT, *choices_in(out)])
+    monitor.warn_all(preview(facts, recipe).warnings)
+    teachers = teachers_for(inputs, recipe.settings)
+    shared = Run(facts.device, monitor)
+    _, corpus = prepare(inputs, teachers, recipe, shared)
+    n_dev_rows = len(corpus.dev)
+    if not n_dev_rows:
         raise LstmixError(
             "No rows are held out, so trials cannot be compared. "
             f"Pass {option('dev')}, or raise training.dev_share."
         )
-    plan = make_plan(recipe, corpus)
-    n_dev_rows = len(corpus.dev)
-    metric = "macro_f1" if recipe.training.class_weight else corpus.task.metric
-    # With the sizes fixed, a trial's time limit can shorten its run but never stretch it.
-    base = updated(recipe, {"training.steps": plan.steps, "vectors.epochs": plan.word2vec_epochs})
-    space = search_space(base, bool(len(corpus.practice)), set(dict(flatten(fixed))))
-    limit = recipe.training.time_budget or _TRIAL_SHARE * seconds
-    with open_folder(out, "tune", describe_run(data, dev, recipe), BEST) as vectors:
+    extent = corpus.extent
+    base = size_run(extent, recipe).settings
+    metric = "macro_f1" if base.training.class_weight else corpus.task.metric
+    # With these fixed, a trial's time limit can shorten its run, but not stretch it or drop its encoder.
+    lengths = {"training.steps": base.training.steps, "vectors.epochs": base.vectors.epochs}
+    request = request.with_settings(recipe.choices | lengths)
+    space = search_space(base, bool(extent.n_pool_tokens), set(flatten(fixed)))
+    limit = base.training.time_budget or _TRIAL_SHARE * seconds
+    with open_folder(out, "tune", describe_run(inputs, recipe), BEST) as vectors:
         check_destination(out / MODEL, overwrite=True)
-        study = open_search(out / JOURNAL, recipe.training.seed, monitor)
-        trials = Trials(study, data, dev, out, vectors, reader, metric, device, monitor)
+        study = open_search(out / JOURNAL, base.training.seed, monitor)
+        trials = Trials(study, facts, replace(shared, shared_vectors=vectors), out, metric, monitor)
         n_failures = 0
         while n_failures < _MAX_FAILURES and len(trials_in(study, *ENDED)) < (max_trials or math.inf):
             left = started + seconds - time.monotonic()
@@ -107,13 +116,15 @@ def tune(
             if not complete:
                 study.enqueue_trial(own_values(base, space))
             trial = study.ask(space)
-            config = updated(base, tidied(trial.params, base))
+            varied = request.with_settings(tidied(trial.params, base))
+            reading, fitting = expected_seconds(
+                size_run(extent, choose_recipe(facts, varied)), extent, teachers
+            )
             # Later trials find their word vectors ready, and the texts read.
-            spared = {"vectors.epochs": 1e-9, "teacher.encoder": None} if complete else {}
-            cost = make_plan(updated(config, spared), corpus)
-            is_squeezed = cost.cpu_seconds > limit or recipe.training.time_budget
+            cost = fitting if complete else reading + fitting
+            is_squeezed = cost > limit or base.training.time_budget
             allowed = max(min(limit, left) if is_squeezed else left, 1e-3)
-            has_ended = trials.run(trial, config, allowed, min(allowed / cost.cpu_seconds, 1.0))
+            has_ended = trials.run(trial, varied, allowed, min(allowed / cost, 1.0))
             n_failures = 0 if has_ended else n_failures + 1
             write_csv(
                 out / TRIALS, [trial_line(trial, space, base, metric) for trial in trials_in(study, *ENDED)]
@@ -127,7 +138,7 @@ def tune(
             metric=metric,
             first=first.values[0],
             best=best.values[0],
-            settings=changes(base, updated(base, tidied(best.params, base))),
+            settings=changes(own_values(base, space), tidied(best.params, base)),
             model=out / MODEL,
             config=out / BEST,
             warnings=list(monitor.warnings),

@@ -36,7 +36,7 @@ def compare(
     old_model = load_model(old, device)
     new_model = load_model(new, device)
     job.check_comparable(old_model, new_model)
-    dataset = read_dataset(data, new_model.record.completed(reading.options), new_model.task.name)
+    dataset = read_dataset(data, new_model.record.completed(reading.options), new_model.task.rows)
     err.print(f"Read {dataset.description}.")
     result = job.compare(old_model, new_model, dataset, data)
     warn(*result.warnings)

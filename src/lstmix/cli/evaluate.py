@@ -38,7 +38,7 @@ def evaluate(
         job.check_report(report, overwrite=overwrite)
     classifier = load_model(model, device, whole=bool(report))
     options = classifier.record.completed(reading.options)
-    dataset = read_dataset(data, options, classifier.task.name)
+    dataset = read_dataset(data, options, classifier.task.rows)
     err.print(f"Read {dataset.description}.")
     evaluation = job.evaluate(classifier, dataset, data)
     warn(*evaluation.warnings)

@@ -31,7 +31,7 @@ def export(
 
     source = load_model(model, "cpu", whole=True)
     options = source.record.completed(reading.options)
-    texts = job.read_check_texts(check, options, source.task.name) if check else None
+    texts = job.read_check_texts(check, options, source.task.rows) if check else None
     result = job.export(source, out, int8=int8, overwrite=overwrite, check=texts)
 
     sample = (

@@ -4,7 +4,9 @@ from typing import Annotated
 
 import typer
 
-from lstmix.config.loading import as_toml, build_config, flatten, preset_names, preset_notes
+from lstmix.config.dotted import as_toml
+from lstmix.config.files import preset_names, preset_notes
+from lstmix.config.request import build_request
 
 
 def presets(
@@ -15,5 +17,5 @@ def presets(
         width = max(map(len, preset_names()))
         typer.echo("\n".join(f"{name:<{width}}  {preset_notes(name)[0]}" for name in preset_names()))
         return
-    settings = dict(flatten(build_config(name).to_json()))
+    settings = build_request(name).spelled_out
     typer.echo("".join(f"# {line}\n" for line in preset_notes(name)) + "\n" + as_toml(settings), nl=False)

@@ -9,14 +9,15 @@ from typing import Annotated, Any
 
 import typer
 
-from lstmix.config.loading import build_config
-from lstmix.config.schema import Config
+from lstmix.config.request import Request, build_request
 from lstmix.core import terminal
 from lstmix.core.errors import LstmixError
 
+_PAPERS = "The papers' methods"
 
-def recipe_option(metavar: str, help: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel="Recipe", show_default=False)
+
+def recipe_option(metavar: str, help: str, *names: str, panel: str = "Recipe") -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
 
 
 Data = Annotated[
@@ -30,7 +31,15 @@ Dev = Annotated[
 ]
 Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or mps.")]
 
-Objective = Annotated[str | None, recipe_option("NAME", "ml, at, em, vat or mixed (the default).")]
+Objective = Annotated[
+    str | None,
+    recipe_option(
+        "NAME",
+        "The losses: ml (cross-entropy alone), that with at (adversarial), em (entropy) or vat "
+        "(virtual adversarial), or mixed (all four, the default).",
+        panel=_PAPERS,
+    ),
+]
 Encoder = Annotated[
     str | None,
     recipe_option(
@@ -43,16 +52,20 @@ TimeBudget = Annotated[str | None, recipe_option("DURATION", "Fit each training 
 
 
 @dataclass(frozen=True)
-class Recipe:
-    preset: Annotated[str | None, recipe_option("NAME", "A paper's recipe. `lstmix presets` lists them.")] = (
-        None
-    )
-    config: Annotated[Path | None, recipe_option("FILE.toml", "Settings to lay over the preset.")] = None
+class RecipeOptions:
+    preset: Annotated[
+        str | None, recipe_option("NAME", "A paper's recipe. `lstmix presets` lists them.", panel=_PAPERS)
+    ] = None
+    config: Annotated[Path | None, recipe_option("FILE.toml", "Settings to lay over the recipe.")] = None
     settings: Annotated[list[str] | None, recipe_option("KEY=VALUE", "One setting. Repeatable.", "--set")] = (
         None
     )
     vectors: Annotated[
-        str | None, recipe_option("SOURCE", "word2vec (the default), random, or a file of vectors.")
+        str | None,
+        recipe_option(
+            "SOURCE",
+            "Word vectors in place of the encoder's: word2vec, learned from your text; random; or a file.",
+        ),
     ] = None
     max_steps: Annotated[int | None, recipe_option("N", "Take at most this many steps.")] = None
     seed: Annotated[int | None, recipe_option("N", "The same seed gives the same model.")] = None
@@ -62,9 +75,9 @@ class Recipe:
         """What `--set` gave, by key."""
         return dict(map(_setting, self.settings or []))
 
-    def build(self, objective: str | None = None, **more: Any) -> Config:
+    def request(self, objective: str | None = None, **more: Any) -> Request:
         shortcuts = {"vectors": self.vectors, "max_steps": self.max_steps, "seed": self.seed}
-        return build_config(self.preset, self.config, self.given, objective, **shortcuts, **more)
+        return build_request(self.preset, self.config, self.given, objective, **shortcuts, **more)
 
 
 @contextmanager

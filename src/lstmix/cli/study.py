@@ -11,7 +11,7 @@ from lstmix.api import study as job
 from lstmix.api.inputs import read_labeled, read_training_data, with_transductive
 from lstmix.cli.allocator import keep_freed_memory
 from lstmix.cli.data_options import Reading
-from lstmix.cli.recipe_options import Data, Dev, Device, Recipe, TimeBudget, Unlabeled, resumable
+from lstmix.cli.recipe_options import Data, Dev, Device, RecipeOptions, TimeBudget, Unlabeled, resumable
 from lstmix.core import terminal
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import quoted
@@ -42,22 +42,22 @@ def study(
     device: Device = "auto",
     *,
     reading: Reading,
-    recipe: Recipe,
+    recipe: RecipeOptions,
 ) -> None:
     """Run one of the papers' experiments on your data. The same command resumes it."""
     chosen = job.find_study(name)
     points = [_number(word) for word in _words(values)]
-    config = recipe.build(time_budget=time_budget)
+    request = recipe.request(time_budget=time_budget)
     options = reading.options
     display = Display()
-    inputs = read_training_data([data], unlabeled or [], dev, options, config, display)
+    inputs = read_training_data([data], unlabeled or [], dev, options, request, display)
     test_set = read_labeled(test, options, "Test", display, inputs.data.task)
     if is_transductive:
         inputs = with_transductive(inputs, test_set.texts)
-    plan = job.plan_study(chosen, inputs, config, only=_words(only), values=points)
+    plan = job.plan_study(chosen, inputs, request, only=_words(only), values=points)
     if dry_run:
         for row in plan.wanted:
-            differences = (f"{key}={value}" for key, value in row.differences(config).items())
+            differences = (f"{key}={value}" for key, value in row.differences(plan.request).items())
             terminal.out.print(f"{row.name:<24} {' '.join(differences)}".rstrip())
         return
 

@@ -1,17 +1,21 @@
 """`lstmix train`."""
 
+import json
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lstmix.api import torchrun
-from lstmix.api.inputs import read_training_data, read_transductive, with_transductive
+from lstmix.api.inputs import read_training_data, read_transductive, with_earlier, with_transductive
 from lstmix.cli.allocator import keep_freed_memory
 from lstmix.cli.data_options import Reading
-from lstmix.cli.recipe_options import Dev, Device, Encoder, Objective, Recipe, TimeBudget, Unlabeled
+from lstmix.cli.recipe_options import Dev, Device, Encoder, Objective, RecipeOptions, TimeBudget, Unlabeled
 from lstmix.core import terminal
 from lstmix.core.errors import LstmixError, WriteError
 from lstmix.core.messages import counted, duration, for_shell
@@ -19,7 +23,8 @@ from lstmix.core.terminal import Display
 from lstmix.data.label_names import read_label_names
 
 if TYPE_CHECKING:
-    from lstmix.model.record import Record
+    from lstmix.api.train import Destination
+    from lstmix.model.classifier import Model
 
 
 def train(
@@ -30,7 +35,10 @@ def train(
             help="Labelled texts: a table, or a folder for each class. In several, a later label wins.",
         ),
     ],
-    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model folder to write.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="MODEL", help="The model folder to write. Required, but for a dry run."),
+    ] = None,
     unlabeled: Unlabeled = None,
     to_label: Annotated[
         Path | None,
@@ -57,53 +65,68 @@ def train(
     device: Device = "auto",
     resume: Annotated[bool, typer.Option("--resume", help="Go on with an interrupted run.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier model or run.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the plan, and train, download and write nothing.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="With --dry-run, print the plan as JSON.")] = False,
     *,
     reading: Reading,
-    recipe: Recipe,
+    recipe: RecipeOptions,
 ) -> None:
     """Train a classifier and write its model folder."""
     started = time.monotonic()
+    if not (out or dry_run):
+        raise LstmixError("Missing option '--out'. Name the model folder to write, or pass --dry-run.")
+    if as_json and not dry_run:
+        raise LstmixError("--json prints the plan of a dry run. Pass --dry-run too.")
     keep_freed_memory()
-    if torchrun.is_one_of_several():
+    member = None
+    if torchrun.is_one_of_several() and not dry_run:
         files = [*data, *(unlabeled or []), to_label, dev, label_names, earlier]
-        is_leader, device = torchrun.meet(device, list(filter(None, files)))
-        if not is_leader:
-            torchrun.follow(device)
+        member = torchrun.join(device, list(filter(None, files)))
+        device = member.device
+        if member.rank:
+            torchrun.follow(member)
             return
-    config = recipe.build(objective, encoder=encoder, time_budget=time_budget)
+    request = recipe.request(objective, encoder=encoder, time_budget=time_budget)
     from lstmix.model.folder import load_model
 
     first = load_model(earlier, device, whole=True) if earlier else None
     options = first.record.completed(reading.options) if first else reading.options
     display = Display()
     names = read_label_names(label_names, options) if label_names else None
-    inputs = read_training_data(data, unlabeled or [], dev, options, config, display, has_names=bool(names))
+    inputs = read_training_data(data, unlabeled or [], dev, options, request, display, has_names=bool(names))
+    inputs = replace(inputs, names=names)
     if to_label:
         inputs = with_transductive(inputs, read_transductive(to_label, options, inputs, display))
-    from lstmix.api.train import Origin, can_resume, train_to_folder
+    if first:
+        inputs = with_earlier(inputs, first)
+    from lstmix.api import train as job
 
-    origin = Origin(names, first, recipe.given.keys())
+    destination = out and job.Destination(out, resume, overwrite)
+    if dry_run or not destination:
+        plan = job.plan(inputs, request, device=device, kept=destination.kept_choices if destination else ())
+        terminal.warn(*plan.warnings)
+        terminal.out.print(json.dumps(plan.to_dict(), indent=2) if as_json else str(plan))
+        return
+    with _resumable(destination), display:
+        training = job.train_to_folder(
+            inputs, request, destination, device=device, monitor=display, started=started, leader=member
+        )
+    _print_summary(training.model, destination.out)
+
+
+@contextmanager
+def _resumable(destination: "Destination") -> Iterator[None]:
     try:
-        with display:
-            training = train_to_folder(
-                inputs,
-                config,
-                out,
-                resume=resume,
-                overwrite=overwrite,
-                device=device,
-                monitor=display,
-                started=started,
-                origin=origin,
-            )
+        yield
     except KeyboardInterrupt:
         terminal.err.print(f"Stopped. To go on:\n  {_resume_command()}")
         raise typer.Exit(130) from None
     except WriteError as error:
-        if can_resume(out):
+        if destination.can_resume:
             raise LstmixError(f"{error} Then go on with:\n  {_resume_command()}") from error
         raise
-    _print_summary(training.model.record, out)
 
 
 def _resume_command() -> str:
@@ -112,11 +135,11 @@ def _resume_command() -> str:
     return for_shell("lstmix", *(word for word in sys.argv[1:] if word != "--resume"), "--resume")
 
 
-def _print_summary(record: "Record", out: Path) -> None:
+def _print_summary(model: "Model", out: Path) -> None:
     from lstmix.model.record import TRANSDUCTIVE
 
-    summary = record.summary
-    kept = f", and kept step {summary.kept_step:,}" * (summary.kept_step != summary.n_steps)
+    summary = model.record.summary
+    kept = f", and kept step {summary.kept_step:,}" * (summary.kept_step != model.history[-1]["step"])
     steps = counted(summary.n_steps, "step")
     lines = [f"Trained for {steps} in {duration(summary.seconds)} on {summary.device}{kept}."]
     if summary.transductive:
@@ -131,6 +154,6 @@ def _print_summary(record: "Record", out: Path) -> None:
         )
     lines += [
         f"Saved to {out}. Next:",
-        f'  lstmix predict {for_shell(out)} --text "{record.make_task().example}"',
+        f'  lstmix predict {for_shell(out)} --text "{model.task.example}"',
     ]
     terminal.out.print("\n".join(lines))

@@ -10,8 +10,17 @@ import typer
 from lstmix.api.inputs import read_training_data
 from lstmix.cli.allocator import keep_freed_memory
 from lstmix.cli.data_options import Reading
-from lstmix.cli.recipe_options import Data, Dev, Device, Encoder, Objective, Recipe, Unlabeled, resumable
-from lstmix.config.loading import build_config
+from lstmix.cli.recipe_options import (
+    Data,
+    Dev,
+    Device,
+    Encoder,
+    Objective,
+    RecipeOptions,
+    Unlabeled,
+    resumable,
+)
+from lstmix.config.request import build_request
 from lstmix.core import terminal
 from lstmix.core.errors import extra_needed
 from lstmix.core.messages import counted, for_shell
@@ -35,12 +44,12 @@ def tune(
     device: Device = "auto",
     *,
     reading: Reading,
-    recipe: Recipe,
+    recipe: RecipeOptions,
 ) -> None:
     """Search for better settings, and keep the best model. The same command searches on."""
     started = time.monotonic()
-    seconds = build_config(time_budget=time_budget).training.time_budget or math.inf
-    config = recipe.build(objective, encoder=encoder)
+    seconds = build_request(time_budget=time_budget).said["training.time_budget"] or math.inf
+    request = recipe.request(objective, encoder=encoder)
     with extra_needed("tune"):
         import optuna
     from lstmix.api import tune as job
@@ -49,10 +58,10 @@ def tune(
     keep_freed_memory()
     options = reading.options
     with resumable(), Display() as display:
-        inputs = read_training_data([data], unlabeled or [], dev, options, config, display)
+        inputs = read_training_data([data], unlabeled or [], dev, options, request, display)
         findings = job.tune(
             inputs,
-            config,
+            request,
             out,
             seconds=seconds,
             max_trials=trials,
@@ -70,11 +79,11 @@ def tune(
 
 
 def _print_findings(findings: "Findings") -> None:
-    from lstmix.tasks.base import METRIC_NAMES
+    from lstmix.tasks.base import metric_name
 
     lines = [
         f"{counted(findings.n_trials, 'trial')}, {findings.n_pruned:,} stopped early. "
-        f"{METRIC_NAMES[findings.metric]} on {findings.n_dev_rows:,} held-out rows:",
+        f"{metric_name(findings.metric)} on {findings.n_dev_rows:,} held-out rows:",
         f"  First trial {findings.first:7.2%}",
         f"  Best trial  {findings.best:7.2%}",
     ]

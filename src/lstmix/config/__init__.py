@@ -1,1 +1,1 @@
-"""Every setting, and how a recipe is built from presets, files and arguments."""
+"""Every setting, the files of the recipes and presets, and what a user asks of them."""

@@ -1,4 +1,8 @@
-"""Every setting, with its default and its range. `docs/settings.md` is the user's view of this file."""
+"""Every setting, with its range and its default. `docs/settings.md` is the user's view of this file.
+
+The files in `recipes/` and `presets/` lay their values over these defaults. `None` always means that there is
+no such thing, such as no limit, and never that the value is still to be decided.
+"""
 
 import re
 from pathlib import Path
@@ -15,6 +19,7 @@ Device = Literal["auto", "cpu", "cuda", "mps"]
 MAX_VOCABULARY = 2_000_000
 MAX_WIDTH = 4_096
 MAX_LABELS = 2_000
+ENCODER_SOURCES = ("encoder", "encoder+word2vec")
 
 _DURATION = re.compile(r"(?:([\d.]+) ?h)? ?(?:([\d.]+) ?m(?:in)?)? ?(?:([\d.]+) ?s?)?")
 
@@ -40,8 +45,8 @@ Seconds = Annotated[float, Interval(gt=0), Parsed(_seconds)]
 
 class TextConfig(Section):
     lowercase: bool = True
-    split: Literal["words", "sachan", "hedwig", "whitespace"] = "words"
-    pieces: bool | None = None
+    split: Name = "words"
+    pieces: bool = False
     max_tokens: Annotated[int, Interval(ge=1, le=100_000)] = 1_000
     vocabulary_size: Annotated[int, Interval(ge=1, le=MAX_VOCABULARY)] = 40_000
     min_count: Count = 2
@@ -52,44 +57,38 @@ class TextConfig(Section):
 
 class LabelsConfig(Section):
     tune_thresholds: bool = True
-    at_least_one: bool | None = None
+    at_least_one: bool = False
     negative: str | int | None = None
 
 
 class VectorsConfig(Section):
-    source: Name = "auto"
-    width: Width | None = None
+    source: Name = "word2vec"
+    width: Width = 128
     extend: bool = True
     frozen: bool = False
     standardize: bool = True
-    scale: Positive | None = None
+    scale: Positive = 1.0
     windows: Annotated[tuple[Count, ...], Len(1, 8)] = (4, 15)
-    epochs: Positive | None = None
     contextual: Name | None = None
 
     @property
     def file(self) -> Path | None:
-        is_named = self.source in ("auto", "random") or self.has_encoder or self.has_word2vec
+        is_named = self.source == "random" or self.has_encoder or self.has_word2vec
         return None if is_named else Path(self.source)
 
     @property
     def has_encoder(self) -> bool:
-        return self.source in ("encoder", "encoder+word2vec")
+        return self.source in ENCODER_SOURCES
 
     @property
     def has_word2vec(self) -> bool:
         return self.source in ("word2vec", "encoder+word2vec")
 
-    @property
-    def n_columns(self) -> int:
-        """`width`, or what it is when left open."""
-        return self.width or (192 if self.has_encoder else 128)
-
 
 class NetworkConfig(Section):
     pooling: Literal["max", "attention"] = "max"
     bidirectional: bool = True
-    hidden_width: Width | None = None
+    hidden_width: Width = 64
     n_layers: Annotated[int, Interval(ge=1, le=8)] = 1
     unknown_word_prob: Share = 0.1
     input_dropout_prob: Share = 0.3
@@ -102,11 +101,6 @@ class NetworkConfig(Section):
     prior_bias: bool = True
     tag_width: Width = 30
 
-    @property
-    def n_units(self) -> int:
-        """`hidden_width`, or what it is when left open."""
-        return self.hidden_width or 64
-
     def __post_init__(self) -> None:
         if self.row_dropout_prob * self.row_dropout_share == 1:
             raise ValueError("row_dropout_prob and row_dropout_share cannot both be 1")
@@ -114,11 +108,16 @@ class NetworkConfig(Section):
 
 class TeacherConfig(Section):
     weight: Weight = 1.0
-    final_weight: Weight | None = None
+    final_weight: Weight = 0.0
     sharpness: Positive = 2.0
     blend: bool = True
-    encoder: Name | None = "auto"
-    made_up_tokens: Annotated[int, Interval(ge=0, le=10_000_000)] | None = None
+    encoder: Name | None = None
+    made_up_tokens: Annotated[int, Interval(ge=0, le=10_000_000)] = 0
+
+    @property
+    def has_weight(self) -> bool:
+        """Whether the network learns from the teachers' labels at any time."""
+        return bool(self.weight or self.final_weight)
 
 
 class Term(Section):
@@ -141,6 +140,12 @@ class ObjectiveConfig(Section):
     warmup: Share = 0.2
     ramp: Share = 0.2
 
+    @property
+    def losses(self) -> dict[str, Term]:
+        """Those that are switched on."""
+        terms = {"ml": self.ml, "at": self.at, "em": self.em, "vat": self.vat}
+        return {name: term for name, term in terms.items() if term.weight}
+
 
 class OptimizerConfig(Section):
     kind: Literal["adam", "sgd"] = "adam"
@@ -157,25 +162,20 @@ class OptimizerConfig(Section):
 
 class TrainingConfig(Section):
     seed: Annotated[int, Interval(ge=0, lt=2**32)] = 0
-    batch_tokens: Count | None = None
     batch_texts: Count | None = None
-    labeled_rate: Rate | None = None
-    unlabeled_rate: Rate | None = None
-    steps: Count | None = None
     epochs: Positive | None = None
     max_steps: Count | None = None
     time_budget: Seconds | None = None
-    dev_share: Share | None = None
-    refit: bool | None = None
-    eval_every: Count | None = None
+    dev_share: Share = 0.1
+    refit: bool = False
     patience: Count | None = None
     tolerance: Weight = 1.0
     class_weight: Literal["balanced"] | None = None
-    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    precision: Literal["fp32", "bf16"] = "fp32"
 
 
 class Config(Section):
-    """A whole recipe. `training/choices.py` and `training/plan.py` fill in what is "auto" or `None`."""
+    """Every setting that can be chosen before the texts have been tokenized."""
 
     text: TextConfig = TextConfig()
     labels: LabelsConfig = LabelsConfig()
@@ -185,3 +185,22 @@ class Config(Section):
     objective: ObjectiveConfig = ObjectiveConfig()
     optimizer: OptimizerConfig = OptimizerConfig()
     training: TrainingConfig = TrainingConfig()
+
+
+class SizedVectorsConfig(VectorsConfig):
+    epochs: Positive
+
+
+class SizedTrainingConfig(TrainingConfig):
+    batch_tokens: Count
+    labeled_rate: Rate
+    unlabeled_rate: Rate
+    steps: Count
+    eval_every: Count
+
+
+class SizedConfig(Config):
+    """Every setting. The six that `Config` lacks follow from the lengths of the texts."""
+
+    vectors: SizedVectorsConfig
+    training: SizedTrainingConfig

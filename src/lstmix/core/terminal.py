@@ -91,7 +91,9 @@ class Display(Monitor):
 
     def evaluated(self, line: Mapping[str, Any], metric: str) -> None:
         value = line.get(f"dev_{metric}")
-        score = "no dev rows" if value is None else f"dev {metric.replace('_f1', ' F1')} {value:.1%}"
+        score = (
+            "no rows to score" if value is None else f"held-out {metric.replace('_f1', ' F1')} {value:.1%}"
+        )
         self._bar.update(self._task, score=score)
         if not err.is_terminal:
             since, first_share = self._first

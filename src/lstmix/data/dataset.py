@@ -47,6 +47,10 @@ class Dataset:
     given: ReadOptions = field(default_factory=ReadOptions)
 
     @property
+    def all_texts(self) -> list[str]:
+        return [*self.texts, *self.unlabeled]
+
+    @property
     def n_characters(self) -> int:
         return sum(map(len, self.texts)) + sum(map(len, self.unlabeled))
 

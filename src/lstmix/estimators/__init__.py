@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence, Sized
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -19,11 +20,12 @@ from lstmix.api.drift import Drift, drift
 from lstmix.api.evaluate import Evaluation, evaluate, headline_score
 from lstmix.api.explain import Explanation, explain
 from lstmix.api.export import Export, export
-from lstmix.api.inputs import training_data_from, with_transductive
+from lstmix.api.inputs import training_data_from, with_earlier, with_transductive
 from lstmix.api.neighbors import Neighbors, neighbors
 from lstmix.api.suggest import suggest
 from lstmix.api.weighted_score import weighted_score
-from lstmix.config.loading import build_config, flatten, updated
+from lstmix.config.dotted import nested
+from lstmix.config.request import build_request
 from lstmix.config.schema import TaskName
 from lstmix.core.errors import LstmixError, LstmixWarning, PredictionWarning, TrainingWarning, extra_needed
 from lstmix.core.messages import quoted
@@ -38,7 +40,7 @@ from lstmix.estimators.scikit import WithSettings, whole_texts
 from lstmix.model.classifier import Classifier
 from lstmix.model.folder import load_model, model_files, save_model
 from lstmix.model.reading import model_from
-from lstmix.tasks import TASKS
+from lstmix.tasks import task_type
 
 
 class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
@@ -131,9 +133,9 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
         It and `unlabeled` may be functions that return the texts, which cross-validation never cuts up.
         """
         with extra_needed():
-            from lstmix.api.train import Origin, train
+            from lstmix.api.train import train
 
-        config = build_config(
+        request = build_request(
             self.preset,
             None,
             self.settings,
@@ -148,20 +150,21 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
         earlier = getattr(self, "_model", None) if self.warm_start else None
         # Names are only a way to begin.
         names = None if earlier or self.label_names is None else as_label_names(self.label_names)
-        origin = Origin(names, earlier, dict(flatten(self.settings or {})).keys())
         if names and y is None:
             X = as_texts(X)
             y = [None] * len(X)
         data = dataset_from(X, y, task=self._task)
-        if TASKS[data.task].has_entities and not self._task:
+        if task_type(data).has_entities and not self._task:
             raise LstmixError("These texts mark two entities with <e1> and <e2>. Use RelationClassifier.")
         with filters_restored(), Display() if self.verbose else nullcontext(Monitor()) as monitor:
             unlabeled = whole_texts(unlabeled, "unlabeled", X, monitor)
             transductive = whole_texts(transductive, "transductive", X, monitor)
-            inputs = training_data_from(data, unlabeled, dev, config, monitor)
+            inputs = replace(training_data_from(data, unlabeled, dev, request, monitor), names=names)
             if transductive is not None:
                 inputs = with_transductive(inputs, transductive)
-            training = train(inputs, config, device=self.device, monitor=monitor, origin=origin)
+            if earlier:
+                inputs = with_earlier(inputs, earlier)
+            training = train(inputs, request, device=self.device, monitor=monitor)
         n_shown = len(monitor.warnings) if self.verbose else 0
         self._adopt(training.model, training.warnings)
         _warn(training.warnings[n_shown:], TrainingWarning)
@@ -303,7 +306,7 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
 
     def _labeled(self, X: Any, y: Any) -> Dataset:
         check_columns(X, self._model.record.columns.text)
-        return dataset_from(X, y, task=self._model.task.name)
+        return dataset_from(X, y, task=self._model.task.rows)
 
     def _adopt(self, model: Classifier, problems: list[str]) -> Self:
         self._model = model
@@ -351,8 +354,7 @@ def load(path: str | os.PathLike[str], *, device: str = "auto") -> TextClassifie
     """The model in a folder that `lstmix train` or `TextClassifier.save` wrote."""
     model = load_model(Path(path), device, whole=True)
     kind = RelationClassifier if model.task.has_entities else TextClassifier
-    settings = updated(model.record.settings, model.record.asked)
-    return kind(settings=settings.to_dict(), device=device)._adopt(model, [])
+    return kind(settings=nested(model.record.request), device=device)._adopt(model, [])
 
 
 def compare(old: TextClassifier, new: TextClassifier, X: Any, y: Any) -> comparing.ModelComparison:

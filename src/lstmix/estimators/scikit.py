@@ -7,7 +7,7 @@ from typing import Any, Self
 from sklearn.base import BaseEstimator
 from sklearn.preprocessing import LabelEncoder
 
-from lstmix.config.loading import flatten
+from lstmix.config.dotted import flatten
 from lstmix.core.errors import LstmixError
 from lstmix.core.progress import Monitor
 from lstmix.data import as_labels
@@ -29,7 +29,7 @@ class WithSettings(BaseEstimator):  # type: ignore[misc]
         }
         super().set_params(**params)
         if changed:
-            self.settings = dict(flatten(self.settings or {})) | changed
+            self.settings = flatten(self.settings or {}) | changed
         return self
 
     def __sklearn_clone__(self) -> Any:

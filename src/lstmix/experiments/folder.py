@@ -10,7 +10,9 @@ from typing import Any
 from lstmix.core.errors import LstmixError, WriteError
 from lstmix.core.files import explained, write_file
 from lstmix.core.locks import locked_folder
-from lstmix.training.workspace import Workspace, changes_since, earlier_settings
+from lstmix.planning.decision import Decision
+from lstmix.training.description import changes_since, choices_as_begun
+from lstmix.training.workspace import Workspace
 
 JOURNAL = "journal.jsonl"
 RUNS = "runs"
@@ -49,9 +51,9 @@ def open_folder(out: Path, command: str, run: dict[str, Any], result: str) -> It
             raise
 
 
-def settings_in(out: Path) -> dict[str, Any]:
+def choices_in(out: Path) -> list[Decision]:
     """Those with which the experiment in `out` began, if there is one."""
-    return earlier_settings(out / _MANIFEST)
+    return choices_as_begun(out / _MANIFEST)
 
 
 def _take_back(out: Path) -> None:

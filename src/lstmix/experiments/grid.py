@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from lstmix.config.loading import changes, updated
-from lstmix.config.schema import Config, TrainingConfig
+from lstmix.config.dotted import changes
+from lstmix.config.request import Request
+from lstmix.config.schema import Config, SizedTrainingConfig
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import option, quoted
 
@@ -28,19 +29,20 @@ class Variant:
     def name(self) -> str:
         return f"{self.series}/{self.axis}={self.x:.10g}" if self.axis else self.series
 
-    def differences(self, recipe: Config) -> dict[str, Any]:
-        return changes(recipe, updated(recipe, self.settings))
+    def differences(self, request: Request) -> dict[str, Any]:
+        return changes(request.spelled_out, request.with_settings(self.settings).spelled_out)
 
 
 @dataclass(frozen=True)
 class Setup:
     """What a study's rows may depend on. `values` are the user's points on its first axis, if any.
 
-    `sized` gives the sizes that a run on this data would choose, with some settings laid over the recipe.
+    `settings` are what `request` comes to. `sized` gives a run's sizes, with some settings laid over those.
     """
 
-    recipe: Config
-    sized: Callable[[Mapping[str, Any]], TrainingConfig]
+    request: Request
+    settings: Config
+    sized: Callable[[Mapping[str, Any]], SizedTrainingConfig]
     n_labeled: int
     n_unlabeled: int
     values: Sequence[float] = ()
@@ -65,7 +67,7 @@ class Study:
                 f"Pick rows with {option('only')}."
             )
         for row in rows:
-            row.differences(setup.recipe)  # A value out of range is refused before any training.
+            row.differences(setup.request)  # A value out of range is refused before any training.
         return rows
 
 

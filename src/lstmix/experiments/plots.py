@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from lstmix.core.arrays import Bools
 from lstmix.core.files import write_file
 from lstmix.experiments.results import Line
-from lstmix.tasks.base import METRIC_NAMES
+from lstmix.tasks.base import metric_name
 
 _AXES = {
     "labels": "Labelled rows",
@@ -29,7 +29,7 @@ def plot_scores(path: Path, title: str, lines: Sequence[Line]) -> None:
     """Curves if the rows have an axis, and otherwise a point for each row."""
     names = list(dict.fromkeys(line.row.axis for line in lines if line.row.axis))
     figure, panels = _figure(title, max(len(names), 1))
-    label = f"{METRIC_NAMES[lines[0].results[0].metric]} on test (mean and standard deviation)"
+    label = f"{metric_name(lines[0].results[0].metric)} on test (mean and standard deviation)"
     for name, axes in zip(names, panels, strict=False):
         _curves(axes, name, [line for line in lines if line.row.axis in (name, None)])
     if names:
@@ -87,7 +87,7 @@ def plot_training(path: Path, lines: Sequence[Line]) -> None:
         bottom.set_xlabel("Step")
         bottom.xaxis.set_major_locator(MaxNLocator(4, integer=True))
         bottom.legend(fontsize="small", ncols=1 + (len(group) > 5), loc="upper right")
-    panels[0, 0].set_ylabel(f"{METRIC_NAMES[metric]} on dev")
+    panels[0, 0].set_ylabel(f"{metric_name(metric)} on dev")
     panels[1, 0].set_ylabel("Cross-entropy on the training batches")
     _save(figure, path)
 

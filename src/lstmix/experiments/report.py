@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from lstmix.config.schema import Config
+from lstmix.config.request import Request
 from lstmix.core.files import write_file
 from lstmix.experiments.comparison import RunOutputs, disagreements, ensemble_of
 from lstmix.experiments.grid import Study, Variant
@@ -14,7 +14,7 @@ from lstmix.experiments.results import Line, RunResult
 from lstmix.experiments.runs import Runs
 from lstmix.experiments.tables import markdown_table, write_csv
 from lstmix.model.card import literal
-from lstmix.tasks.base import METRIC_NAMES
+from lstmix.tasks.base import metric_name
 
 _TRANSDUCTIVE = "The runs are transductive: the test texts, without their labels, are unlabelled text."
 _EXAMPLES_PER_ROW = 2
@@ -31,19 +31,20 @@ def write_report(
     compared = {seed: _predictions(study, rows, seed, runs) for seed in seeds}
     ensemble, weights = _ensemble(study, compared, runs)
     lines += ensemble
+    data = runs.inputs.data
     sections = [
         f"# {study.question}",
-        f"`lstmix study {study.name}` on {len(runs.data.texts):,} labelled, {len(runs.data.unlabeled):,} "
+        f"`lstmix study {study.name}` on {len(data.texts):,} labelled, {len(data.unlabeled):,} "
         f"unlabelled and {len(runs.test.texts):,} test texts. Scores are percentages: the mean and the "
         f"standard deviation over seeds. {study.note}",
-        *[_TRANSDUCTIVE] * runs.data.is_transductive,
+        *[_TRANSDUCTIVE] * runs.inputs.data.is_transductive,
         markdown_table([shown(line) for line in lines]),
         *gains(lines),
         *["![Test scores](scores.png)", "![Dev score and loss during training](training.png)"] * plots,
         *weights,
         *(_compare(out, max(compared.items(), key=lambda item: len(item[1])), runs) if plots else []),
     ]
-    write_csv(out / "results.csv", [_summary(line, runs.recipe) for line in lines])
+    write_csv(out / "results.csv", [_summary(line, runs.request) for line in lines])
     write_csv(out / "runs.csv", [_run(line.row, result) for line in lines for result in line.results])
     write_file(out / "results.md", ("\n\n".join(sections) + "\n").encode())
     if plots:
@@ -60,7 +61,7 @@ def shown(line: Line) -> dict[str, str]:
             "" if mean is None else f"{100 * mean:.2f}" + ("" if spread is None else f" ± {100 * spread:.2f}")
         )
 
-    metric = METRIC_NAMES[line.results[0].metric]
+    metric = metric_name(line.results[0].metric)
     seconds = fmean(result.seconds for result in line.results)
     steps = fmean(result.steps for result in line.results)
     return {
@@ -85,7 +86,7 @@ def gains(lines: Sequence[Line]) -> Iterator[str]:
             )
 
 
-def _summary(line: Line, recipe: Config) -> dict[str, Any]:
+def _summary(line: Line, request: Request) -> dict[str, Any]:
     row = line.row
     results = line.results
     return {
@@ -98,7 +99,7 @@ def _summary(line: Line, recipe: Config) -> dict[str, Any]:
         **dict(zip(("dev_mean", "dev_std", "test_mean", "test_std"), (*line.dev, *line.test), strict=True)),
         "seconds": fmean(result.seconds for result in results),
         **({"transductive": True} if results[0].is_transductive else {}),
-        "settings": " ".join(f"{key}={value}" for key, value in row.differences(recipe).items()),
+        "settings": " ".join(f"{key}={value}" for key, value in row.differences(request).items()),
     }
 
 
@@ -129,7 +130,7 @@ def _ensemble(
         members = [done[name] for name in study.ensembled if name in done]
         if members and len(members) == len(study.ensembled) and len(members[0].arrays["dev"]):
             result, weights = ensemble_of(members, runs.test, seed)
-            results.append(result.model_copy(update={"is_transductive": runs.data.is_transductive}))
+            results.append(result.model_copy(update={"is_transductive": runs.inputs.data.is_transductive}))
             named = zip(study.ensembled, weights, strict=True)
             table.append({"Seed": str(seed)} | {name: f"{weight:.2f}" for name, weight in named})
     if not results:

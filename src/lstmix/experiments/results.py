@@ -14,14 +14,13 @@ from lstmix.core.errors import LstmixError
 from lstmix.core.files import write_file
 from lstmix.experiments.grid import Variant
 from lstmix.model.record import Record
-from lstmix.tasks.base import Metric
 
 
 class RunResult(BaseModel):
     """`dev` is the headline score on the held-out rows, and `test` has every score on the test rows."""
 
     seed: int
-    metric: Metric
+    metric: str
     dev: float | None
     test: dict[str, float]
     seconds: float = 0.0

@@ -2,23 +2,30 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from lstmix.analysis.metrics import Outcome
-from lstmix.config.loading import updated
-from lstmix.config.schema import Config
+from lstmix.config.request import Request
+from lstmix.core.clock import Clock
 from lstmix.core.progress import Monitor, Stage
+from lstmix.corpus.held_out import split_dev
+from lstmix.corpus.inputs import TrainingData
 from lstmix.data import Answer, Dataset, match_labels
 from lstmix.experiments.grid import Variant
 from lstmix.experiments.results import RunResult
 from lstmix.experiments.samples import sampled
 from lstmix.model.classifier import Model
-from lstmix.training.corpus import split_dev
+from lstmix.nn.hardware import choose_device
+from lstmix.planning.facts import Facts
+from lstmix.planning.preview import preview
+from lstmix.planning.recipe import choose_recipe
+from lstmix.training.description import describe_run
 from lstmix.training.pipeline import train
-from lstmix.training.workspace import Workspace, describe_run, open_workspace
+from lstmix.training.run import Run
+from lstmix.training.workspace import Workspace, open_workspace
 
 
 @dataclass(frozen=True)
@@ -27,32 +34,30 @@ class Runs:
 
     folder: Path
     vectors: Workspace
-    recipe: Config
-    data: Dataset
-    dev: Dataset | None
+    request: Request
+    inputs: TrainingData
     test: Dataset
     device: str
 
     def path(self, row: Variant, seed: int) -> Path:
         """Rows that come to the same settings and data share a run."""
-        identity = json.dumps([row.differences(self.recipe), row.n_labeled, row.n_unlabeled])
+        identity = json.dumps([row.differences(self.request), row.n_labeled, row.n_unlabeled])
         return self.folder / f"{hashlib.sha256(identity.encode()).hexdigest()[:12]}-seed-{seed}.json"
 
     def run(self, row: Variant, seed: int, monitor: Monitor, *, keep_predictions: bool) -> RunResult:
         path = self.path(row, seed)
-        config = updated(self.recipe, {**row.settings, "training.seed": seed})
-        data = sampled(self.data, row.n_labeled, row.n_unlabeled, seed)
-        description = describe_run(data, self.dev, config)
+        data = sampled(self.inputs.data, row.n_labeled, row.n_unlabeled, seed)
+        facts = Facts(replace(self.inputs, data=data), choose_device(self.device))
+        recipe = choose_recipe(facts, self.request.with_settings({**row.settings, "training.seed": seed}))
+        planned = preview(facts, recipe)
+        monitor.note(str(planned))
+        monitor.warn_all(planned.warnings)
+        description = describe_run(facts.inputs, recipe)
         with open_workspace(path.with_suffix(""), description, resume=True, overwrite=False) as workspace:
-            model = train(
-                data,
-                self.dev,
-                config,
-                device=self.device,
-                monitor=monitor,
-                workspace=workspace,
-                shared_vectors=self.vectors,
-            )
+            workspace.migrate(data, recipe.settings)
+            clock = Clock(recipe.settings.training.time_budget)
+            run = Run(facts.device, monitor, clock, workspace, shared_vectors=self.vectors)
+            model = train(facts.inputs, recipe, run)
             monitor.progress(Stage.SCORING, None)
             arrays = self._predictions(model, data) if keep_predictions else {}
             probabilities = arrays["test"] if arrays else model.probabilities(self.test.texts)
@@ -76,7 +81,8 @@ class Runs:
         """The network's alone. Calibration would erase what a loss does to its confidence."""
         task = model.task
         logits = model.network.score(model.tokenizer.encode(self.test.texts).sequences)
-        texts, answers = (self.dev.texts, self.dev.labels) if self.dev else _held_out(model, data)
+        dev = self.inputs.dev
+        texts, answers = (dev.texts, dev.labels) if dev else _held_out(model, data)
         return {
             "test": task.probabilities(model.record.calibration.network * logits),
             "test_uncalibrated": task.probabilities(logits),
@@ -87,7 +93,6 @@ class Runs:
 
 def _held_out(model: Model, data: Dataset) -> tuple[list[str], list[Answer]]:
     """The rows that training held out, which depend only on the data and the seed."""
-    settings = model.record.settings.training
     targets = model.task.targets(data.labels)
-    rows = np.flatnonzero(split_dev(data.texts, targets, settings.dev_share or 0.0, settings.seed))
+    rows = np.flatnonzero(split_dev(data.texts, targets, model.record.settings.training))
     return [data.texts[row] for row in rows], [data.labels[row] for row in rows]

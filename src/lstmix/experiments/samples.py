@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from lstmix.data import Dataset, labels_in
-from lstmix.tasks import TASKS
+from lstmix.tasks import task_type
 from lstmix.tasks.shares import strata
 
 
@@ -17,7 +17,7 @@ def sampled(data: Dataset, n_labeled: int | None, n_unlabeled: int | None, seed:
         data = replace(data, unlabeled=[data.unlabeled[row] for row in rows])
     if n_labeled is None:
         return data
-    kinds = strata(TASKS[data.task](list(dict.fromkeys(labels_in(data.labels)))).targets(data.labels))
+    kinds = strata(task_type(data)(list(dict.fromkeys(labels_in(data.labels)))).targets(data.labels))
     turns = np.zeros(len(kinds))
     for kind in np.unique(kinds):
         rows = random.permutation(np.flatnonzero(kinds == kind))

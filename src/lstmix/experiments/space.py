@@ -5,13 +5,13 @@ from typing import Any
 
 from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
 
-from lstmix.config.loading import flatten
-from lstmix.config.schema import MAX_WIDTH, Config
+from lstmix.config.dotted import flatten
+from lstmix.config.schema import MAX_WIDTH, SizedConfig
 
 
-def search_space(recipe: Config, has_unlabeled: bool, fixed: set[str]) -> dict[str, BaseDistribution]:
-    """What the recipe has switched off stays off, dropouts aside. `training.steps` must be set."""
-    now = dict(flatten(recipe.to_dict()))
+def search_space(recipe: SizedConfig, has_unlabeled: bool, fixed: set[str]) -> dict[str, BaseDistribution]:
+    """What the recipe has switched off stays off, dropouts aside."""
+    now = flatten(recipe.to_dict())
     objective = recipe.objective
 
     def around(key: str, factor: float) -> dict[str, BaseDistribution]:
@@ -37,13 +37,13 @@ def search_space(recipe: Config, has_unlabeled: bool, fixed: set[str]) -> dict[s
     return {key: distribution for key, distribution in space.items() if key not in fixed}
 
 
-def own_values(recipe: Config, space: Mapping[str, BaseDistribution]) -> dict[str, Any]:
-    return {key: value for key, value in flatten(recipe.to_dict()) if key in space}
+def own_values(recipe: SizedConfig, space: Mapping[str, BaseDistribution]) -> dict[str, Any]:
+    return {key: value for key, value in flatten(recipe.to_dict()).items() if key in space}
 
 
-def tidied(params: Mapping[str, Any], recipe: Config) -> dict[str, Any]:
+def tidied(params: Mapping[str, Any], recipe: SizedConfig) -> dict[str, Any]:
     """Three digits are enough, and a width that is a multiple of 16 trains faster."""
-    own = dict(flatten(recipe.to_dict()))
+    own = flatten(recipe.to_dict())
     result = dict(params)
     for key, value in params.items():
         if value != own[key] and isinstance(value, float):

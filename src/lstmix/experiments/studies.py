@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from lstmix.config.loading import loss_weights
-from lstmix.config.schema import Config
+from lstmix.config.request import Request, loss_weights
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import option, setting
 from lstmix.experiments.grid import Setup, Study, Variant
@@ -23,9 +22,9 @@ _ML_NOTE = (
 )
 
 
-def _objective(recipe: Config, name: str, *, unlabeled: bool = True) -> dict[str, Any]:
+def _objective(request: Request, name: str, *, unlabeled: bool = True) -> dict[str, Any]:
     """The losses in `name`. A row with none that needs unlabelled text has no teacher either."""
-    weights = loss_weights(recipe, name)
+    weights = loss_weights(request, name)
     if unlabeled and name not in ("ml", "at"):
         return weights
     losses = ("at", "em", "vat") if name == "mixed" else name.split("+")
@@ -35,7 +34,7 @@ def _objective(recipe: Config, name: str, *, unlabeled: bool = True) -> dict[str
 
 def _same_length(setup: Setup, settings: dict[str, Any]) -> dict[str, Any]:
     """A run that sizes itself would give a larger network fewer steps."""
-    if setup.recipe.training.steps or setup.recipe.training.epochs:
+    if "training.steps" in setup.request.overrides or setup.settings.training.epochs:
         return settings
     return settings | {"training.steps": setup.sized(settings).steps}
 
@@ -51,20 +50,20 @@ def _counts(values: Sequence[float], least: int, most: int, what: str) -> list[i
 
 
 def _training_strategy(setup: Setup) -> Iterator[Variant]:
-    recipe = setup.recipe
-    width = setup.recipe.network.n_units
-    base = _ALONE | _objective(recipe, "ml")
-    batch_tokens = recipe.training.batch_tokens or setup.sized(base).batch_tokens or 1
+    config = setup.settings
+    width = config.network.hidden_width
+    base = _ALONE | _objective(setup.request, "ml")
+    batch_tokens = setup.sized(base).batch_tokens
     variations: dict[str, dict[str, Any]] = {
         "base": {},
-        "extra-layer": {"network.n_layers": recipe.network.n_layers + 1},
+        "extra-layer": {"network.n_layers": config.network.n_layers + 1},
         "random-vectors": {"vectors.source": "random"},
         "frozen-vectors": {"vectors.frozen": True},
         "no-word-dropout": {"network.unknown_word_prob": 0.0},
         "small-batches": {"training.batch_tokens": max(batch_tokens // 3, 1)},
         "half-width": {"network.hidden_width": max(width // 2, 1)},
         "double-width": {"network.hidden_width": 2 * width},
-        "small-vocabulary": {"text.vocabulary_size": max(recipe.text.vocabulary_size * 3 // 8, 1)},
+        "small-vocabulary": {"text.vocabulary_size": max(config.text.vocabulary_size * 3 // 8, 1)},
         "no-preprocessing": {"text.lowercase": False, "text.split": "whitespace"},
     }
     alike = _same_length(setup, base)
@@ -73,16 +72,15 @@ def _training_strategy(setup: Setup) -> Iterator[Variant]:
 
 
 def _objectives(setup: Setup) -> Iterator[Variant]:
-    recipe = setup.recipe
     for name in ("ml", "at"):
-        yield Variant(name, _ALONE | _objective(recipe, name))
+        yield Variant(name, _ALONE | _objective(setup.request, name))
     if setup.n_unlabeled:
         for name in ("em", "vat", "mixed"):
-            yield Variant(f"{name}-labeled", _ALONE | _objective(recipe, name, unlabeled=False))
-        if recipe.teacher.weight or recipe.teacher.final_weight:
-            yield Variant("teacher", _ALONE | _objective(recipe, "teacher"))
+            yield Variant(f"{name}-labeled", _ALONE | _objective(setup.request, name, unlabeled=False))
+        if setup.settings.teacher.has_weight:
+            yield Variant("teacher", _ALONE | _objective(setup.request, "teacher"))
     for name in ("em", "vat", "em+vat", "mixed"):
-        yield Variant(name, _ALONE | _objective(recipe, name))
+        yield Variant(name, _ALONE | _objective(setup.request, name))
 
 
 def _labeled_size(setup: Setup) -> Iterator[Variant]:
@@ -90,7 +88,7 @@ def _labeled_size(setup: Setup) -> Iterator[Variant]:
     sizes = _counts(setup.values, _MIN_LABELED, setup.n_labeled, "labelled rows") or halves[::-1]
     for name in _OBJECTIVES:
         for size in sizes or [setup.n_labeled]:
-            yield Variant(name, _objective(setup.recipe, name), "labels", size, n_labeled=size)
+            yield Variant(name, _objective(setup.request, name), "labels", size, n_labeled=size)
 
 
 def _unlabeled_size(setup: Setup) -> Iterator[Variant]:
@@ -102,13 +100,13 @@ def _unlabeled_size(setup: Setup) -> Iterator[Variant]:
     sizes = _counts(setup.values, 0, setup.n_unlabeled, "unlabelled texts") or quarters
     for name in _OBJECTIVES:
         for size in sizes:
-            yield Variant(name, _objective(setup.recipe, name), "unlabeled", size, n_unlabeled=size)
+            yield Variant(name, _objective(setup.request, name), "unlabeled", size, n_unlabeled=size)
 
 
 def _model_size(setup: Setup) -> Iterator[Variant]:
-    usual = [max(setup.recipe.network.n_units * quarters // 4, 1) for quarters in (1, 2, 4, 8)]
+    usual = [max(setup.settings.network.hidden_width * quarters // 4, 1) for quarters in (1, 2, 4, 8)]
     for name in _OBJECTIVES:
-        settings = _same_length(setup, _ALONE | _objective(setup.recipe, name))
+        settings = _same_length(setup, _ALONE | _objective(setup.request, name))
         for width in sorted(setup.values) or usual:
             yield Variant(name, settings | {"network.hidden_width": width}, "width", width)
         for n_layers in (1, 2, 3, 4):
@@ -136,7 +134,7 @@ def _embedding_dropout(setup: Setup) -> Iterator[Variant]:
 
 
 def _contextual(setup: Setup) -> Iterator[Variant]:
-    if not setup.recipe.vectors.contextual:
+    if not setup.settings.vectors.contextual:
         raise LstmixError(
             f"This study needs contextual features. Pass {setting('vectors.contextual', 'SOURCE')}, "
             "with a folder that holds ELMo, or a Hugging Face encoder."

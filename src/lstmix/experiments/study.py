@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from lstmix.config.schema import Config
 from lstmix.core.errors import LstmixError, WriteError
 from lstmix.core.messages import counted, listed, option
 from lstmix.core.progress import Monitor
+from lstmix.corpus.inputs import TrainingData
 from lstmix.data import Dataset, labels_in, match_labels
 from lstmix.data.checks import duplicate_key
 from lstmix.experiments.folder import RUNS, open_folder
@@ -15,17 +15,17 @@ from lstmix.experiments.monitor import QuietMonitor
 from lstmix.experiments.report import write_report
 from lstmix.experiments.results import Line
 from lstmix.experiments.runs import Runs
-from lstmix.training.workspace import describe_run
+from lstmix.planning.recipe import Recipe
+from lstmix.training.description import describe_run, digest
 
 
 def run_study(
     study: Study,
     rows: Sequence[Variant],
     wanted: Sequence[Variant],
-    data: Dataset,
-    dev: Dataset | None,
+    inputs: TrainingData,
     test: Dataset,
-    recipe: Config,
+    recipe: Recipe,
     out: Path,
     *,
     n_seeds: int,
@@ -33,12 +33,12 @@ def run_study(
     monitor: Monitor,
 ) -> tuple[list[Line], list[str]]:
     """Trains the `wanted` rows. Returns the lines of all `rows` that are done, and the runs that failed."""
-    _check_test(data, test, monitor)
-    description = describe_run(data, dev, recipe)
-    seeds = [recipe.training.seed + n for n in range(n_seeds)]
-    description["data"]["test data"] = describe_run(test, None, recipe)["data"]["labelled data"]
+    _check_test(inputs.data, test, monitor)
+    description = describe_run(inputs, recipe)
+    seeds = [recipe.settings.training.seed + n for n in range(n_seeds)]
+    description["data"]["test data"] = digest(test.texts, test.labels)
     with open_folder(out, f"study {study.name}", description, f"{RUNS}/*.json") as vectors:
-        runs = Runs(out / RUNS, vectors, recipe, data, dev, test, device)
+        runs = Runs(out / RUNS, vectors, recipe.request, inputs, test, device)
         quiet = QuietMonitor(monitor)
         jobs = {runs.path(row, seed): (row, seed) for seed in seeds for row in wanted}
         compared = {runs.path(row, seed) for seed in seeds for row in rows if row.name in study.compared}

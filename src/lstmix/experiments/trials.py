@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,20 +11,22 @@ import optuna
 from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, JournalStorage
 from optuna.trial import FrozenTrial, TrialState
 
-from lstmix.config.loading import as_toml, changes, updated
-from lstmix.config.schema import Config
+from lstmix.config.dotted import as_toml
+from lstmix.config.request import Request
+from lstmix.config.schema import SizedConfig
+from lstmix.core.clock import Clock
 from lstmix.core.errors import LstmixError, WriteError
 from lstmix.core.files import explained, write_file
 from lstmix.core.messages import counted
 from lstmix.core.progress import Monitor, Stage
-from lstmix.data import Dataset
 from lstmix.experiments.monitor import QuietMonitor
 from lstmix.experiments.space import own_values, tidied
 from lstmix.model.classifier import Model
 from lstmix.model.folder import save_model
-from lstmix.teachers.reader import Reader
-from lstmix.training.pipeline import Ready, train
-from lstmix.training.workspace import Workspace
+from lstmix.planning.facts import Facts
+from lstmix.planning.recipe import choose_recipe
+from lstmix.training.pipeline import train
+from lstmix.training.run import Run
 
 MODEL = "model"
 BEST = "best.toml"
@@ -66,8 +68,10 @@ def best_trial(study: optuna.Study) -> FrozenTrial:
     return max(trials_in(study, TrialState.COMPLETE), key=lambda trial: trial.values[0])
 
 
-def trial_line(trial: FrozenTrial, space: Mapping[str, Any], base: Config, metric: str) -> dict[str, Any]:
-    settings = own_values(updated(base, tidied(trial.params, base)), space)
+def trial_line(
+    trial: FrozenTrial, space: Mapping[str, Any], base: SizedConfig, metric: str
+) -> dict[str, Any]:
+    settings = own_values(base, space) | tidied(trial.params, base)
     state = trial.state.name.lower()
     seconds = trial.user_attrs["seconds"]
     return {
@@ -80,34 +84,28 @@ def trial_line(trial: FrozenTrial, space: Mapping[str, Any], base: Config, metri
 
 @dataclass(frozen=True)
 class Trials:
+    """`shared` has the word vectors and the encoder that all of them use."""
+
     study: optuna.Study
-    data: Dataset
-    dev: Dataset | None
+    facts: Facts
+    shared: Run
     out: Path
-    vectors: Workspace
-    reader: Reader | None
     metric: str
-    device: str
     monitor: Monitor
 
-    def run(self, trial: optuna.Trial, config: Config, seconds: float, share: float) -> bool:
+    def run(self, trial: optuna.Trial, request: Request, seconds: float, share: float) -> bool:
         """Whether it ended without failing. `share` is how much of a whole run should fit in `seconds`."""
         started = time.monotonic()
         limits: dict[str, Any] = {"training.time_budget": seconds}
-        if not (config.training.eval_every or config.training.epochs):
-            limits["training.eval_every"] = math.ceil(share * (config.training.steps or 1) / _N_PARTS)
+        asked = request.spelled_out
+        if not (asked["training.eval_every"] or asked["training.epochs"]):
+            limits["training.eval_every"] = math.ceil(share * asked["training.steps"] / _N_PARTS)
+        recipe = choose_recipe(self.facts, request.with_settings(limits))
+        run = replace(self.shared, monitor=_Pruning(self.monitor, trial, self.metric), clock=Clock(seconds))
         is_first = not trials_in(self.study, TrialState.COMPLETE)
         name = f"Trial {trial.number}"
         try:
-            model = train(
-                self.data,
-                self.dev,
-                updated(config, limits),
-                device=self.device,
-                monitor=_Pruning(self.monitor, trial, self.metric),
-                ready=Ready(reader=self.reader),
-                shared_vectors=self.vectors,
-            )
+            model = train(self.facts.inputs, recipe, run)
         except optuna.TrialPruned:
             trial.set_user_attr("seconds", round(time.monotonic() - started, 1))
             self.study.tell(trial, state=TrialState.PRUNED)
@@ -122,7 +120,7 @@ class Trials:
         score = self._score(model)
         summary = model.record.summary
         if is_best := is_first or score > best_trial(self.study).values[0]:
-            self._keep(model, config, trial)
+            self._keep(model, request, trial)
         trial.set_user_attr("seconds", summary.seconds)
         self.study.tell(trial, score)
         cut = f", cut to {summary.n_steps:,} steps by the clock" * (summary.ended_by == "time budget")
@@ -137,13 +135,12 @@ class Trials:
         kept = next(line for line in model.history if line["step"] == summary.kept_step)
         return float(kept[f"dev_{self.metric}"])
 
-    def _keep(self, model: Model, config: Config, trial: optuna.Trial) -> None:
+    def _keep(self, model: Model, request: Request, trial: optuna.Trial) -> None:
         summary = model.record.summary
         length = {"training.eval_every": model.record.settings.training.eval_every}
         if summary.ended_by == "time budget":
             length["training.steps"] = summary.n_steps
-        config = updated(config, {**length, "training.time_budget": None})
-        settings = changes(Config(), config) | own_values(config, trial.distributions)
+        settings = request.with_settings({**length, "training.time_budget": None}).overrides
         save_model(model, self.out / MODEL, overwrite=True)
         header = f"# Trial {trial.number} of `lstmix tune`. Use it with `lstmix train --config`.\n\n"
         write_file(self.out / BEST, (header + as_toml(settings)).encode())

@@ -20,7 +20,7 @@ def add_network(
     op: Graph, config: NetworkConfig, arrays: Arrays, *, int8: bool
 ) -> dict[str, tuple[str, Any]]:
     """The node and shape of its `logits`, and of the `states` and `output_weights` that `explain` reads."""
-    n_units = config.n_units
+    n_units = config.hidden_width
     inputs, step = _embedded(op, arrays, int8)
     own_units = np.array([0]), np.array([n_units]), np.array([-1])
     for layer in range(config.n_layers):
@@ -72,7 +72,7 @@ def _lstm_weights(config: NetworkConfig, arrays: Arrays, layer: int) -> list[np.
     ways = ("forwards", "backwards")[: 1 + config.bidirectional]
     names = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
     stacks = (np.stack([arrays[f"lstm.{way}.{layer}.{name}"] for way in ways]) for name in names)
-    return [stack.reshape(len(ways), 4, config.n_units, -1)[:, _GATES] for stack in stacks]
+    return [stack.reshape(len(ways), 4, config.hidden_width, -1)[:, _GATES] for stack in stacks]
 
 
 def _lstm(op: Graph, inputs: str, weights: list[np.ndarray]) -> str:

@@ -4,12 +4,13 @@ import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from lstmix.core.arrays import Bools, Floats
+from lstmix.core.arrays import Arrays, Bools, Floats
 from lstmix.linear.features import fit_ngrams
 from lstmix.linear.model import LinearModel
 from lstmix.linear.ngrams import Ngrams
@@ -32,22 +33,22 @@ from lstmix.text.tokenizer import Tokenizer
 Emphasis = Mapping[str, float]
 
 # A first guess, then the other values to try, in this order.
-_GUESS = {"words": 1.0, "lead": 0.5, "pairs": 0.7, "vectors": 0.7, "meanings": 0.7, "characters": 0.0}
+_GUESS = {"words": 1.0, "lead": 0.5, "pairs": 0.7, "vectors": 0.7, "embeddings": 0.7, "characters": 0.0}
 _TRIALS = [
-    ("meanings", 1.4),
+    ("embeddings", 1.4),
     ("vectors", 1.4),
     ("vectors", 0.2),
     ("characters", 0.8),
     ("lead", 0.0),
     ("pairs", 1.2),
-    ("meanings", 0.2),
+    ("embeddings", 0.2),
 ]
 # Pieces with no encoder mean a corpus too small for word2vec, where spelling says the most.
 _SPELLING_GUESS = _GUESS | {"words": 0.7, "lead": 0.0, "pairs": 0.2, "vectors": 0.0, "characters": 1.4}
 _SPELLING_TRIALS = [("pairs", 0.6), ("vectors", 0.7), ("lead", 0.5), ("words", 1.2)]
 _ENTITY_ZONES = {"e1": 0.4, "e2": 0.4, "between": 0.7, "reversed": 0.7}
-_ENTITY_GUESS = _GUESS | _ENTITY_ZONES | {"words": 0.3, "vectors": 0.5, "meanings": 0.5}
-_ENTITY_TRIALS = [("meanings", 0.9), ("vectors", 0.2), ("pairs", 1.2)]
+_ENTITY_GUESS = _GUESS | _ENTITY_ZONES | {"words": 0.3, "vectors": 0.5, "embeddings": 0.5}
+_ENTITY_TRIALS = [("embeddings", 0.9), ("vectors", 0.2), ("pairs", 1.2)]
 
 _MAX_WEIGHTS = 6_000_000
 _IDF_TOKENS = 3_000_000
@@ -66,6 +67,17 @@ class Choice(NamedTuple):
     link: Link
     is_quick: bool
 
+    def to_arrays(self) -> Arrays:
+        emphasis = {kind: np.array(value) for kind, value in self.emphasis.items()}
+        link = {name: np.array(value) for name, value in self.link._asdict().items()}
+        return emphasis | link | {"is_quick": np.array(self.is_quick)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        emphasis = {kind: float(arrays[kind]) for kind in _ENTITY_GUESS if kind in arrays}
+        link = Link(float(arrays["loss"]), float(arrays["scale"]), arrays["offset"])
+        return cls(emphasis, link, bool(arrays["is_quick"]))
+
 
 @dataclass(frozen=True)
 class LinearLearner:
@@ -76,10 +88,6 @@ class LinearLearner:
     projections: Matrices
     emphasis: Emphasis
     link: Link
-
-    @property
-    def choice(self) -> Choice:
-        return Choice(self.emphasis, self.link, self.svm.is_quick)
 
     def features(self, texts: Sequences) -> sparse.csr_matrix:
         return _side_by_side(block_features(self.ngrams, self.projections, texts), self.emphasis)
@@ -114,58 +122,80 @@ class LinearLearner:
         return np.concatenate(list(by_zone.values()))
 
 
-def choose_learner(
-    task: Task,
-    tokenizer: Tokenizer,
-    rows: Labeled,
-    corpus: Sequences,
-    *,
-    vectors: Mapping[str, Floats],
-    has_pieces: bool = False,
-    seed: int,
-    seconds: float = math.inf,
-    fit_seconds: float = math.inf,
-    choice: Choice | None = None,
-) -> LinearLearner:
-    """`corpus` is all of the text, by which words are weighed. Trials end within about `seconds`.
+class LinearSearch:
+    """The features that a linear model of `rows` could have, and the search for how much each kind counts.
 
-    `vectors` may have the corpus's own "vectors", and an encoder's "meanings". If the fewest SVMs that a run
-    needs would take over `fit_seconds`, the learner is a quick one. A `choice` is not made again.
+    `corpus` is all of the text, by which words are weighed. `vectors` may have the corpus's own "vectors",
+    and an encoder's "embeddings".
     """
-    deadline = time.monotonic() + seconds
-    sample = corpus.take(corpus.sample(_IDF_TOKENS, seed))
-    max_features = _MAX_WEIGHTS // len(task.labels)
-    ngrams = fit_ngrams(
-        rows.sequences, sample, len(tokenizer.vocabulary), max_features, has_entities=task.has_entities
-    )
 
-    projections = make_projections(ngrams, tokenizer, vectors, len(rows.sequences.ids))
-    characters = Block("characters", "words")
-    is_spelled = has_pieces and "meanings" not in vectors and characters in projections
-    if is_spelled:
-        # A piece that no text has would otherwise count as rare, and crowd out the words that are known.
-        is_seen = np.bincount(sample.ids, minlength=len(ngrams.word_idf))[: len(ngrams.word_idf)] > 0
-        ngrams = replace(ngrams, word_idf=np.where(is_seen, ngrams.word_idf, np.float32(1)))
-        projections[characters] = spelling_projection(ngrams, tokenizer, sample)
-    guess, trials = _GUESS, _TRIALS
-    if task.has_entities:
-        guess, trials = _ENTITY_GUESS, _ENTITY_TRIALS
-    elif is_spelled:
-        guess, trials = _SPELLING_GUESS, _SPELLING_TRIALS
-    svm = Svm(task, seed)
-    if choice.is_quick if choice else _is_too_slow(svm, ngrams, projections, guess, rows, fit_seconds):
-        svm = replace(svm, is_quick=True)
-        projections = {}  # They take most of the time and the memory.
-        guess, trials = _GUESS | _ENTITY_ZONES, []
+    def __init__(
+        self,
+        task: Task,
+        tokenizer: Tokenizer,
+        rows: Labeled,
+        corpus: Sequences,
+        *,
+        vectors: Mapping[str, Floats],
+        has_pieces: bool = False,
+        seed: int,
+    ) -> None:
+        sample = corpus.take(corpus.sample(_IDF_TOKENS, seed))
+        max_features = _MAX_WEIGHTS // len(task.labels)
+        ngrams = fit_ngrams(
+            rows.sequences, sample, len(tokenizer.vocabulary), max_features, has_entities=task.has_entities
+        )
+        projections = make_projections(ngrams, tokenizer, vectors, len(rows.sequences.ids))
+        self._guess, self._trials = (
+            (_ENTITY_GUESS, _ENTITY_TRIALS) if task.has_entities else (_GUESS, _TRIALS)
+        )
+        characters = Block("characters", "words")
+        if has_pieces and "embeddings" not in vectors and characters in projections:
+            # A piece that no text has would otherwise count as rare, and crowd out the words that are known.
+            is_seen = np.bincount(sample.ids, minlength=len(ngrams.word_idf))[: len(ngrams.word_idf)] > 0
+            ngrams = replace(ngrams, word_idf=np.where(is_seen, ngrams.word_idf, np.float32(1)))
+            projections[characters] = spelling_projection(ngrams, tokenizer, sample)
+            self._guess, self._trials = _SPELLING_GUESS, _SPELLING_TRIALS
+        self._svm = Svm(task, seed)
+        self._rows = rows
+        self._ngrams = ngrams
+        self._projections = projections
 
-    blocks = block_features(ngrams, projections, rows.sequences)
-    for block in projections:  # The plain blocks' rows are of unit length already.
-        length = usual_length(blocks[block])
-        projections[block] = projections[block] / length
-        blocks[block] = blocks[block] / length
-    emphasis, link = choice[:2] if choice else _search(svm, blocks, rows.targets, guess, trials, deadline)
-    used = {block: matrix for block, matrix in projections.items() if emphasis[block.kind]}
-    return LinearLearner(_for_blocks(svm, blocks, emphasis), ngrams, used, emphasis, link)
+    def best(self, seconds: float = math.inf, fit_seconds: float = math.inf) -> Choice:
+        """Trials end within about `seconds`.
+
+        If the fewest SVMs that a run needs would take over `fit_seconds`, the choice is a quick one.
+        """
+        deadline = time.monotonic() + seconds
+        rows = self._rows
+        is_quick = _is_too_slow(self._svm, self._ngrams, self._projections, self._guess, rows, fit_seconds)
+        guess, trials = (_GUESS | _ENTITY_ZONES, []) if is_quick else (self._guess, self._trials)
+        blocks, _ = self._plain_features if is_quick else self._all_features
+        svm = replace(self._svm, is_quick=is_quick)
+        return Choice(*_search(svm, blocks, rows.targets, guess, trials, deadline), is_quick)
+
+    def learner(self, choice: Choice) -> LinearLearner:
+        emphasis, link, is_quick = choice
+        blocks, projections = self._plain_features if is_quick else self._all_features
+        used = {block: matrix for block, matrix in projections.items() if emphasis[block.kind]}
+        svm = _for_blocks(replace(self._svm, is_quick=is_quick), blocks, emphasis)
+        return LinearLearner(svm, self._ngrams, used, emphasis, link)
+
+    @cached_property
+    def _plain_features(self) -> tuple[Matrices, Matrices]:
+        """With no projections, which take most of the time and the memory."""
+        return block_features(self._ngrams, {}, self._rows.sequences), {}
+
+    @cached_property
+    def _all_features(self) -> tuple[Matrices, Matrices]:
+        """The rows' blocks, and the projections, scaled so that a usual row has unit length in each."""
+        blocks = block_features(self._ngrams, self._projections, self._rows.sequences)
+        projections = {}
+        for block, matrix in self._projections.items():
+            length = usual_length(blocks[block])
+            projections[block] = matrix / length
+            blocks[block] = blocks[block] / length
+        return blocks, projections
 
 
 def _is_too_slow(

@@ -13,10 +13,11 @@ from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from lstmix.core.arrays import Bools, Floats, Ints
+from lstmix.core.arrays import Bools, Floats
 from lstmix.core.warning_filters import filters_restored
 from lstmix.tasks.base import Task
-from lstmix.tasks.shares import label_shares, strata
+from lstmix.tasks.shares import label_shares
+from lstmix.tasks.splits import Fold, folds
 
 N_FOLDS = 5
 _ENOUGH_VALIDATION_ROWS = 2_000
@@ -89,10 +90,8 @@ class Svm:
         self.fit(features, few)
         return (time.perf_counter() - started) * max(n_labels / _N_TIMED_LABELS, 1)
 
-    def folds(self, targets: Bools, n_scored: int) -> list[tuple[Ints, Ints]]:
-        """The kept rows and the held-out rows of each of the first `n_scored` stratified folds."""
-        order = np.lexsort((np.random.default_rng(self.seed).random(len(targets)), strata(targets)))
-        return [(np.delete(order, np.s_[fold::N_FOLDS]), order[fold::N_FOLDS]) for fold in range(n_scored)]
+    def folds(self, targets: Bools, n_scored: int) -> list[Fold]:
+        return folds(targets, N_FOLDS, self.seed)[:n_scored]
 
     def margins(
         self, features: sparse.csr_matrix, targets: Bools, n_scored: int

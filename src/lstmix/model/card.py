@@ -13,7 +13,7 @@ def model_card(record: Record) -> str:
     lines = [
         "# Text classifier",
         "",
-        f"A {record.task} {kind} with {network.n_units} units in each direction{blend}, trained by "
+        f"A {record.task} {kind} with {network.hidden_width} units in each direction{blend}, trained by "
         f"lstmix {record.lstmix_version} on {summary.n_labeled:,} labelled and {summary.n_unlabeled:,} "
         f"unlabelled texts. It reads up to {record.settings.text.max_tokens:,} tokens of a text. "
         "`config.json` has every setting, and `history.jsonl` the learning curve.",

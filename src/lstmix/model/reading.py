@@ -31,7 +31,8 @@ from lstmix.model.record import FORMAT_VERSION, Record
 from lstmix.runtime.array_scorer import ArrayScorer, check_shapes
 from lstmix.runtime.onnx_scorer import OnnxScorer
 from lstmix.runtime.scorer import Scorer
-from lstmix.tasks import TASKS
+from lstmix.tasks import task_named
+from lstmix.text import tokenizer_type
 from lstmix.text.tokenizer import Tokenizer
 
 # The largest array. It is left packed.
@@ -96,10 +97,10 @@ class _Files:
     def _tokenizer(self, record: Record) -> Tokenizer:
         with self._blaming(TOKENIZER):
             saved = self._required(TOKENIZER).decode()
-            kind = TASKS[record.task].tokenizer_class
+            kind = tokenizer_type(record.settings.text, has_entities=task_named(record.task).has_entities)
             tokenizer = kind(saved, record.settings.text, spells=bool(record.contextual))
             if TOKENIZER not in self.checksums:
-                tokenizer.backend.get_vocab_size()  # Opening it is then the only check on the file.
+                tokenizer.normalize("a")  # Using it is then the only check on the file.
         tokenizer.tags = record.tags
         return tokenizer
 
@@ -133,7 +134,7 @@ class _Files:
                 network = load_network(settings, tokenizer, len(record.labels), unpacked(weights), features)
             return moved(network, device)
         with self._blaming(WEIGHTS):
-            table = (max(tokenizer.ids.values()) + 1, settings.vectors.n_columns)
+            table = (max(tokenizer.ids.values()) + 1, settings.vectors.width)
             n_tags = [len(tags) for tags in tokenizer.tags.values()]
             check_shapes(settings.network, weights, table, n_tags, len(record.labels))
             if any(array.dtype not in (np.float32, np.int8) for array in weights.values()):

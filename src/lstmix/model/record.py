@@ -1,24 +1,24 @@
 """The contents of `config.json`: all that a model knows besides its arrays and its tokenizer."""
 
 from dataclasses import field, replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from annotated_types import Interval, Len
 
+from lstmix.config.dotted import flatten
 from lstmix.config.schema import (
     MAX_LABELS,
-    Config,
     Count,
     Fraction,
     Name,
     Positive,
-    TaskName,
+    SizedConfig,
     Weight,
 )
 from lstmix.config.section import Section
 from lstmix.data import Label, ReadOptions
-from lstmix.tasks import TASKS
-from lstmix.tasks.base import METRIC_NAMES, Metric, Task
+from lstmix.tasks import task_named
+from lstmix.tasks.base import Task, metric_name
 
 FORMAT_VERSION = 2
 MAX_MEMBERS = 32
@@ -45,7 +45,7 @@ class Comparison(Section):
     """
 
     rows: int
-    metric: Metric
+    metric: str
     model: float
     majority: float
     linear: float | None
@@ -54,7 +54,7 @@ class Comparison(Section):
 
     @property
     def title(self) -> str:
-        return f"{METRIC_NAMES[self.metric]} on {self.rows:,} held-out rows"
+        return f"{metric_name(self.metric)} on {self.rows:,} held-out rows"
 
     @property
     def uncertainty(self) -> str:
@@ -132,13 +132,13 @@ class Record(Section):
     """`indicators` is set if the labels came as a 0/1 matrix, which is then what Python gets back.
 
     `tags` lists the tags that the model needs, and `contextual` is a hash of the encoder that it needs.
-    `asked` has the settings that the run filled in or moved, as they were before.
+    `asked` has the settings that the run decided or overruled, as the user left them.
     An ensemble has the weights of its `members`, and the settings of the first.
     """
 
     format_version: int = FORMAT_VERSION
     lstmix_version: str
-    task: TaskName
+    task: str
     labels: Annotated[list[_Label], Len(1, MAX_LABELS)]
     thresholds: list[Fraction] | None = None
     negative: _Label | None = None
@@ -148,20 +148,26 @@ class Record(Section):
     export: Literal["fp32", "int8"] | None = None
     members: Annotated[list[Positive], Len(0, MAX_MEMBERS)] = field(default_factory=list)
     calibration: Calibration
-    settings: Config
-    asked: dict[str, str | bool | None] = field(default_factory=dict)
+    settings: SizedConfig
+    asked: dict[str, _Label | None] = field(default_factory=dict)
     summary: Summary
     rule: Rule | None = None
     profile: Profile | None = None
     columns: Columns = Columns()
 
     def __post_init__(self) -> None:
+        task_named(self.task)
         if self.thresholds is not None and len(self.thresholds) != len(self.labels):
             raise ValueError("there must be one threshold for each label")
         if not self.tags.keys() <= {"pos", "ner"}:
             raise ValueError("the tags must be pos and ner")
         if self.profile and len(self.profile.label_counts) != len(self.labels):
             raise ValueError("there must be one count for each label")
+
+    @property
+    def request(self) -> dict[str, Any]:
+        """The settings, by dotted key, that ask another run for the same thing."""
+        return flatten(self.settings.to_dict()) | self.asked
 
     def completed(self, options: ReadOptions) -> ReadOptions:
         """So that a file like the training file is read alike, with no need to say how again."""
@@ -175,6 +181,6 @@ class Record(Section):
 
     def make_task(self) -> Task:
         labels: list[Label] = self.labels
-        return TASKS[self.task](
-            labels, self.thresholds, bool(self.settings.labels.at_least_one), self.negative
+        return task_named(self.task)(
+            labels, self.thresholds, self.settings.labels.at_least_one, self.negative
         )

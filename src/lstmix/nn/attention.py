@@ -16,7 +16,7 @@ class PositionAttention(nn.Module):
     def __init__(self, config: NetworkConfig, state_width: int) -> None:
         super().__init__()
         self.config = config
-        width = config.n_units
+        width = config.hidden_width
         self.positions = nn.Parameter(torch.empty(2 * MAX_DISTANCE + 1, config.tag_width))
         self.weight_h = nn.Parameter(torch.empty(width, state_width))
         self.weight_q = nn.Parameter(torch.empty(width, state_width))
@@ -34,7 +34,7 @@ class PositionAttention(nn.Module):
         """[n_steps, n_texts, width] -> each state times its attention, which is 0 at padding."""
         if batch.tags is None:
             raise ValueError("position-aware attention needs marked entities")
-        hidden = self.config.n_units
+        hidden = self.config.hidden_width
         texts = torch.arange(len(batch.lengths), device=states.device)
         # The backward direction, if there is one, ends at the first token.
         last = torch.cat([states[batch.lengths - 1, texts, :hidden], states[0, :, hidden:]], dim=1)

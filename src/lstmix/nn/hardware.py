@@ -49,10 +49,8 @@ def _failure_of(device: str) -> str | None:
     return None
 
 
-def choose_precision(name: str, device: torch.device) -> str:
+def fastest_precision(device: torch.device) -> str:
     """Goes by the instruction set, not by a timing, so that one machine always gives one model."""
-    if name != "auto":
-        return name
     if device.type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp32"
     return "bf16" if device.type == "cpu" and _has_fast_bf16() else "fp32"

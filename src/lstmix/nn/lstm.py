@@ -59,7 +59,7 @@ class LSTM(nn.Module):
         self.dropout_prob = config.output_dropout_prob
         self.weight_dropout_prob = config.weight_dropout_prob
         self.training_dtype = torch.float32
-        hidden = config.n_units
+        hidden = config.hidden_width
         self.width = hidden * (1 + config.bidirectional)
         widths = [input_width] + [self.width] * (config.n_layers - 1)
         self.forwards = nn.ModuleList(Direction(width, hidden) for width in widths)

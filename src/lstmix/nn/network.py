@@ -57,7 +57,7 @@ class Network(nn.Module):
     @torch.no_grad()
     def initialize(self, vectors: Floats, seed: int, bias: np.ndarray | float = 0.0) -> None:
         generator = torch.Generator().manual_seed(seed)
-        bound = self.config.n_units**-0.5
+        bound = self.config.hidden_width**-0.5
         self.table.copy_(torch.from_numpy(vectors))
         for weight in self.lstm.parameters():
             weight.uniform_(-bound, bound, generator=generator)

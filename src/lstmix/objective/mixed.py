@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from lstmix.config.schema import ObjectiveConfig, Term
+from lstmix.config.schema import ObjectiveConfig
 from lstmix.nn.batch import Batch
 from lstmix.nn.network import Perturbable
 from lstmix.nn.noise import Noise
@@ -26,12 +26,6 @@ class Minibatch:
     batch: Batch
     targets: Tensor | None = None
     weight: float = 1.0
-
-
-def terms_of(config: ObjectiveConfig) -> dict[str, Term]:
-    """The losses that are switched on."""
-    terms = {"ml": config.ml, "at": config.at, "em": config.em, "vat": config.vat}
-    return {name: term for name, term in terms.items() if term.weight}
 
 
 @dataclass(frozen=True)
@@ -58,7 +52,7 @@ class MixedObjective:
         for kind, minibatch in minibatches.items():
             shares = {}
             weights = {}
-            for name, term in terms_of(self.config).items():
+            for name, term in self.config.losses.items():
                 scale = ramp if name in ("em", "vat") else 1.0
                 if scale and term.on in (kind, "both"):
                     shares[name] = 1 / len(minibatches) if term.on == "both" else 1.0

@@ -66,7 +66,7 @@ class Encoder:
         }
 
     @torch.no_grad()
-    def meanings(self, runs: Sequences, report: Callable[[float], None]) -> list[Floats]:
+    def embeddings(self, runs: Sequences, report: Callable[[float], None]) -> list[Floats]:
         """Tables [n_runs, width] for runs of piece ids: the encoder's inputs, and its outputs."""
         table = self._model.get_input_embeddings().weight
         ids = torch.from_numpy(runs.ids).long().to(table.device)

@@ -53,6 +53,13 @@ def first_words(path: Path, count: int) -> list[str]:
         return [word for word, _ in islice(_entries(path, None), count)]
 
 
+def vector_width(path: Path) -> int:
+    with _reading(path):
+        for _, numbers in _entries(path, ["a"]):
+            return len(numbers.split() if isinstance(numbers, bytes) else numbers)
+        raise ValueError("it holds none")
+
+
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     try:

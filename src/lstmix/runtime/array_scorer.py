@@ -138,7 +138,7 @@ def check_shapes(
     config: NetworkConfig, arrays: Arrays, table: tuple[int, int], n_tags: list[int], n_labels: int
 ) -> None:
     """`table` is the shape of the word vectors, and `n_tags` counts each kind of tag."""
-    n_units = config.n_units
+    n_units = config.hidden_width
     width = n_units * len(_ways(config))
     shapes: dict[str, tuple[int, ...]] = {
         "table": table,

@@ -27,7 +27,7 @@ def load_network(
     n_tags = [len(tags) for tags in tokenizer.tags.values()]
     # Built without memory, so that sizes which the weights do not bear out cost nothing.
     with torch.device("meta"):
-        network = Network(settings.network, n_words, settings.vectors.n_columns, n_labels, n_tags, features)
+        network = Network(settings.network, n_words, settings.vectors.width, n_labels, n_tags, features)
     shapes = {name: weight.shape for name, weight in network.named_parameters()}
     if {name: array.shape for name, array in arrays.items()} != shapes:
         raise ValueError("its arrays do not fit config.json and tokenizer.json")

@@ -7,42 +7,37 @@ Logits, probabilities, targets and choices are all [n_texts, n_labels]. The last
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from lstmix.config.schema import LabelsConfig, TaskName, TextConfig
 from lstmix.core.arrays import Bools, Floats
-from lstmix.data import Answer, Label
+from lstmix.data import Answer, Dataset, Label
 from lstmix.data.predictions import SCORE_DECIMALS, Prediction, Score
 from lstmix.text.tokenizer import Tokenizer
-from lstmix.text.words import WordTokenizer
 
 _SCORE_STEPS: int = 10**SCORE_DECIMALS
 
-Metric = Literal["accuracy", "micro_f1", "official_f1"]
-METRIC_NAMES = {
-    "accuracy": "Accuracy",
-    "micro_f1": "Micro F1",
-    "macro_f1": "Macro F1",
-    "exact_match": "Exact match",
-    "official_f1": "Official F1",
-    "official_precision": "Official precision",
-    "official_recall": "Official recall",
-}
+
+def metric_name(key: str) -> str:
+    """What a person is shown for a key of `Task.scores`: "micro_f1" is "Micro F1"."""
+    return key.replace("_", " ").capitalize().replace("f1", "F1")
 
 
 @dataclass(frozen=True)
 class Task(ABC):
     """The fields are what a model's `config.json` keeps of any task. Each task uses those that it needs."""
 
-    name: ClassVar[TaskName]
+    # What a model's `config.json` calls it.
+    name: ClassVar[str]
+    # The kind of rows that it reads.
+    rows: ClassVar[TaskName]
     # Whether a text has exactly one label.
     is_exclusive: ClassVar[bool]
     has_entities: ClassVar[bool] = False
-    tokenizer_class: ClassVar[type[WordTokenizer]] = WordTokenizer
     # Keys of `scores`: the one to select by, and those to show.
-    metric: ClassVar[Metric]
+    metric: ClassVar[str]
     shown_scores: ClassVar[tuple[str, ...]]
     headline: ClassVar[str]
     example: ClassVar[str] = "Some text to classify"
@@ -53,9 +48,14 @@ class Task(ABC):
     negative: Label | None = None
 
     @classmethod
+    def suits(cls, data: Dataset) -> bool:
+        """Whether a run on `data` should take this task."""
+        return data.task == cls.rows
+
+    @classmethod
     def create(cls, labels: list[Label], config: LabelsConfig) -> Self:
         """The task as training starts with it."""
-        return cls(labels, at_least_one=bool(config.at_least_one))
+        return cls(labels, at_least_one=config.at_least_one)
 
     def training_warnings(self, texts: Sequence[str], config: TextConfig, tokenizer: Tokenizer) -> list[str]:
         return []

@@ -12,6 +12,7 @@ from lstmix.tasks.thresholds import tune_thresholds
 
 class MultiLabel(Task):
     name = "multi-label"
+    rows = "multi-label"
     is_exclusive = False
     metric = "micro_f1"
     shown_scores = ("micro_f1", "macro_f1", "exact_match")

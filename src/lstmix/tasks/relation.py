@@ -10,14 +10,13 @@ from lstmix.core.messages import listed, quoted, setting
 from lstmix.data import Label, entity_pair, match_labels
 from lstmix.tasks.relation_scores import official_scores, usual_negative
 from lstmix.tasks.single_label import SingleLabel
-from lstmix.text.entities import EntityTokenizer
 from lstmix.text.tokenizer import Tokenizer
 
 
 class Relation(SingleLabel):
     name = "relation"
+    rows = "relation"
     has_entities = True
-    tokenizer_class = EntityTokenizer
     metric = "official_f1"
     shown_scores = ("official_f1", "official_precision", "official_recall", "accuracy")
     headline = (

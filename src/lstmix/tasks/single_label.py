@@ -11,13 +11,14 @@ from lstmix.core.errors import LstmixError
 from lstmix.core.messages import quoted
 from lstmix.data import Answer, Label
 from lstmix.kernel import IS_COMPILED, native
-from lstmix.tasks.base import Metric, Task, likeliest
+from lstmix.tasks.base import Task, likeliest
 
 
 class SingleLabel(Task):
-    name: ClassVar[TaskName] = "single-label"
+    name = "single-label"
+    rows: ClassVar[TaskName] = "single-label"
     is_exclusive = True
-    metric: ClassVar[Metric] = "accuracy"
+    metric = "accuracy"
     shown_scores: ClassVar[tuple[str, ...]] = ("accuracy", "macro_f1")
     headline = "Accuracy {accuracy:.2%} and macro F1 {macro_f1:.2%}"
 

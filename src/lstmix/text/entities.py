@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, compress
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -39,6 +39,8 @@ class _Token(NamedTuple):
 class EntityTokenizer(WordTokenizer):
     """An entity with a type is masked by it. A long text loses the tokens furthest from the entities."""
 
+    reads_entities: ClassVar[bool] = True
+
     @classmethod
     def fit(
         cls, texts: Sequence[str], config: TextConfig, *, spells: bool = False, spare: Sequence[str] = ()
@@ -54,7 +56,7 @@ class EntityTokenizer(WordTokenizer):
         tokenizer._learn(map(_unmasked, pairs), specials, spare)
         return tokenizer
 
-    def _plain(self, text: str) -> str:
+    def plain_text(self, text: str) -> str:
         return _unmasked(entity_pair(text))
 
     def words(self, text: str) -> Words:

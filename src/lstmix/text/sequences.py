@@ -110,12 +110,16 @@ class Sequences:
         return [self.words[self.starts[row] :][: self.lengths[row]].tolist() for row in rows]
 
     def batches(self, rows: Ints, max_tokens: int, max_texts: int | None = None) -> list[Ints]:
-        """Groups `rows` by length, so that count x longest fits `max_tokens`. A longer text goes alone."""
-        rows = rows[np.argsort(-self.lengths[rows], kind="stable")]
-        batches = []
-        start = 0
-        while start < len(rows):
-            count = min(max(1, max_tokens // int(self.lengths[rows[start]])), max_texts or len(rows))
-            batches.append(rows[start : start + count])
-            start += count
-        return batches
+        return batches_by_length(self.lengths, rows, max_tokens, max_texts)
+
+
+def batches_by_length(lengths: Ints, rows: Ints, max_tokens: int, max_texts: int | None) -> list[Ints]:
+    """Groups `rows` by length, so that count x longest fits `max_tokens`. A longer text goes alone."""
+    rows = rows[np.argsort(-lengths[rows], kind="stable")]
+    batches = []
+    start = 0
+    while start < len(rows):
+        count = min(max(1, max_tokens // int(lengths[rows[start]])), max_texts or len(rows))
+        batches.append(rows[start : start + count])
+        start += count
+    return batches

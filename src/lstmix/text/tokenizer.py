@@ -1,8 +1,9 @@
 """What the rest of lstmix may assume of a tokenizer. `words.py` and `entities.py` have one each."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Iterable, Mapping, Sequence
+from typing import ClassVar, NamedTuple, Protocol, Self
 
+from lstmix.config.schema import TextConfig
 from lstmix.core.arrays import Bools, Ints
 from lstmix.text.sequences import Sequences
 
@@ -27,6 +28,24 @@ class Tokenizer(Protocol):
     The other ids run from the commonest token to the rarest, so that a linear model can keep just the first.
     """
 
+    # The values of `text.split` that it serves, and whether it is for texts that mark two entities.
+    splits: ClassVar[tuple[str, ...]]
+    reads_entities: ClassVar[bool]
+    # The values of each kind of tag that a token has beside its id. Most tokenizers have none.
+    tags: Mapping[str, Sequence[str]]
+
+    def __init__(self, saved: str | None, config: TextConfig, *, spells: bool = False) -> None:
+        """`saved` is what `to_json` gave. `spells` adds the tokens' spellings to `encode`'s result."""
+
+    @classmethod
+    def fit(
+        cls, texts: Sequence[str], config: TextConfig, *, spells: bool = False, spare: Sequence[str] = ()
+    ) -> Self:
+        """With a vocabulary from `texts`. `spare` are words or pieces that fill what is left of it."""
+
+    def with_words_of(self, texts: Iterable[str], config: TextConfig) -> Self:
+        """A copy that also has their recurring words."""
+
     @property
     def vocabulary(self) -> list[str]:
         """Each id's token."""
@@ -38,9 +57,14 @@ class Tokenizer(Protocol):
     @property
     def n_special(self) -> int: ...
 
-    @property
-    def tags(self) -> Mapping[str, Sequence[str]]:
-        """The values of each kind of tag that a token has beside its id. Most tokenizers have none."""
+    def plain_text(self, text: str) -> str:
+        """The part of a text that has words."""
+
+    def split(self, text: str) -> list[str]:
+        """The words of a plain text, known or not. It needs no vocabulary."""
+
+    def pieces(self, word: str) -> list[int]:
+        """The ids of one word: its own, those of its pieces, or the unknown token's."""
 
     def normalize(self, word: str) -> str:
         """`word` as the vocabulary would spell it."""

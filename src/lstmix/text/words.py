@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain, repeat
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import tokenizers
@@ -47,7 +47,8 @@ class WordTokenizer:
     `saved` is the text of a `tokenizer.json`. `spells` adds the tokens' spellings to `encode`'s result.
     """
 
-    hides_grouped_numbers = True
+    splits: ClassVar[tuple[str, ...]] = ("words", "sachan", "hedwig", "whitespace")
+    reads_entities: ClassVar[bool] = False
 
     def __init__(self, saved: str | None, config: TextConfig, *, spells: bool = False) -> None:
         self._saved = saved
@@ -90,19 +91,18 @@ class WordTokenizer:
         """A copy that also has their recurring words. They go first: a linear model may drop the last."""
         tokenizer = type(self)(self.to_json(), config, spells=self.spells)
         tokenizer.tags = self.tags
-        words = _commonest(self._counts(map(self._plain, texts)), config.min_count)
+        words = _commonest(self._counts(map(self.plain_text, texts)), config.min_count)
         room = min(round(_MAX_GROWTH * config.vocabulary_size), MAX_VOCABULARY - len(self.ids))
         new = [word for word in words if word not in self.ids][: max(room, 0)]
         tokenizer._number([*self.vocabulary[: self.n_special], *new, *self.vocabulary[self.n_special :]])
         return tokenizer
 
-    def _plain(self, text: str) -> str:
+    def plain_text(self, text: str) -> str:
         """The part of a text that has words."""
         return text
 
     def _counts(self, texts: Iterable[str]) -> Counter[str]:
-        if self.hides_grouped_numbers:
-            texts = (_GROUPED_NUMBER.sub(" ", text) for text in texts)
+        texts = (_GROUPED_NUMBER.sub(" ", text) for text in texts)
         counts = Counter(chain.from_iterable(map(self.split, texts)))
         return Counter({word: n for word, n in counts.items() if not _PRIVATE.search(word)})
 
@@ -127,7 +127,8 @@ class WordTokenizer:
 
     def _words_and_pieces(self, counts: Counter[str], spare: Sequence[str]) -> list[str]:
         words = _commonest(counts, self.config.min_count)
-        if not spare:  # With no encoder to say what its pieces mean, a rare word is best kept whole.
+        # With no encoder to say what its pieces mean, a lone word is best kept whole.
+        if not spare and self.config.min_count == 2:
             words += [word for word in _commonest(counts, 1)[len(words) :] if word.isalpha()]
         words = [word for word in words if len(word) <= _MAX_WORD_LENGTH]
         words = words[: round((1 - _LEAST_PIECES_SHARE) * self.config.vocabulary_size)]

@@ -1,1 +1,1 @@
-"""From labelled and unlabelled texts to a trained model."""
+"""Carries out a recipe. `pipeline.py` is the whole road, and every other file is a stage or wraps one."""

@@ -15,22 +15,21 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
+from lstmix.config.schema import SizedConfig
 from lstmix.core.arrays import Ints
-from lstmix.nn.hardware import choose_device
+from lstmix.corpus.corpus import Corpus
 from lstmix.nn.network import Network
 from lstmix.nn.parallel import cores_for_workers
 from lstmix.objective.mixed import Minibatch
 from lstmix.pretrained.contextual import open_features
-from lstmix.training.corpus import Corpus
-from lstmix.training.meeting import join_group
-from lstmix.training.pipeline import new_network
-from lstmix.training.plan import Plan
-from lstmix.training.practice import PracticeLabels
+from lstmix.teachers.pool import PoolLabels
+from lstmix.training.rendezvous import Member, join_group
 from lstmix.training.schedule import Schedule
+from lstmix.training.start import new_network
 from lstmix.training.trainer import Trainer
 
 
-class _Member(Trainer):
+class _Worker(Trainer):
     def _minibatch(self, rows: Ints, labeled: bool) -> Minibatch:
         own = rows[dist.get_rank() :: dist.get_world_size()]
         # With fewer texts than processes, some go through the motions with no weight.
@@ -62,19 +61,19 @@ class _Member(Trainer):
         self.seek(_broadcast(self.n_steps))
 
 
-class Leader(_Member):
+class Leader(_Worker):
     """A trainer whose steps the other processes follow. Use it within `joined`."""
 
     def __init__(
-        self, network: Network, corpus: Corpus, soft_labels: PracticeLabels | None, plan: Plan
+        self, network: Network, corpus: Corpus, soft_labels: PoolLabels | None, config: SizedConfig
     ) -> None:
-        super().__init__(network, corpus, soft_labels, plan)
+        super().__init__(network, corpus, soft_labels, config)
         self._has_started = False
 
     def step(self, progress: float, n_plateaus: int = 0) -> tuple[dict[str, float], int]:
         if not self._has_started:
-            corpus = replace(self.corpus, unlabeled=replace(self.corpus.practice, raw=[]), made_up=None)
-            _broadcast((corpus, self.soft_labels, self.plan, self.network.table.shape))
+            corpus = replace(self.corpus, unlabeled=replace(self.corpus.pool, raw=[]), augmented=None)
+            _broadcast((corpus, self.soft_labels, self.config, self.network.table.shape))
             self.share_state()
             self._has_started = True
         _broadcast((progress, n_plateaus))
@@ -85,20 +84,20 @@ def follow(device: torch.device) -> None:
     """Takes the leader's steps until it leaves `joined`."""
     if not (work := _broadcast()):
         return
-    corpus, soft_labels, plan, shape = work
-    features = open_features(name, device) if (name := plan.config.vectors.contextual) else None
-    network = new_network(plan.config, np.zeros(shape, np.float32), corpus, device, features)
-    member = _Member(network, corpus, soft_labels, plan)
-    member.share_state()
+    corpus, soft_labels, config, shape = work
+    features = open_features(name, device) if (name := config.vectors.contextual) else None
+    network = new_network(config, np.zeros(shape, np.float32), corpus, device, features)
+    worker = _Worker(network, corpus, soft_labels, config)
+    worker.share_state()
     with cores_for_workers():
         while arguments := _broadcast():
-            member.step(*arguments)
+            worker.step(*arguments)
 
 
 @contextmanager
-def joined(device: torch.device) -> Iterator[None]:
-    """Joins the processes once they have met. A leader that ends or is interrupted frees the rest."""
-    join_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
+def joined(member: Member) -> Iterator[None]:
+    """Joins the processes after their rendezvous. A leader that ends or is interrupted frees the rest."""
+    join_group(member, "cpu:gloo,cuda:nccl" if member.device == "cuda" else "gloo")
     try:
         yield
     except KeyboardInterrupt:
@@ -129,10 +128,3 @@ def _sparse_sum(gradient: Tensor) -> Tensor:
     summed = values.new_zeros(len(rows), gradient.shape[1]).index_add_(0, places, values)
     dist.all_reduce(summed)
     return torch.sparse_coo_tensor(rows.unsqueeze(0), summed, gradient.shape, check_invariants=False)
-
-
-@contextmanager
-def leading(device: str) -> Iterator[type[Trainer]]:
-    """The kind of trainer for the leader of several processes."""
-    with joined(choose_device(device)):
-        yield Leader

@@ -1,6 +1,7 @@
 """The training loop: steps, evaluations, checkpoints, and the reasons to stop."""
 
 import copy
+import math
 import signal
 import threading
 import time
@@ -10,9 +11,13 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import torch
 from pydantic import BaseModel
 from torch import Tensor
 
+from lstmix.core.arrays import Arrays
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import option
 from lstmix.core.progress import Monitor, Stage
 from lstmix.nn.parallel import cores_for_workers
 from lstmix.training.selection import Selection, has_collapsed
@@ -37,17 +42,23 @@ class State(BaseModel):
     n_tokens: int = 0
     step_seconds: float = 0.0
 
+    @property
+    def has_collapsed(self) -> bool:
+        """At the last evaluation."""
+        return bool(self.history[-1].get("collapsed"))
+
 
 class Loop:
-    """After `run`, the trainer's network has the weights that were kept."""
+    """It may take `seconds`. After `run`, the trainer's network has the weights that were kept."""
 
     def __init__(
-        self, trainer: Trainer, seconds: float | None, monitor: Monitor, workspace: Workspace | None
+        self, trainer: Trainer, seconds: float, monitor: Monitor, workspace: Workspace | None
     ) -> None:
         self.trainer = trainer
         self.monitor = monitor
         self.workspace = workspace
-        self.state = State(allowed_seconds=seconds, time_budget=trainer.plan.config.training.time_budget)
+        allowed = seconds if math.isfinite(seconds) else None
+        self.state = State(allowed_seconds=allowed, time_budget=trainer.config.training.time_budget)
         self._kept: Mapping[str, Tensor] = {}
         features = trainer.network.extras.features  # Frozen and large, so the copy shares them.
         self._scored = copy.deepcopy(trainer.network, {id(features): features})
@@ -57,24 +68,28 @@ class Loop:
     def run(self) -> str:
         """Returns what ended the run."""
         state = self.state
-        plan = self.trainer.plan
+        eval_every = self.trainer.config.training.eval_every
         started = time.monotonic() - state.seconds
         saved_at = time.monotonic()
         with cores_for_workers(), _interrupts_deferred(bool(self.workspace)) as interrupted:
             while not (reason := self._reason_to_stop()):
                 self._step()
-                if state.step % plan.eval_every == 0:
+                if state.step % eval_every == 0:
                     self._evaluate()
                 state.seconds = time.monotonic() - started
                 self.monitor.progress(Stage.TRAINING, self._progress)
-                is_first_line = state.step == plan.eval_every
-                if interrupted.is_set() or is_first_line or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
+                is_first_evaluation = state.step == eval_every
+                if (
+                    interrupted.is_set()
+                    or is_first_evaluation
+                    or time.monotonic() - saved_at > _CHECKPOINT_SECONDS
+                ):
                     self._checkpoint()
                     saved_at = time.monotonic()
                 if interrupted.is_set():
                     raise KeyboardInterrupt
-            self._checkpoint()  # What follows keeps none of its own.
-            if state.step % plan.eval_every:
+            self._checkpoint()  # A run that is stopped in a later stage resumes from here.
+            if state.step % eval_every:
                 self._evaluate()
         if interrupted.is_set():
             raise KeyboardInterrupt
@@ -85,11 +100,11 @@ class Loop:
     def _progress(self) -> float:
         state = self.state
         by_clock = state.seconds / state.allowed_seconds if state.allowed_seconds else 0.0
-        return min(max(state.step / self.trainer.plan.steps, by_clock), 1.0)
+        return min(max(state.step / self.trainer.config.training.steps, by_clock), 1.0)
 
     def _reason_to_stop(self) -> str | None:
-        patience = self.trainer.plan.config.training.patience
-        if self.state.step >= self.trainer.plan.steps:
+        patience = self.trainer.config.training.patience
+        if self.state.step >= self.trainer.config.training.steps:
             return "steps"
         if self._progress >= 1:
             return "time budget"
@@ -108,7 +123,7 @@ class Loop:
     def _evaluate(self) -> None:
         state = self.state
         corpus = self.trainer.corpus
-        config = self.trainer.plan.config.training
+        config = self.trainer.config.training
         weights = self.trainer.optimizer.averaged()
         dev = corpus.dev
         line: dict[str, Any] = {"step": state.step}
@@ -123,7 +138,7 @@ class Loop:
             line["collapsed"] = has_collapsed(chosen, corpus.train.targets)
             key = "dev_macro_f1" if config.class_weight else f"dev_{task.metric}"
             score = line[key]
-            if state.history and self._progress > self.trainer.plan.config.optimizer.plateau_after:
+            if state.history and self._progress > self.trainer.config.optimizer.plateau_after:
                 state.n_plateaus += score <= state.history[-1][key]
             if state.selection.offer(state.step, 0.0 if line["collapsed"] else score, len(dev), config):
                 self._kept = weights
@@ -144,22 +159,29 @@ class Loop:
                 "optimizer": self.trainer.optimizer.state,
                 "kept": self._kept,
             }
-            tensors = {
-                f"{group}/{name}": value for group, part in groups.items() for name, value in part.items()
+            arrays = {
+                f"{group}/{name}": tensor.cpu().numpy()
+                for group, tensors in groups.items()
+                for name, tensor in tensors.items()
             }
-            self.workspace.save("checkpoint", tensors, self.state.model_dump_json())
+            self.workspace.save("checkpoint", arrays, self.state.model_dump_json())
 
-    def _restore(self, tensors: dict[str, Tensor], state: str) -> None:
+    def _restore(self, arrays: Arrays, state: str) -> None:
         groups: defaultdict[str, dict[str, Tensor]] = defaultdict(dict)
-        for key, value in tensors.items():
+        for key, array in arrays.items():
             group, name = key.split("/", 1)
-            groups[group][name] = value
+            groups[group][name] = torch.from_numpy(array)
         fresh = self.state
         self.state = State.model_validate_json(state)
         if self.state.time_budget != fresh.time_budget:
             self.state.time_budget = fresh.time_budget
             self.state.allowed_seconds = fresh.allowed_seconds
         self._kept = groups["kept"]
+        if groups["network"]["table"].shape != self.trainer.network.table.shape:
+            raise LstmixError(
+                "The checkpoint is for another vocabulary. Has a file of vectors, the encoder or the earlier "
+                f"model changed? Undo that, or start again with {option('overwrite', True)}."
+            )
         self.trainer.network.load_state_dict(groups["network"])
         for name, value in self.trainer.optimizer.state.items():
             value.copy_(groups["optimizer"][name])

@@ -22,6 +22,6 @@ def schedule_at(config: Config, step: int, progress: float, n_plateaus: int = 0)
     annealed = min((1 - progress) / optimizer.anneal, 1.0) if optimizer.anneal else 1.0
     since = progress - objective.warmup
     ramp = min(max(since / objective.ramp, 0.0), 1.0) if objective.ramp else float(since >= 0)
-    teacher_weight = (1 - ramp) * teacher.weight + ramp * (teacher.final_weight or 0.0)
+    teacher_weight = (1 - ramp) * teacher.weight + ramp * teacher.final_weight
     decayed = optimizer.decay**step * optimizer.plateau_decay**n_plateaus
     return Schedule(optimizer.learning_rate * decayed * annealed, ramp, teacher_weight)

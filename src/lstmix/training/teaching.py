@@ -1,183 +1,121 @@
-"""The teachers' stage of a run: soft labels for the unlabelled and made-up texts, and the linear models."""
+"""The teachers' stage: their slow work, once, and then a lesson for each split of the labelled rows."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 from lstmix.config.schema import Config
-from lstmix.core.arrays import Floats
-from lstmix.core.messages import option
-from lstmix.core.progress import Monitor, Stage
-from lstmix.linear.fitting import Choice, LinearLearner, choose_learner
+from lstmix.core.arrays import Arrays, Floats
+from lstmix.core.clock import Clock
+from lstmix.core.progress import Stage
+from lstmix.corpus.corpus import Corpus
+from lstmix.linear.fitting import Choice, LinearLearner, LinearSearch
 from lstmix.linear.model import LinearModel
-from lstmix.teachers.base import SoftLabels
-from lstmix.teachers.encoder import EncoderTeacher, Trust, measure_trust
-from lstmix.teachers.reader import Reader
-from lstmix.text.texts import Labeled, Texts
-from lstmix.training.clock import Clock
-from lstmix.training.corpus import Corpus
-from lstmix.training.estimate import (
-    MAX_READ_LABELED_TOKENS,
-    MAX_READ_UNLABELED_TOKENS,
-    encoder_may_teach,
-    is_teacher_wanted,
-)
-from lstmix.training.practice import PracticeLabels
-from lstmix.training.teachers_work import TeachersWork
+from lstmix.teachers.base import SoftLabels, Teacher, Tools, wants_soft_labels
+from lstmix.teachers.pool import PoolLabels, merged
+from lstmix.text.texts import Labeled
+from lstmix.training.run import Run
 from lstmix.training.vectors import table_parts
-from lstmix.training.workspace import Workspace
 
-# Of the stage's time that is left, when an encoder needs the rest.
-_SEARCH_SHARE = 0.25
-_LABELED_SHARE = 0.4
-# Of the whole run's time that is left, for the fits that the linear model cannot do without.
-_FITS_SHARE = 0.5
-# The encoder's labels are kept whole, so it reads fewer texts where there are many classes.
-_MAX_ENCODER_LOGITS = 20_000_000
-# An encoder with less of the teacher's weight than this is not worth its time.
-_LEAST_SHARE = 0.15
+# Shares of the run's time that is left: for the search for a linear model, for that and an encoder's reading,
+# and for the fits that the linear model cannot do without.
+_SEARCH_TIME_SHARE = 0.1
+_STAGE_TIME_SHARE = 0.4
+_FITS_TIME_SHARE = 0.5
+
+
+class Lesson(NamedTuple):
+    """What is learned from one split of a corpus. `soft_labels` are the network's targets for its pool.
+
+    `baseline` has seen the training rows alone. `blended`, which answers beside the network, has also seen
+    the unlabelled texts whose labels the teachers `guessed`.
+    """
+
+    corpus: Corpus
+    soft_labels: PoolLabels | None = None
+    baseline: LinearModel | None = None
+    blended: LinearModel | None = None
+    guessed: Labeled | None = None
+    # What one fit of the linear model took.
+    fit_seconds: float = 0.0
 
 
 @dataclass(frozen=True)
 class Teaching:
-    """`soft_labels` are what the network learns for `corpus.practice`.
+    """Each teacher with what it prepared. With no `learner`, nothing teaches and nothing is blended."""
 
-    `baseline` has seen the training rows alone, and `blended` also the texts that the encoder labelled.
-    """
+    config: Config
+    learner: LinearLearner | None
+    teachers: list[tuple[Teacher, Arrays]]
 
-    soft_labels: PracticeLabels | None = None
-    baseline: LinearModel | None = None
-    blended: LinearModel | None = None
-    guessed: Labeled | None = None
+    def lesson(self, corpus: Corpus) -> Lesson:
+        if not self.learner:
+            return Lesson(corpus)
+        stopwatch = Clock(None)
+        baseline = self.learner.fit(corpus.train)
+        fit_seconds = stopwatch.elapsed
+        if not wants_soft_labels(self.config, corpus.extent):
+            return Lesson(corpus, None, baseline, baseline, None, fit_seconds)
 
-
-class Teachers:
-    """Does the slow work once: chooses the linear model, has the encoder read, and weighs the two.
-
-    After that it can `teach` from any split of the labelled rows. The stage has `share` of what is left on
-    `clock`. A resumed run finds the work in `workspace`.
-    """
-
-    def __init__(
-        self,
-        corpus: Corpus,
-        config: Config,
-        table: Floats,
-        reader: Reader | None,
-        monitor: Monitor,
-        *,
-        clock: Clock,
-        share: float,
-        workspace: Workspace | None = None,
-    ) -> None:
-        # What `linear_to_save` will take.
-        self.fit_seconds = 0.0
-        self._config = config
-        self._corpus = corpus
-        self._reader = reader
-        self._learner: LinearLearner | None = None
-        self._work: TeachersWork | None = None
-        self._is_wanted = is_teacher_wanted(config, corpus)
-        if reader and not self._is_wanted and not config.vectors.has_encoder:
-            monitor.warn(
-                "The encoder was not used: it teaches by labelling unlabelled text, "
-                f"which needs {option('unlabeled')} and a teacher.weight above 0."
-            )
-        if not (self._is_wanted or config.teacher.blend):
-            return
-        monitor.progress(Stage.LINEAR_TEACHER, None)
-        self._work = TeachersWork.load(workspace, corpus, reader)
-        own_clock = Clock(clock.allow(share))
-        seconds = own_clock.allow(_SEARCH_SHARE if reader else 1), clock.allow(_FITS_SHARE)
-        choice = self._work.choice if self._work else None
-        self._learner = learner = _learner(corpus, config, table, *seconds, choice)
-        if learner.svm.is_quick:
-            monitor.warn(
-                "The time budget is too short for an SVM of this many rows and labels, so the linear model "
-                "is only each label's mean text, and no encoder teaches. A longer one gives a better model."
-            )
-        if not self._work:
-            trust = None
-            if reader and encoder_may_teach(config, corpus) and not learner.svm.is_quick:
-                trust = _consult(reader, learner, corpus, own_clock, monitor)
-            started = clock.elapsed
-            baseline = learner.fit(corpus.train)
-            self.fit_seconds = clock.elapsed - started
-            self._work = TeachersWork(learner.choice, trust, (baseline.weights, baseline.bias))
-            self._work.save(workspace, corpus, reader)
-
-    def teach(self, corpus: Corpus) -> Teaching:
-        if not (self._learner and self._work):
-            return Teaching()
-        if corpus is self._corpus:
-            baseline = LinearModel(self._learner.ngrams, *self._work.baseline)
-        else:
-            baseline = self._learner.fit(corpus.train)
-        if not self._is_wanted:
-            return Teaching(None, baseline, baseline)
-
-        # Teachers that know more than the labelled rows go here. Where they give a label, it stands.
-        given: list[SoftLabels] = []
-        guessed = None
-        if self._reader and (trust := self._work.trust) and len(self._reader.known(corpus.train)[0]):
-            teacher = EncoderTeacher.fit(corpus.task, self._reader, trust, baseline, corpus.train)
-            real = teacher.label_together(corpus.unlabeled)
-            given = [teacher.label(corpus.practice), real]
-            guessed = _with_likeliest_labels(corpus, real) if len(real.rows) else None
-
+        offered = [teacher.label(corpus, baseline, prepared) for teacher, prepared in self.teachers]
+        given = merged([labels for labels in offered if labels], len(corpus.task.labels))
+        guessed = _guessed_rows(corpus, given)
         # The linear model carries what they knew to the other texts, and into the saved model.
-        linear = self._learner.fit(corpus.train + guessed) if guessed else baseline
-        labels = PracticeLabels(corpus, linear, given, self._config.teacher.sharpness)
-        return Teaching(labels, baseline, linear if self._config.teacher.blend else None, guessed)
+        linear = self.learner.fit(corpus.train + guessed) if guessed else baseline
+        soft_labels = PoolLabels(corpus, linear, given, self.config.teacher.sharpness)
+        blended = linear if self.config.teacher.blend else None
+        return Lesson(corpus, soft_labels, baseline, blended, guessed, fit_seconds)
 
-    def linear_to_save(self, corpus: Corpus, teaching: Teaching) -> LinearModel | None:
-        """It learns from the rows that were held out too."""
-        if not (self._learner and teaching.blended and len(corpus.dev) and corpus.dev_is_ours):
-            return teaching.blended
-        rows = corpus.all_labeled
-        return self._learner.fit(rows + teaching.guessed if teaching.guessed else rows)
+    def final_linear(self, lesson: Lesson) -> LinearModel | None:
+        """The one to save, which learns from the rows that were held out too."""
+        corpus = lesson.corpus
+        if not (self.learner and lesson.blended and len(corpus.dev) and corpus.dev_is_ours):
+            return lesson.blended
+        return self.learner.fit(corpus.all_labeled + lesson.guessed if lesson.guessed else corpus.all_labeled)
 
 
-def _learner(
-    corpus: Corpus, config: Config, table: Floats, seconds: float, fit_seconds: float, choice: Choice | None
-) -> LinearLearner:
-    learner = choose_learner(
+def prepare_teaching(
+    teachers: list[Teacher], corpus: Corpus, table: Floats, config: Config, run: Run
+) -> Teaching:
+    if not (config.teacher.blend or wants_soft_labels(config, corpus.extent)):
+        return Teaching(config, None, [])
+    tools = Tools(run.encodings(config), run.clock.part(_STAGE_TIME_SHARE), run.monitor)
+    learner = _linear_learner(corpus, table, config, run)
+    prepared = [
+        (teacher, run.cached(f"teacher-{teacher.name}", partial(teacher.prepare, corpus, learner, tools)))
+        for teacher in teachers
+    ]
+    return Teaching(config, learner, prepared)
+
+
+def _linear_learner(corpus: Corpus, table: Floats, config: Config, run: Run) -> LinearLearner:
+    run.monitor.progress(Stage.LINEAR, None)
+    search = LinearSearch(
         corpus.task,
         corpus.tokenizer,
         corpus.train,
         corpus.all_sequences,
         vectors=table_parts(table, config.vectors),
-        has_pieces=bool(config.text.pieces),
+        has_pieces=config.text.pieces,
         seed=config.training.seed,
-        seconds=seconds,
-        fit_seconds=fit_seconds,
-        choice=choice,
     )
-    is_balanced = config.training.class_weight and not choice
-    return learner.balanced(corpus.train.targets) if is_balanced else learner
+    seconds = run.clock.allow(_SEARCH_TIME_SHARE), run.clock.allow(_FITS_TIME_SHARE)
+    choice = Choice.from_arrays(run.cached("linear", lambda: search.best(*seconds).to_arrays()))
+    if choice.is_quick:
+        run.monitor.warn(
+            "The time budget is too short for an SVM of this many rows and labels, so the linear model "
+            "is only each label's mean text, and no encoder teaches. A longer one gives a better model."
+        )
+    learner = search.learner(choice)
+    return learner.balanced(corpus.train.targets) if config.training.class_weight else learner
 
 
-def _consult(
-    reader: Reader, learner: LinearLearner, corpus: Corpus, clock: Clock, monitor: Monitor
-) -> Trust | None:
-    """Has the encoder read the labelled rows and, if it proves useful on them, the other texts."""
-
-    def read(texts: Texts, max_tokens: float, share: float, stage: Stage) -> None:
-        reader.read(texts, round(max_tokens), clock.allow(share), learner.svm.seed, stage, monitor)
-
-    read(corpus.all_labeled, MAX_READ_LABELED_TOKENS, _LABELED_SHARE, Stage.ENCODING_LABELED)
-    trust = measure_trust(reader, learner, corpus.train)
-    if trust.encoder_share < _LEAST_SHARE:
-        monitor.note("The encoder adds little to the linear model on these labels, so it does not teach.")
+def _guessed_rows(corpus: Corpus, given: SoftLabels) -> Labeled | None:
+    """The real texts that a teacher labelled, each with its likeliest labels."""
+    is_real = given.rows < len(corpus.unlabeled)
+    if not is_real.any():
         return None
-    share = trust.encoder_share
-    monitor.note(f"The teacher is {share:.0%} encoder and {1 - share:.0%} linear model, by cross-validation.")
-    room = _MAX_ENCODER_LOGITS / len(corpus.task.labels) * corpus.practice.sequences.lengths.mean()
-    read(corpus.unlabeled, min(MAX_READ_UNLABELED_TOKENS, room), 1.0, Stage.ENCODING_UNLABELED)
-    if corpus.made_up:
-        texts = corpus.made_up.texts
-        read(texts, min(len(texts.sequences.ids), room), 1.0, Stage.ENCODING_MADE_UP)
-    return trust
-
-
-def _with_likeliest_labels(corpus: Corpus, labels: SoftLabels) -> Labeled:
-    texts = corpus.unlabeled.take(labels.rows)
-    return Labeled(texts.raw, texts.sequences, corpus.task.chosen(corpus.task.probabilities(labels.logits)))
+    texts = corpus.unlabeled.take(given.rows[is_real])
+    return Labeled(
+        texts.raw, texts.sequences, corpus.task.chosen(corpus.task.probabilities(given.logits[is_real]))
+    )

@@ -1,36 +1,35 @@
 """`MODEL.partial`: the folder in which an unfinished run keeps its lock and its checkpoint."""
 
-import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import safetensors.torch
-from torch import Tensor
+import numpy as np
+import safetensors.numpy
 
-from lstmix.config.loading import flatten
 from lstmix.config.schema import Config
+from lstmix.core.arrays import Arrays
 from lstmix.core.errors import LstmixError
 from lstmix.core.files import explained, write_file
 from lstmix.core.locks import locked_folder
 from lstmix.core.messages import option
 from lstmix.data import Dataset
 from lstmix.model.destination import check_destination
-
-CHECKPOINT_VERSION = 2
+from lstmix.planning.decision import Decision
+from lstmix.training.description import changes_since, choices_as_begun, read_description
+from lstmix.training.migration import LEFTOVERS, renumbered
 
 _LOCK = "lock"
 _RUN = "run.json"
-_SAVED = ("vectors.safetensors", "teachers.safetensors", "checkpoint.safetensors")
-# The first release wrote its drafts as NAME.new.
-_OURS = [name + suffix for name in (*_SAVED, _RUN) for suffix in ("", ".new")]
+_SAVED = ("vectors.safetensors", "linear.safetensors", "teacher-*.safetensors", "checkpoint.safetensors")
+_OURS = (*_SAVED, _RUN, *LEFTOVERS)
 
 
 class Saved(NamedTuple):
-    tensors: dict[str, Tensor]
+    arrays: Arrays
     state: str
 
 
@@ -41,19 +40,29 @@ class Workspace:
     path: Path
     newcomer: dict[str, Any] | None = None
 
+    def files(self, patterns: tuple[str, ...]) -> list[Path]:
+        return [file for pattern in patterns for file in self.path.glob(pattern)]
+
+    @property
+    def has_progress(self) -> bool:
+        return bool(self.files(_SAVED))
+
+    def choices_as_begun(self) -> list[Decision]:
+        return choices_as_begun(self.path / _RUN) if self.has_progress else []
+
     def clear(self) -> None:
-        for name in _OURS:
-            (self.path / name).unlink(missing_ok=True)
+        for file in self.files(_OURS):
+            file.unlink(missing_ok=True)
 
     def start(self, run: dict[str, Any]) -> None:
         self.clear()
         write_file(self.path / _RUN, json.dumps(run, indent=2).encode())
         self.newcomer = None
 
-    def save(self, name: str, tensors: Mapping[str, Tensor], state: str = "") -> None:
-        content = safetensors.torch.save(
-            {key: value.cpu() for key, value in tensors.items()}, {"state": state}
-        )
+    def save(self, name: str, arrays: Arrays, state: str = "") -> None:
+        # safetensors writes an array's memory as it lies.
+        in_order = {key: np.asarray(array, order="C") for key, array in arrays.items()}
+        content = safetensors.numpy.save(in_order, {"state": state})
         if self.newcomer:
             self.start(self.newcomer)
         write_file(self.path / f"{name}.safetensors", content)
@@ -63,55 +72,29 @@ class Workspace:
         if self.newcomer or not path.exists():
             return None
         try:
-            with safetensors.safe_open(path, "pt") as file:
-                tensors = {key: file.get_tensor(key).clone() for key in file.keys()}  # noqa: SIM118
-                return Saved(tensors, file.metadata()["state"])
+            with safetensors.safe_open(path, "numpy") as file:
+                arrays = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+                return Saved(arrays, file.metadata()["state"])
         except (safetensors.SafetensorError, OSError) as error:
             raise LstmixError(
                 f"{path} is damaged ({error}). Start again with {option('overwrite', True)}."
             ) from error
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        """Those of the unfinished run, if there is one."""
-        return earlier_settings(self.path / _RUN) if self.has_progress else {}
+    def cached(self, name: str, stage: Callable[[], Arrays]) -> Arrays:
+        """What `stage` gives, or gave before the run was stopped."""
+        if saved := self.load(name):
+            return saved.arrays
+        if arrays := stage():
+            self.save(name, arrays)
+        return arrays
 
-    @property
-    def is_from_first_release(self) -> bool:
-        """That release had no word pieces, and so no setting for them."""
-        return not self.newcomer and bool(settings := self.settings) and "text.pieces" not in settings
-
-    @property
-    def has_progress(self) -> bool:
-        return any((self.path / name).exists() for name in _SAVED)
-
-
-def describe_run(data: Dataset, dev: Dataset | None, config: Config) -> dict[str, Any]:
-    """What must not change between a run and its resumption."""
-
-    def digest(*columns: list[Any]) -> str:
-        hashed = hashlib.sha256()
-        for column in columns:
-            for value in column:
-                hashed.update(ascii(value).encode())
-        return hashed.hexdigest()
-
-    return {
-        "format_version": CHECKPOINT_VERSION,
-        "data": {
-            "labelled data": digest(data.texts, data.labels),
-            "unlabelled text": digest(data.unlabeled),
-            "dev data": dev and digest(dev.texts, dev.labels),
-        },
-        "settings": dict(flatten(config.to_json())),
-    }
-
-
-def earlier_settings(path: Path) -> dict[str, Any]:
-    """Those in the description at `path`, if there is one. `changes_since` reports a damaged one."""
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        return dict(json.loads(path.read_bytes())["settings"])
-    return {}
+    def migrate(self, data: Dataset, config: Config) -> None:
+        """Brings the files of a run that is being resumed up to date."""
+        if self.newcomer or read_description(self.path / _RUN)["format_version"] > 1:
+            return
+        for name in ("vectors", "checkpoint"):
+            if saved := self.load(name):
+                self.save(name, renumbered(saved.arrays, data, config), saved.state)
 
 
 def workspace_of(out: Path) -> Workspace:
@@ -126,12 +109,12 @@ def open_workspace(out: Path, run: dict[str, Any], *, resume: bool, overwrite: b
     path = workspace.path
     check_destination(out, overwrite=overwrite or (resume and (path / _RUN).exists()))
     with explained(path):
-        if any(entry.name not in (*_OURS, _LOCK) for entry in path.glob("[!.]*")):
+        if set(path.glob("[!.]*")) - set(workspace.files((*_OURS, _LOCK))):
             raise LstmixError(
                 f"Training needs the folder {path}, which holds other files. Choose another {option('out')}."
             )
     with ExitStack() as stack:
-        stack.callback(_remove_if_empty, path)  # An earlier sitting may have made it.
+        stack.callback(_remove_if_empty, path)  # The run that is being resumed may have made it.
         stack.enter_context(locked_folder(path, _LOCK, out))
         try:
             _begin(workspace, run, resume=resume, overwrite=overwrite)
@@ -165,23 +148,3 @@ def _begin(workspace: Workspace, run: dict[str, Any], *, resume: bool, overwrite
             f"{workspace.path} holds an unfinished run. "
             f"Pass {option('resume', True)} to go on, or {start_again} to start again."
         )
-
-
-def changes_since(path: Path, run: dict[str, Any], if_damaged: str) -> list[str]:
-    """How `run` differs from the description saved at `path`. `if_damaged` is the advice for a bad file."""
-    try:
-        before = json.loads(path.read_bytes())
-        if before["format_version"] > CHECKPOINT_VERSION:
-            raise LstmixError(f"{path.parent} was written by a newer lstmix. Upgrade lstmix to resume it.")
-        if before.get("command") != run.get("command"):
-            return [f"it was made by `lstmix {before['command']}`"]
-        data, settings = run["data"], run["settings"]
-        return [f"the {name} changed" for name, old in before["data"].items() if data[name] != old] + [
-            f"{key} was {old} and is now {settings[key]}"
-            for key, old in before["settings"].items()
-            if settings.get(key, old) != old
-        ]
-    except LstmixError:
-        raise
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise LstmixError(f"{path} is damaged ({error}). {if_damaged}") from error

@@ -9,7 +9,6 @@ import jinja2
 
 from lstmix.analysis.metrics import Outcome, score
 from lstmix.analysis.report.confusion import confusion
-from lstmix.analysis.report.intervals import n_resamples, score_intervals
 from lstmix.analysis.report.labels import worst_first
 from lstmix.analysis.report.mistakes import surest_mistakes
 from lstmix.analysis.report.plots import plots
@@ -17,7 +16,8 @@ from lstmix.core.arrays import Floats
 from lstmix.core.messages import counted, printable
 from lstmix.data import Dataset
 from lstmix.model.classifier import Classifier
-from lstmix.tasks.base import METRIC_NAMES
+from lstmix.tasks.base import metric_name
+from lstmix.tasks.statistics import n_resamples, score_intervals
 
 
 def render_report(
@@ -55,9 +55,9 @@ def render_report(
         is_exclusive=model.task.is_exclusive,
         unit=dataset.unit,
         scores=scores,
-        shown={key: METRIC_NAMES[key] for key in model.task.shown_scores},
-        intervals=score_intervals(outcome),
-        n_resamples=n_resamples(outcome),
+        shown={key: metric_name(key) for key in model.task.shown_scores},
+        intervals=score_intervals(outcome.task, outcome.chosen, outcome.targets, model.task.shown_scores),
+        n_resamples=n_resamples(outcome.targets),
         n_wrong=int((~outcome.right).sum()),
         labels=worst_first(outcome, scores["per_label"], confused.taken_for),
         confusion=confused,

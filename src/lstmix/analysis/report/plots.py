@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from lstmix.analysis.metrics import Outcome
-from lstmix.analysis.report.intervals import share_interval
 from lstmix.model.record import Comparison
-from lstmix.tasks.base import METRIC_NAMES
+from lstmix.tasks.base import metric_name
+from lstmix.tasks.statistics import wilson_interval
 
 History = Sequence[Mapping[str, Any]]
 
@@ -70,7 +70,7 @@ def _calibration(outcome: Outcome) -> Axes:
     bins = np.array_split(order, min(max(len(order) // 20, 1), _N_BINS))
     confidence = np.array([outcome.confidence[rows].mean() for rows in bins])
     right = np.array([outcome.right[rows].mean() for rows in bins])
-    low, high = np.array([share_interval(int(outcome.right[rows].sum()), len(rows)) for rows in bins]).T
+    low, high = np.array([wilson_interval(int(outcome.right[rows].sum()), len(rows)) for rows in bins]).T
     least = max(min(confidence.min(), low.min()) - 0.05, 0)
     axes.plot([least, 1], [least, 1], "--", color=_QUIET, linewidth=1, label="Perfectly calibrated")
     axes.vlines(confidence, low, high, "C0", alpha=0.4)
@@ -97,7 +97,7 @@ def _coverage(outcome: Outcome) -> Axes:
 
 
 def _dev_scores(histories: Sequence[History], metric: str, comparison: Comparison | None) -> Axes:
-    names = {f"dev_{key}": METRIC_NAMES[key] for key in (metric, "macro_f1")}
+    names = {f"dev_{key}": metric_name(key) for key in (metric, "macro_f1")}
     axes = _curves(histories, names, "Held-out score")
     if comparison and axes.lines:
         # Where the linear part does most of the work, the network's curve ends far below the model's score.

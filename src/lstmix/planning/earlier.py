@@ -1,0 +1,60 @@
+"""What a run takes over from the earlier model that it goes on from: its labels and its settings."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from lstmix.config.dotted import flatten
+from lstmix.config.request import Request
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import option
+from lstmix.corpus.inputs import TrainingData
+from lstmix.data import match_labels
+from lstmix.data.class_numbers import with_numbers
+from lstmix.model.classifier import Model
+from lstmix.model.record import Record
+from lstmix.planning.decision import Decision
+
+# What the earlier model's weights mean depends on these.
+_FIXED = (
+    *("text.lowercase", "text.split", "text.pieces", "text.entity_markers", "text.tags"),
+    *("vectors.source", "vectors.width", "vectors.contextual"),
+    *("network.pooling", "network.bidirectional", "network.hidden_width", "network.n_layers"),
+    *("network.tag_width", "network.relu"),
+)
+
+
+def with_earlier_labels(inputs: TrainingData, earlier: Model) -> TrainingData:
+    """Each label that the earlier model has is spelled as it is there."""
+    data = with_numbers(inputs.data, earlier.labels)
+    data = replace(data, labels=match_labels(data.labels, earlier.labels))
+    if data.declared:
+        declared = [*earlier.labels, *match_labels(data.declared, earlier.labels)]
+        data = replace(data, declared=list(dict.fromkeys(declared)))
+    return replace(inputs, data=data, dev=inputs.dev and with_numbers(inputs.dev, earlier.labels))
+
+
+def continued_request(request: Request, record: Record) -> tuple[Request, list[Decision]]:
+    """What was asked of the earlier run, under what is asked now, and the choices that must be kept."""
+    was = flatten(record.settings.to_dict())
+    for key, value in request.overrides.items():
+        if key in _FIXED and Path(str(value)).name != Path(str(was[key])).name:  # A model keeps only a name.
+            raise LstmixError(
+                f"{key} is {was[key]} in the earlier model, and cannot become {value}. "
+                "Leave it as it is, or train a new model."
+            )
+    inherited = Request(record.request).with_settings({"teacher.encoder": "auto"})
+    continued = inherited.with_settings(request.said).with_settings({key: was[key] for key in _FIXED})
+    kept = [Decision("The run goes on from an earlier model, with its weights and its settings.", {})]
+    if "teacher.encoder" not in request.overrides:
+        kept.append(_earlier_encoder(record.settings.teacher.encoder))
+    return continued, kept
+
+
+def _earlier_encoder(name: str | None) -> Decision:
+    if not name or "/" in name:
+        return Decision("Its encoder stays as it was.", {"teacher.encoder": name})
+    reason = (
+        f"It learned from an encoder in a folder called {name}, and does not know where that is. "
+        f"Training goes on without one, unless you pass {option('encoder')}."
+    )
+    return Decision(reason, {"teacher.encoder": None})

@@ -1,0 +1,162 @@
+"""A run's plan as the user sees it, before anything is downloaded or trained."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from lstmix.config.schema import Config
+from lstmix.core.messages import counted, duration, option, printable
+from lstmix.core.results import Result
+from lstmix.corpus.building import task_of
+from lstmix.corpus.corpus import Extent
+from lstmix.data import check_dataset
+from lstmix.planning.budget import too_short_warnings
+from lstmix.planning.estimate import expected_extent, expected_seconds
+from lstmix.planning.facts import Facts
+from lstmix.planning.recipe import Recipe
+from lstmix.planning.sizing import Steps, size_run
+from lstmix.teachers import teachers_for
+from lstmix.teachers.base import wants_soft_labels
+
+_AIMS = {
+    "ml": "fit the labels",
+    "at": "resist the most harmful small changes to a text",
+    "em": "be decided",
+    "vat": "keep its answer under small changes",
+}
+_SOURCES = {
+    "encoder": "from the encoder",
+    "encoder+word2vec": "from the encoder and from your own text",
+    "word2vec": "learned from your own text",
+    "random": "random at first",
+}
+
+
+@dataclass(frozen=True)
+class Preview(Result):
+    """`n_steps`, `estimated_seconds` and the sizes in `settings` are estimates, from a count of words.
+
+    `reasons` has each `reason` for a choice, beside the `settings` that it decided.
+    """
+
+    recipe: str
+    encoder: str | None
+    losses: list[str]
+    refit: bool
+    n_steps: int
+    estimated_seconds: float
+    reasons: list[dict[str, Any]]
+    settings: dict[str, Any]
+    lines: list[str] = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"recipe": self.recipe, "encoder": self.encoder} | super().to_dict()
+
+    def __str__(self) -> str:
+        return "\n".join(map(printable, self.lines))
+
+
+def preview(facts: Facts, recipe: Recipe) -> Preview:
+    """Also refuses the data that no run could learn from."""
+    config = recipe.settings
+    data = facts.inputs.data
+    teachers = teachers_for(facts.inputs, config)
+    if not any(teacher.n_added_rows() for teacher in teachers):
+        task_of(data, config)
+    extent = expected_extent(facts, config, teachers)
+    plan = size_run(extent, recipe)
+    roles = [role.sentence for teacher in teachers if (role := teacher.role(extent))]
+    needed = sum(expected_seconds(plan, extent, teachers))
+    seconds = min(needed, config.training.time_budget or needed)
+
+    parts = {
+        "Task": [f"{facts.task.name.capitalize()}, with {counted(facts.n_labels, 'label')}."],
+        "Encoder": [config.teacher.encoder or "None."],
+        "Words": [_words(config, facts)],
+        "Teachers": [*_linear_role(config, extent), *roles] or ["None."],
+        "Network": [_network(config)],
+        "Steps": _steps(plan.steps, config, facts, is_cut_short=seconds < needed),
+        "Time": [f"About {duration(seconds)} on two CPU cores."],
+        "Why": [decision.reason for decision in recipe.decisions] + _idle_settings(recipe),
+    }
+    lines = [f"Plan: the {recipe.name} recipe."]
+    for heading, sentences in parts.items():
+        lines += [f"  {'' if place else heading:<9} {line}" for place, line in enumerate(sentences)]
+
+    warnings = too_short_warnings(config, facts) + _idle_encoder_warnings(config, facts, extent)
+    if data.texts:
+        warnings += check_dataset(data, is_balanced=bool(config.training.class_weight))
+    return Preview(
+        recipe=recipe.name,
+        encoder=config.teacher.encoder,
+        losses=list(config.objective.losses),
+        refit=config.training.refit,
+        n_steps=max(round(plan.steps.total * seconds / needed), 1),
+        estimated_seconds=round(seconds, 1),
+        reasons=[{"reason": each.reason, "settings": dict(each.settings)} for each in recipe.decisions],
+        settings=plan.settings.to_json(),
+        lines=lines,
+        warnings=warnings,
+    )
+
+
+def _words(config: Config, facts: Facts) -> str:
+    reading = "Unknown ones are read in pieces" if config.text.pieces else "They are read whole"
+    source = _SOURCES.get(config.vectors.source, f"from {config.vectors.source}")
+    if facts.inputs.earlier:
+        source = "the earlier model's"
+    return f"{reading}, up to {config.text.max_tokens:,} to a text. Their vectors are {source}."
+
+
+def _linear_role(config: Config, extent: Extent) -> list[str]:
+    jobs = []
+    if wants_soft_labels(config, extent):
+        jobs.append("labels the texts that have no label")
+    if config.teacher.blend:
+        jobs.append("answers beside the network in the saved model")
+    sentences = [f"A linear model of words and word pairs {', and '.join(jobs)}."] if jobs else []
+    if config.teacher.made_up_tokens:
+        sentences.append(f"About {config.teacher.made_up_tokens:,} words of text are made up from yours.")
+    return sentences
+
+
+def _network(config: Config) -> str:
+    *others, last = (_AIMS[name] for name in config.objective.losses)
+    aims = f"{', '.join(others)} and {last}" if others else last
+    return f"An LSTM of {config.network.hidden_width} units learns to {aims}."
+
+
+def _steps(steps: Steps, config: Config, facts: Facts, *, is_cut_short: bool) -> list[str]:
+    def many(n_steps: int) -> str:
+        return "as many steps as there is time for" if is_cut_short else f"about {counted(n_steps, 'step')}"
+
+    if facts.has_dev:
+        scoring = "scored on the dev rows" if facts.inputs.dev else "scored on guessed labels"
+    elif config.training.dev_share:
+        scoring = "scored on labelled rows that are held out"
+    else:
+        scoring = "with no rows to score on"
+    sentences = [f"Training takes {many(steps.main)}, {scoring}."]
+    if steps.n_folds:
+        sentences.append(
+            f"To score on more rows, each of {counted(steps.n_folds, 'run')} takes {many(steps.fold)}."
+        )
+    if steps.finish:
+        sentences.append(f"The refit then takes {many(steps.finish)} on every label.")
+    return sentences
+
+
+def _idle_settings(recipe: Recipe) -> list[str]:
+    if recipe.settings.vectors.has_word2vec or recipe.settings.vectors.file:
+        return []
+    idle = [key for key in ("vectors.windows", "vectors.epochs") if key in recipe.request.overrides]
+    return [f"This recipe trains no word2vec, so {key} has no effect." for key in idle]
+
+
+def _idle_encoder_warnings(config: Config, facts: Facts, extent: Extent) -> list[str]:
+    has_work = config.vectors.has_encoder or facts.inputs.needs_guesses or wants_soft_labels(config, extent)
+    if has_work or not config.teacher.encoder:
+        return []
+    return [
+        "The encoder is not used: it teaches by labelling unlabelled text, "
+        f"which needs {option('unlabeled')} and a teacher.weight above 0."
+    ]

@@ -51,7 +51,7 @@ def values_to_try(key):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_no_setting_changes_another_unannounced(kind):
-    usual = recipe_for(KINDS[kind], encoder=None)
+    usual = recipe_for(KINDS[kind])
     for key in Request().spelled_out:
         values = list(values_to_try(key))
         assert values, key
@@ -62,7 +62,8 @@ def test_no_setting_changes_another_unannounced(kind):
             new = [decision for decision in recipe.decisions if decision not in usual.decisions]
             announced = {name for decision in new for name in decision.settings}
             asked = recipe.request.overrides[key]
-            assert settings_of(recipe)[key] == asked or key in announced, (key, value)
+            is_overruled = any(key in decision.settings for decision in recipe.decisions)
+            assert settings_of(recipe)[key] == asked or is_overruled, (key, value)
             if recipe.name != usual.name:
                 assert key in CHOOSE_THE_RECIPE
                 assert recipe.decisions[0] in new

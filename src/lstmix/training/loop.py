@@ -74,10 +74,10 @@ class Loop:
         with cores_for_workers(), _interrupts_deferred(bool(self.workspace)) as interrupted:
             while not (reason := self._reason_to_stop()):
                 self._step()
+                self.monitor.progress(Stage.TRAINING, self._progress)
                 if state.step % eval_every == 0:
                     self._evaluate()
                 state.seconds = time.monotonic() - started
-                self.monitor.progress(Stage.TRAINING, self._progress)
                 is_first_evaluation = state.step == eval_every
                 if (
                     interrupted.is_set()

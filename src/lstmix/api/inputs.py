@@ -15,7 +15,7 @@ from lstmix.data import Dataset, ReadOptions, dataset_from, labels_in
 from lstmix.data.class_numbers import with_names, with_numbers
 from lstmix.data.examples import open_examples
 from lstmix.data.limits import MAX_LOADED_BYTES
-from lstmix.data.memory import as_unlabeled
+from lstmix.data.memory import as_unlabeled, check_columns
 from lstmix.data.merging import read_datasets
 from lstmix.data.reading import dataset_of, read_dataset, read_unlabeled, sample_unlabeled
 from lstmix.data.worksheets import OwnColumns, own_columns
@@ -98,6 +98,7 @@ def training_data_from(
         return TrainingData(data, None)
     if not (isinstance(dev, tuple | list) and len(dev) == 2):
         raise LstmixError("dev must be a pair: pass dev=(texts, labels).")
+    check_columns(dev[0], data.given.text_columns)
     held_out = dataset_from(*dev, task=data.task)
     monitor.warn_all(held_out.warnings)
     return TrainingData(data, held_out)

@@ -34,7 +34,7 @@ from lstmix.core.terminal import Display
 from lstmix.core.warning_filters import filters_restored
 from lstmix.data import Dataset, Label, as_texts, dataset_from
 from lstmix.data.label_names import as_label_names
-from lstmix.data.memory import check_columns
+from lstmix.data.memory import check_columns, frame_names
 from lstmix.data.predictions import Prediction
 from lstmix.estimators.scikit import WithSettings, whole_texts
 from lstmix.model.classifier import Classifier
@@ -151,7 +151,7 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
         # Names are only a way to begin.
         names = None if earlier or self.label_names is None else as_label_names(self.label_names)
         if names and y is None:
-            X = as_texts(X)
+            X = X if frame_names(X) else as_texts(X)
             y = [None] * len(X)
         data = dataset_from(X, y, task=self._task)
         if task_type(data).has_entities and not self._task:

@@ -1,7 +1,6 @@
 """The last stage: what a run has made, as a model with its record."""
 
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 
 import torch
@@ -10,6 +9,7 @@ from lstmix.config.dotted import changes, flatten
 from lstmix.config.schema import SizedConfig
 from lstmix.core.arrays import Floats
 from lstmix.core.packing import rounded
+from lstmix.core.version import VERSION
 from lstmix.data import Dataset
 from lstmix.linear.model import LinearModel
 from lstmix.model.classifier import Model
@@ -48,7 +48,7 @@ def record_of(
     features = fit.network.extras.features
     given = data.given
     return Record(
-        lstmix_version=version("lstmix"),
+        lstmix_version=VERSION,
         task=task.name,
         labels=task.labels,
         thresholds=task.thresholds,

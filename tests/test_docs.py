@@ -27,6 +27,7 @@ REFERENCE = ROOT / "docs/python.md"
 PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
 # The examples run with this many steps, and the Python ones with no encoder, so that they train in seconds.
 MAX_STEPS = 30
+QUICK = ["--max-steps", MAX_STEPS, "--set", "teacher.made_up_tokens=0"]
 
 _BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
@@ -76,7 +77,7 @@ def test_the_readmes_commands_run(call_cli):
     for line in example.splitlines():
         program, command, *args = shlex.split(line)
         assert program == "lstmix"
-        result = call_cli(command, *args, *(["--max-steps", MAX_STEPS] if command == "train" else []))
+        result = call_cli(command, *args, *(QUICK if command == "train" else []))
         assert result.returncode == 0, result.stderr
         printed[command] = result.stdout
     # This is the one test of the real default encoder, which it downloads if it must.
@@ -103,8 +104,7 @@ def test_the_weekly_loop_runs_as_written(call_cli):
     for line in "".join(blocks(ROOT / "docs/weekly.md", "sh")).splitlines():
         program, command, *args = shlex.split(line)
         assert program == "lstmix"
-        quick = ["--max-steps", MAX_STEPS, "--set", "teacher.made_up_tokens=0"] if command == "train" else []
-        result = call_cli(command, *args, *quick)
+        result = call_cli(command, *args, *(QUICK if command == "train" else []))
         assert result.returncode == 0, result.stderr
         printed.append(result.stdout)
     for promised in ("unmeasured", "Accuracy went from", "95% confidence", "The traffic has moved", "job"):

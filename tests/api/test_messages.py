@@ -28,10 +28,12 @@ def test_fit_warns_of_the_data_at_the_callers_line():
     assert {warning.filename for warning in caught} == {__file__}
 
 
-@pytest.mark.parametrize("verbose", [False, True])
-def test_fit_warns_of_a_model_that_is_no_better_than_the_commonest_label(verbose):
+def test_fit_warns_of_a_model_that_is_no_better_than_the_commonest_label(capsys):
+    dev = (["no clue"] * 10, LABELS[:10])
     with pytest.warns(TrainingWarning, match="no better than always giving the commonest label"):
-        quick(verbose=verbose).fit(TEXTS, LABELS, dev=(["no clue"] * 10, LABELS[:10]))
+        quick().fit(TEXTS, LABELS, dev=dev)
+    quick(verbose=True).fit(TEXTS, LABELS, dev=dev)
+    assert "Warning: The model is no better than always" in capsys.readouterr().err
 
 
 @pytest.mark.filterwarnings("error::lstmix.LstmixWarning")

@@ -321,7 +321,7 @@ def test_a_saved_multi_label_model_gives_the_labels_that_it_gives_in_python(tmp_
 
 
 def test_a_relation_model_names_a_row_without_entities(predict_fixed, fixed_model):
-    fixed_model.task.name = "relation"
+    fixed_model.task.rows = "relation"
     marked = "<e1>a</e1> <e2>b</e2>"
     assert records(predict_fixed(stdin=marked).stdout) == [{"label": -1, "score": 0.7}]
     with pytest.raises(LstmixError, match="line 2: 'plain' has no <e1>"):

@@ -170,10 +170,10 @@ def test_a_stopped_study_goes_on_to_the_same_results(study, tmp_path, read_csv, 
 def test_a_row_that_fails_does_not_cost_the_others(study, tmp_path, read_csv, monkeypatch):
     real = runs.train
 
-    def train(data, dev, config, **options):
-        if config.network.row_dropout_prob == 0.3:
+    def train(inputs, recipe, run):
+        if recipe.settings.network.row_dropout_prob == 0.3:
             raise LstmixError("The loss stopped being finite.")
-        return real(data, dev, config, **options)
+        return real(inputs, recipe, run)
 
     monkeypatch.setattr(runs, "train", train)
     result = study("embedding-dropout", "--values", "0.3", "--only", "none,word,partial")

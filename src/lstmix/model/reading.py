@@ -183,6 +183,9 @@ def _fields(content: bytes, origin: str) -> dict[str, Any]:
             f"The model {origin} has format {fields['format_version']}, and this lstmix reads formats up to "
             f"{FORMAT_VERSION}. Upgrade lstmix."
         )
+    # The earliest models have no scale, and those that were made from them have it as null.
+    vectors = fields["settings"]["vectors"]
+    vectors["scale"] = vectors.get("scale") or 1.0
     return _from_format_1(fields) if fields["format_version"] == 1 else fields
 
 
@@ -190,7 +193,6 @@ def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
     """Format 1 had whole words alone, made up no texts, and never refitted. Its arrays read as they are."""
     settings = fields["settings"]
     settings["text"]["pieces"] = False
-    settings["vectors"]["scale"] = 1.0
     settings["teacher"]["made_up_tokens"] = 0
     settings["training"]["refit"] = False
     return fields | {"format_version": 2}

@@ -16,6 +16,11 @@ EVERYDAY = {
     "clinc": ("clinc150", 15_000),
     "ag-200-alone": ("ag_news", 200),
     "gnad-alone": ("gnad_leads", 300),
+    "trec-200-alone": ("trec", 200),
+    "emotion-200-alone": ("tweet_emotion", 200),
+    "emotion": ("tweet_emotion", 3_232),
+    "elec-200-alone": ("elec_small", 200),
+    "issues-300-alone": ("github_issues", 300),
 }
 TASKS = EVERYDAY | {
     "imdb-1k": ("imdb", 1_000),

@@ -70,7 +70,7 @@ def calibrate(
     labels = [label for label in data.labels if label != reject_label]
     in_scope = replace(data, labels=labels or data.labels, unlabeled=[])
     warnings += check_test_data(in_scope, model, path)
-    probabilities, is_cut = model.score(data.texts)
+    probabilities, is_cut, _ = model.score(data.texts)
     right = Outcome.of(model.task, probabilities, data.labels).right
 
     certainties = certainty(model.task, probabilities, _FAMILIARITY_WEIGHT)

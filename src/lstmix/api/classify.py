@@ -1,7 +1,7 @@
 """Labels texts: a list of them, or a table of any size."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from lstmix.core.arrays import Floats
@@ -31,7 +31,7 @@ def classify(
         check_range("top_k", top_k, 1)
     check_range("min_confidence", min_confidence or 0, 0, 1)
     scored = model.score(texts)
-    predictions = model.predictions(scored.probabilities, top_k or 0, min_confidence or 0)
+    predictions = _predictions(model, scored, top_k or 0, min_confidence or 0)
     warnings = _warnings(model, texts, scored)
     for row in range(len(texts)) if warnings else ():
         if not texts[row].strip():
@@ -58,12 +58,19 @@ def classify_table(
     n_rows = n_abstained = n_cut = 0
     for rows, texts in examples.batches(model.task.rows):
         scored = model.score(texts)
-        predictions = model.predictions(scored.probabilities, top_k or 0, min_confidence)
+        predictions = _predictions(model, scored, top_k or 0, min_confidence)
         write(rows, predictions)
         n_rows += len(rows)
         n_abstained += sum(not prediction.labels for prediction in predictions)
         n_cut += int(scored.is_cut.sum())
     return Classification(n_rows, n_abstained, warnings=examples.warnings + model.cut_warnings(n_cut))
+
+
+def _predictions(model: Classifier, scored: Scored, top_k: int, min_confidence: float) -> list[Prediction]:
+    predictions = model.predictions(scored.probabilities, top_k, min_confidence)
+    for row in scored.is_unfamiliar.nonzero()[0].tolist():
+        predictions[row] = replace(predictions[row], unfamiliar=True)
+    return predictions
 
 
 def _warnings(model: Classifier, texts: Sequence[str], scored: Scored) -> list[str]:

@@ -92,7 +92,7 @@ def compare(old: Classifier, new: Classifier, data: Dataset, path: Path | None =
     warnings += check_test_data(data, fitting, path)
     outcomes = []
     for model in (old, new):
-        probabilities, is_cut = model.score(data.texts)
+        probabilities, is_cut, _ = model.score(data.texts)
         # One model may know a file's classes by their numbers, and the other by their names.
         own = with_numbers(given, model.labels) if given.class_names else data
         outcomes.append(outcome_of(model, probabilities, own))

@@ -110,9 +110,9 @@ def drift(model: Classifier, texts: list[str], earlier_warnings: Iterable[str] =
         warnings.append(f"Looked at a random sample of {_MAX_TEXTS:,} of the {len(texts):,} texts.")
         texts = random.Random(0).sample(texts, _MAX_TEXTS)
 
-    probabilities, is_cut = member.score(texts)
-    familiarity = member.task.familiarity(probabilities)
-    is_unfamiliar = familiarity < profile.least_familiar
+    probabilities, is_cut, is_unfamiliar = member.score(texts)
+    # A model from before format 3 marks no text itself.
+    is_unfamiliar |= member.task.familiarity(probabilities) < profile.least_familiar
     unfamiliar = Unfamiliar(
         share=float(is_unfamiliar.mean()),
         expected=profile.unfamiliar_rows / profile.held_out_rows,

@@ -102,7 +102,7 @@ def evaluate(model: Classifier, data: Dataset, path: Path | None = None) -> Eval
     """`path` is where `data` was read from, if from a file."""
     data = by_position(data, model)
     warnings = check_test_data(data, model, path)
-    probabilities, is_cut = model.score(data.texts)
+    probabilities, is_cut, _ = model.score(data.texts)
     outcome = outcome_of(model, probabilities, data)
     scores = score(outcome)
     return Evaluation(

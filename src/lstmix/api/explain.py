@@ -71,7 +71,7 @@ def explain_table(
 
 def _explain(model: Classifier, text: str, label: Label | None) -> tuple[Explanation, bool, bool]:
     """Also whether the text was cut, and whether most of its words are unknown."""
-    probabilities, (is_cut,) = model.score([text])
+    probabilities, (is_cut,), _ = model.score([text])
     if label is None:
         chosen = model.chosen(probabilities)[0]
         best, *rest = np.argsort(-probabilities[0], kind="stable").tolist()

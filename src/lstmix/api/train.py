@@ -14,9 +14,10 @@ from lstmix.corpus.inputs import TrainingData
 from lstmix.model.classifier import Model
 from lstmix.model.folder import save_model
 from lstmix.model.reading import needs_torch
+from lstmix.model.speeds import Speeds, measure_speeds
 from lstmix.nn.hardware import choose_device
 from lstmix.planning.decision import Decision
-from lstmix.planning.earlier import continued_request, with_earlier_labels
+from lstmix.planning.earlier import check_holds_earlier_rows, continued_request, with_earlier_labels
 from lstmix.planning.facts import Facts
 from lstmix.planning.preview import Preview, preview
 from lstmix.planning.recipe import Recipe, choose_recipe
@@ -32,7 +33,10 @@ from lstmix.training.workspace import open_workspace, workspace_of
 
 @dataclass(frozen=True)
 class Training(Result):
+    """`speeds` are measured only for a model with a second opinion."""
+
     model: Model = field(repr=False)
+    speeds: Speeds | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return self.model.record.summary.to_dict()
@@ -95,7 +99,8 @@ def train_to_folder(
         with joined(leader) if leader else nullcontext():
             model = pipeline.train(facts.inputs, recipe, run)
         save_model(model, out, overwrite=True)
-    return _result(model, device, monitor)
+    training = _result(model, device, monitor)
+    return replace(training, speeds=measure_speeds(training.model, inputs.data.all_texts))
 
 
 def _decide(
@@ -103,6 +108,7 @@ def _decide(
 ) -> tuple[Facts, Recipe]:
     if earlier := inputs.earlier:
         inputs = with_earlier_labels(inputs, earlier)
+        check_holds_earlier_rows(inputs.data, earlier)
         request, inherited = continued_request(request, earlier.record)
         kept = [*inherited, *kept]
     facts = Facts(inputs, choose_device(device))

@@ -36,7 +36,7 @@ Objective = Annotated[
     recipe_option(
         "NAME",
         "The losses: ml (cross-entropy alone), that with at (adversarial), em (entropy) or vat "
-        "(virtual adversarial), or mixed (all four, the default).",
+        "(virtual adversarial), or mixed (all four).",
         panel=_PAPERS,
     ),
 ]
@@ -46,6 +46,12 @@ Encoder = Annotated[
         "NAME",
         "The sentence encoder to learn from: auto (the default, which downloads one), none, "
         "a Hugging Face name or a folder.",
+    ),
+]
+Prefer = Annotated[
+    str | None,
+    recipe_option(
+        "AIM", "accuracy (the default) may save the encoder too, for second opinions. speed never does."
     ),
 ]
 TimeBudget = Annotated[str | None, recipe_option("DURATION", "Fit each training run into, say, 90s or 10m.")]

@@ -15,7 +15,16 @@ from lstmix.api import torchrun
 from lstmix.api.inputs import read_training_data, read_transductive, with_earlier, with_transductive
 from lstmix.cli.allocator import keep_freed_memory
 from lstmix.cli.data_options import Reading
-from lstmix.cli.recipe_options import Dev, Device, Encoder, Objective, RecipeOptions, TimeBudget, Unlabeled
+from lstmix.cli.recipe_options import (
+    Dev,
+    Device,
+    Encoder,
+    Objective,
+    Prefer,
+    RecipeOptions,
+    TimeBudget,
+    Unlabeled,
+)
 from lstmix.core import terminal
 from lstmix.core.errors import LstmixError, WriteError
 from lstmix.core.messages import counted, duration, for_shell
@@ -23,8 +32,7 @@ from lstmix.core.terminal import Display
 from lstmix.data.label_names import read_label_names
 
 if TYPE_CHECKING:
-    from lstmix.api.train import Destination
-    from lstmix.model.classifier import Model
+    from lstmix.api.train import Destination, Training
 
 
 def train(
@@ -61,6 +69,7 @@ def train(
     ] = None,
     objective: Objective = None,
     encoder: Encoder = None,
+    prefer: Prefer = None,
     time_budget: TimeBudget = None,
     device: Device = "auto",
     resume: Annotated[bool, typer.Option("--resume", help="Go on with an interrupted run.")] = False,
@@ -88,7 +97,7 @@ def train(
         if member.rank:
             torchrun.follow(member)
             return
-    request = recipe.request(objective, encoder=encoder, time_budget=time_budget)
+    request = recipe.request(objective, encoder=encoder, prefer=prefer, time_budget=time_budget)
     from lstmix.model.folder import load_model
 
     first = load_model(earlier, device, whole=True) if earlier else None
@@ -113,7 +122,7 @@ def train(
         training = job.train_to_folder(
             inputs, request, destination, device=device, monitor=display, started=started, leader=member
         )
-    _print_summary(training.model, destination.out)
+    _print_summary(training, destination.out)
 
 
 @contextmanager
@@ -135,9 +144,10 @@ def _resume_command() -> str:
     return for_shell("lstmix", *(word for word in sys.argv[1:] if word != "--resume"), "--resume")
 
 
-def _print_summary(model: "Model", out: Path) -> None:
+def _print_summary(training: "Training", out: Path) -> None:
     from lstmix.model.record import TRANSDUCTIVE
 
+    model = training.model
     summary = model.record.summary
     kept = f", and kept step {summary.kept_step:,}" * (summary.kept_step != model.history[-1]["step"])
     steps = counted(summary.n_steps, "step")
@@ -152,8 +162,23 @@ def _print_summary(model: "Model", out: Path) -> None:
         lines.append(
             summary.unmeasured or "No rows were held out, so the model is neither scored nor calibrated."
         )
+    lines += _second_opinion_lines(training)
     lines += [
         f"Saved to {out}. Next:",
         f'  lstmix predict {for_shell(out)} --text "{model.task.example}"',
     ]
     terminal.out.print("\n".join(lines))
+
+
+def _second_opinion_lines(training: "Training") -> list[str]:
+    summary = training.model.record.summary
+    if not (summary.second_opinion and summary.comparison and training.speeds):
+        return []
+    second = summary.second_opinion
+    speeds = training.speeds
+    return [
+        f"The encoder gives a second opinion on about {second.share:.0%} of texts:",
+        f"  With it     {summary.comparison.model:6.1%}, at about {speeds.paired:,.0f} texts a second",
+        f"  Without it  {second.small_score:6.1%}, at about {speeds.small:,.0f}",
+        "--prefer speed trains a model that needs none.",
+    ]

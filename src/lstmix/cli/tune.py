@@ -16,6 +16,7 @@ from lstmix.cli.recipe_options import (
     Device,
     Encoder,
     Objective,
+    Prefer,
     RecipeOptions,
     Unlabeled,
     resumable,
@@ -41,6 +42,7 @@ def tune(
     dev: Dev = None,
     objective: Objective = None,
     encoder: Encoder = None,
+    prefer: Prefer = None,
     device: Device = "auto",
     *,
     reading: Reading,
@@ -49,7 +51,7 @@ def tune(
     """Search for better settings, and keep the best model. The same command searches on."""
     started = time.monotonic()
     seconds = build_request(time_budget=time_budget).said["training.time_budget"] or math.inf
-    request = recipe.request(objective, encoder=encoder)
+    request = recipe.request(objective, encoder=encoder, prefer=prefer)
     with extra_needed("tune"):
         import optuna
     from lstmix.api import tune as job

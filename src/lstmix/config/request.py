@@ -17,6 +17,7 @@ DEFAULTS = flatten(Config().to_dict())
 CHOICES = (
     *("text.pieces", "vectors.source", "vectors.width", "vectors.scale", "network.hidden_width"),
     *("teacher.encoder", "teacher.final_weight", "teacher.made_up_tokens"),
+    *("objective.at.weight", "objective.em.weight", "objective.vat.weight"),
     *("training.dev_share", "training.refit"),
 )
 # The settings that follow from the lengths of the texts.
@@ -36,6 +37,7 @@ _SHORTCUTS = {
     "time_budget": "training.time_budget",
     "max_steps": "training.max_steps",
     "class_weight": "training.class_weight",
+    "prefer": "training.prefer",
     "seed": "training.seed",
 }
 
@@ -68,8 +70,9 @@ class Request:
         return replace(self, said=said | _checked(Request(said).overrides))
 
     def with_plain_choices(self) -> Self:
-        """Whole words, no encoder and no refit, as in the papers, unless the user said otherwise."""
-        return replace(self, said={key: DEFAULTS[key] for key in CHOICES} | self.overrides)
+        """As in the papers, unless the user said otherwise: whole words, and no encoder or refit."""
+        plain = {key: DEFAULTS[key] for key in CHOICES} | {"training.prefer": "speed"}
+        return replace(self, said=plain | self.overrides)
 
 
 def build_request(
@@ -109,7 +112,7 @@ def loss_weights(request: Request, objective: str, fallback: Settings | None = N
         key = f"objective.{loss}.weight"
         is_wanted = objective == "mixed" or loss in objective.split("+")
         usual = fallback[key] if fallback else 1.0
-        weights[key] = (request.spelled_out[key] or usual) if is_wanted else 0.0
+        weights[key] = ((DEFAULTS | request.overrides)[key] or usual) if is_wanted else 0.0
     return weights
 
 

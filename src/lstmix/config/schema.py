@@ -171,6 +171,7 @@ class TrainingConfig(Section):
     patience: Count | None = None
     tolerance: Weight = 1.0
     class_weight: Literal["balanced"] | None = None
+    prefer: Literal["accuracy", "speed"] = "accuracy"
     precision: Literal["fp32", "bf16"] = "fp32"
 
 
@@ -185,6 +186,10 @@ class Config(Section):
     objective: ObjectiveConfig = ObjectiveConfig()
     optimizer: OptimizerConfig = OptimizerConfig()
     training: TrainingConfig = TrainingConfig()
+
+    @property
+    def wants_second_opinion(self) -> bool:
+        return bool(self.teacher.encoder) and self.training.prefer == "accuracy"
 
 
 class SizedVectorsConfig(VectorsConfig):

@@ -21,10 +21,6 @@ class Clock:
         """The seconds for a stage that may have `share` of what is left and not `reserved`, or infinity."""
         return share * max(self._budget - self.elapsed - reserved, 1e-3)
 
-    def part(self, share: float) -> "Clock":
-        """A clock for a stage that has `share` of what is left, and shares that out in its turn."""
-        return Clock(self.allow(share))
-
     @contextmanager
     def paused(self) -> Iterator[None]:
         before = time.monotonic()

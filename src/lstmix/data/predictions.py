@@ -21,7 +21,8 @@ class Prediction(Result):
     """`labels` are those given, best first, with their `scores`. There are none where the model abstains.
 
     `score` is the likeliest label's, given or not. `top` has the `top_k` likeliest, if that was asked for.
-    `best_guess` is the label, or list of labels, that the model would give if it withheld none.
+    `best_guess` is the label, or list of labels, that the model would give if it withheld none. The text is
+    `unfamiliar` if it is unlike nearly all that the model saw.
     """
 
     labels: list[Label]
@@ -30,6 +31,7 @@ class Prediction(Result):
     top: list[Score]
     is_multi_label: bool
     best_guess: Label | list[Label]
+    unfamiliar: bool = False
 
     @property
     def label(self) -> Label | None:
@@ -45,6 +47,8 @@ class Prediction(Result):
         record = dict(zip(answer_keys(self.is_multi_label), self.answer, strict=True))
         if self.best_guess != self.answer[0]:
             record[BEST_GUESS] = self.best_guess
+        if self.unfamiliar:
+            record["unfamiliar"] = True
         if self.top:
             record["top"] = [each._asdict() for each in self.top]
         return record

@@ -65,6 +65,7 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
     verbose : whether to show progress on stderr
     label_names : the labels' names, or a dictionary of their descriptions, from which to learn with no labels
     warm_start : whether `fit` goes on from the model that is fitted or loaded already
+    prefer : "accuracy" (the default) may keep the encoder for second opinions, and "speed" never does
 
     Attributes
     ----------
@@ -99,6 +100,7 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
         verbose: bool = False,
         label_names: Sequence[str] | Mapping[str, str] | None = None,
         warm_start: bool = False,
+        prefer: str | None = None,
     ) -> None:
         self.preset = preset
         self.objective = objective
@@ -113,6 +115,7 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
         self.verbose = verbose
         self.label_names = label_names
         self.warm_start = warm_start
+        self.prefer = prefer
 
     def fit(
         self,
@@ -145,6 +148,7 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
             time_budget=self.time_budget,
             max_steps=self.max_steps,
             class_weight=self.class_weight,
+            prefer=self.prefer,
             seed=self.seed,
         )
         earlier = getattr(self, "_model", None) if self.warm_start else None

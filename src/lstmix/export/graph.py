@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lstmix.export.builder import Graph
+from lstmix.export.builder import TextsGraph
 from lstmix.export.linear_graph import add_linear
 from lstmix.export.network_graph import add_network
 from lstmix.model.classifier import Model
@@ -11,7 +11,7 @@ from lstmix.text.sequences import N_DISTANCES
 
 
 def build_graph(model: Model, *, int8: bool) -> bytes:
-    op = Graph()
+    op = TextsGraph()
     scales = model.record.calibration
     outputs = add_network(op, model.record.settings.network, model.network.arrays(), int8=int8)
     network, shape = outputs["logits"]
@@ -24,7 +24,7 @@ def build_graph(model: Model, *, int8: bool) -> bytes:
     return op.finished(outputs | {"probabilities": (probabilities, shape)})
 
 
-def _distances(op: Graph, model: Model) -> list[str]:
+def _distances(op: TextsGraph, model: Model) -> list[str]:
     """Each token's distance from each entity, [n_steps, n_texts]. Markers spare the caller an input."""
     if not model.record.settings.text.entity_markers:
         return [op("Gather", "tags", np.int64(column), axis=2) for column in range(N_DISTANCES)]

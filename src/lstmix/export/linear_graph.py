@@ -7,7 +7,7 @@ import numpy as np
 from onnx import TensorProto
 
 from lstmix.core.arrays import Floats, Ints, quantized
-from lstmix.export.builder import Graph
+from lstmix.export.builder import TextsGraph
 from lstmix.linear.model import LinearModel
 from lstmix.linear.ngrams import N_LEAD_TOKENS, PAIR_BASE
 from lstmix.text.sequences import UNKNOWN_ID
@@ -18,7 +18,7 @@ _FIRST_AXIS = np.array([0])
 _LAST_AXIS = np.array([-1])
 
 
-def add_linear(op: Graph, linear: LinearModel, distances: list[str], *, int8: bool) -> str:
+def add_linear(op: TextsGraph, linear: LinearModel, distances: list[str], *, int8: bool) -> str:
     """Logits [n_texts, n_labels]. A relation's tokens have `distances` from its two entities."""
     ngrams = linear.ngrams
     n_words = len(ngrams.word_idf)
@@ -38,7 +38,7 @@ def add_linear(op: Graph, linear: LinearModel, distances: list[str], *, int8: bo
     return op("Sum", *terms, linear.bias)
 
 
-def _in_zone(op: Graph, zone: str, distances: list[str]) -> str:
+def _in_zone(op: TextsGraph, zone: str, distances: list[str]) -> str:
     if zone == "lead":
         return op("Less", op.steps, np.int64(N_LEAD_TOKENS))
     if zone in ("e1", "e2"):
@@ -47,7 +47,7 @@ def _in_zone(op: Graph, zone: str, distances: list[str]) -> str:
     return op("And", op("Greater", after, _ZERO), op("Less", before, _ZERO))
 
 
-def _pairs(op: Graph, pairs: Ints, is_known: str, distances: list[str]) -> tuple[str, str]:
+def _pairs(op: TextsGraph, pairs: Ints, is_known: str, distances: list[str]) -> tuple[str, str]:
     """The column of the pair that ends at each token, and whether there is one."""
     previous = op("Slice", op("Pad", "ids", np.array([1, 0, 0, 0])), _FIRST_AXIS, _LAST_AXIS)
     keys = op("Add", op("Mul", previous, np.int64(PAIR_BASE)), "ids")
@@ -67,7 +67,9 @@ def _pairs(op: Graph, pairs: Ints, is_known: str, distances: list[str]) -> tuple
     return columns, counts
 
 
-def _block(op: Graph, columns: str, counts: str, idf: Floats, weights: Floats, scales: Floats | None) -> str:
+def _block(
+    op: TextsGraph, columns: str, counts: str, idf: Floats, weights: Floats, scales: Floats | None
+) -> str:
     """[n_texts, n_labels], from the `columns` of the tokens at which `counts` is true."""
     keys = op("Add", op("Mul", op.counting(axis=1), np.int64(len(idf))), columns)
     unique = op("Unique", op("Where", counts, keys, -_ONE), n_outputs=4)
@@ -84,7 +86,7 @@ def _block(op: Graph, columns: str, counts: str, idf: Floats, weights: Floats, s
     return op("ReduceSum", rows, _FIRST_AXIS, keepdims=0)
 
 
-def _rows(op: Graph, weights: Floats, columns: str, scales: Floats | None) -> str:
+def _rows(op: TextsGraph, weights: Floats, columns: str, scales: Floats | None) -> str:
     """[n_steps, n_texts, n_labels]. With `scales`, the weights are stored as int8."""
     if scales is None:
         return op("Gather", weights, columns)

@@ -7,7 +7,8 @@ from onnx import TensorProto
 
 from lstmix.config.schema import NetworkConfig
 from lstmix.core.arrays import Arrays, quantized
-from lstmix.export.builder import RUNTIME_DOMAIN, Graph
+from lstmix.core.graphs import RUNTIME_DOMAIN
+from lstmix.export.builder import TextsGraph
 from lstmix.text.sequences import MAX_DISTANCE, N_DISTANCES
 
 # PyTorch's gates run input, forget, cell, output. ONNX's run input, output, forget, cell.
@@ -17,7 +18,7 @@ _WIDE_OPEN = 30
 
 
 def add_network(
-    op: Graph, config: NetworkConfig, arrays: Arrays, *, int8: bool
+    op: TextsGraph, config: NetworkConfig, arrays: Arrays, *, int8: bool
 ) -> dict[str, tuple[str, Any]]:
     """The node and shape of its `logits`, and of the `states` and `output_weights` that `explain` reads."""
     n_units = config.hidden_width
@@ -51,7 +52,7 @@ def add_network(
     }
 
 
-def _embedded(op: Graph, arrays: Arrays, int8: bool) -> tuple[str, float]:
+def _embedded(op: TextsGraph, arrays: Arrays, int8: bool) -> tuple[str, float]:
     """[n_steps, n_texts, width], and the step of an int8 grid that spans every vector."""
     tag_tables = [arrays[f"extras.tags.{i}"] for i in range(sum("extras.tags" in name for name in arrays))]
     step = max(1e-12, *(float(abs(table).max()) for table in (arrays["table"], *tag_tables))) / 127
@@ -75,13 +76,13 @@ def _lstm_weights(config: NetworkConfig, arrays: Arrays, layer: int) -> list[np.
     return [stack.reshape(len(ways), 4, config.hidden_width, -1)[:, _GATES] for stack in stacks]
 
 
-def _lstm(op: Graph, inputs: str, weights: list[np.ndarray]) -> str:
+def _lstm(op: TextsGraph, inputs: str, weights: list[np.ndarray]) -> str:
     """States [n_steps, n_directions, n_texts, n_units]. The node's second output is each direction's last."""
     matrices, bias, options = _operands(weights)
     return op("LSTM", inputs, *matrices, bias, "lengths", **options)
 
 
-def _int8_lstm(op: Graph, inputs: str, weights: list[np.ndarray], step: float) -> str:
+def _int8_lstm(op: TextsGraph, inputs: str, weights: list[np.ndarray], step: float) -> str:
     """As `_lstm`, with two more units, for inputs that are at most 127 times `step` in size.
 
     The operator rounds inputs and states on a grid that spans the batch's extremes, which would make a
@@ -113,12 +114,12 @@ def _operands(weights: list[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray, 
     return flat[:2], np.concatenate(flat[2:], 1)[..., 0], options
 
 
-def _side_by_side(op: Graph, directions: str) -> str:
+def _side_by_side(op: TextsGraph, directions: str) -> str:
     """[n_directions, n_texts, hidden_width] -> [n_texts, width]."""
     return op("Flatten", op("Transpose", directions, perm=[1, 0, 2]), axis=1)
 
 
-def _attention(op: Graph, states: str, last: str, penalty: str, arrays: Arrays) -> str:
+def _attention(op: TextsGraph, states: str, last: str, penalty: str, arrays: Arrays) -> str:
     """[n_steps, n_texts, 1]."""
     distances = op("Add", op("Gather", "tags", np.arange(N_DISTANCES), axis=2), np.int64(MAX_DISTANCE))
     positions = op("Reshape", op("Gather", arrays["attention.positions"], distances), np.array([0, 0, -1]))

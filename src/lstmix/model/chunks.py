@@ -1,18 +1,14 @@
 """How a model shares a list of texts among threads."""
 
-import os
 from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from lstmix.core.cores import usable_cores
-
 # A few milliseconds' work: enough to hide Python's share, and little enough to keep the threads even.
 _CHUNK_CHARACTERS = 100_000
 # A text costs this much, beside its characters.
 _TEXT_CHARACTERS = 25
-_MAX_THREADS = 4
 
 
 def chunks_of(texts: Sequence[str]) -> list[Sequence[str]]:
@@ -22,11 +18,3 @@ def chunks_of(texts: Sequence[str]) -> list[Sequence[str]]:
     costs = np.fromiter(map(len, texts), np.int64, len(texts)) + _TEXT_CHARACTERS
     starts = np.flatnonzero(np.diff(costs.cumsum() // _CHUNK_CHARACTERS)) + 1
     return [texts[start:stop] for start, stop in pairwise([0, *starts.tolist(), len(texts)])]
-
-
-def n_threads() -> int:
-    """`OMP_NUM_THREADS`, which Spark and job schedulers set, or else the usable cores, up to four."""
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    if asked.isdecimal() and int(asked):
-        return int(asked)
-    return min(usable_cores(), _MAX_THREADS)

@@ -2,14 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from lstmix.core.arrays import Bools, Floats
+from lstmix.core.cores import n_threads
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import counted
 from lstmix.data import Label, match_labels
@@ -17,8 +18,10 @@ from lstmix.data.predictions import Prediction
 from lstmix.kernel import IS_COMPILED
 from lstmix.linear.model import LinearModel
 from lstmix.model.certainty import certainty
-from lstmix.model.chunks import chunks_of, n_threads
-from lstmix.model.record import Record
+from lstmix.model.chunks import chunks_of
+from lstmix.model.novelty import damping_of, novelty_of
+from lstmix.model.record import Record, Rule
+from lstmix.model.second_opinion import SecondOpinion
 from lstmix.runtime.array_scorer import ArrayScorer
 from lstmix.runtime.onnx_scorer import OnnxScorer
 from lstmix.runtime.scorer import Scorer
@@ -34,10 +37,20 @@ _SLOW = (
 
 
 class Scored(NamedTuple):
-    """Calibrated `probabilities` [n_texts, n_labels]. `is_cut` [n_texts] marks the texts that were cut."""
+    """Calibrated `probabilities` [n_texts, n_labels], and what else there is to say of each text."""
 
     probabilities: Floats
     is_cut: Bools
+    is_unfamiliar: Bools
+
+
+class _FirstOpinion(NamedTuple):
+    """The small model's `logits` have their `damping` [n_texts, 1] in them already."""
+
+    logits: Floats
+    damping: Floats
+    is_cut: Bools
+    is_novel: Bools
 
 
 @dataclass(eq=False)
@@ -50,7 +63,18 @@ class Classifier(ABC):
 
     @cached_property
     def task(self) -> Task:
-        return self.record.make_task()
+        task = self.record.make_task()
+        pairing = self.record.second_opinion
+        return replace(task, thresholds=pairing.thresholds) if pairing else task
+
+    @property
+    def rule(self) -> Rule | None:
+        """When it answers, if `calibrate` has said."""
+        return (self.record.second_opinion or self.record).rule
+
+    @abstractmethod
+    def small(self) -> Self:
+        """Without any second opinion."""
 
     @property
     def labels(self) -> list[Label]:
@@ -89,14 +113,14 @@ class Classifier(ABC):
 
     def answered(self, probabilities: Floats) -> Bools:
         """[n_texts]: false where the model's rule leaves a text to a person."""
-        if not (rule := self.record.rule):
+        if not (rule := self.rule):
             return np.ones(len(probabilities), bool)
         return np.asarray(certainty(self.task, probabilities, rule.familiarity_weight) >= rule.threshold)
 
     def predictions(
         self, probabilities: Floats, top_k: int = 0, min_confidence: float = 0.0
     ) -> list[Prediction]:
-        if not self.record.rule:
+        if not self.rule:
             return self.task.predictions(probabilities, top_k, min_confidence)
         floors = np.where(self.answered(probabilities), min_confidence, np.inf)
         return self.task.predictions(probabilities, top_k, floors)
@@ -115,36 +139,76 @@ class Classifier(ABC):
 
 @dataclass(eq=False)
 class Model(Classifier):
-    """`seen` has fingerprints of its labelled texts: see `model/overlap.py`."""
+    """`seen` has fingerprints of its labelled texts: see `model/overlap.py`.
+
+    The `network` and the `linear` model together are the small model. A model from before format 3 has no
+    `novelty_weights`.
+    """
 
     tokenizer: Tokenizer
     network: Scorer
     linear: LinearModel | None
     initial_vectors: Floats | None
     seen: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint32))
+    novelty_weights: Floats | None = None
+    second_opinion: SecondOpinion | None = None
 
     @property
     def models(self) -> list["Model"]:
         return [self]
 
+    def small(self) -> Self:
+        return replace(self, record=replace(self.record, second_opinion=None), second_opinion=None)
+
     def score(self, texts: Sequence[str]) -> Scored:
+        logits, damping, is_cut, is_novel = self._first_opinion(texts)
+        probabilities = self.task.probabilities(logits)
+        pairing = self.record.second_opinion
+        if pairing and self.second_opinion and len(rows := np.flatnonzero(self.is_unsure(probabilities))):
+            second = damping[rows] * self.second_opinion.logits([texts[row] for row in rows.tolist()])
+            probabilities[rows] = self.task.probabilities(
+                pairing.small * logits[rows] + pairing.encoder * second
+            )
+        # A model from before format 3 has a profile too, but calls no text unfamiliar.
+        if self.record.novelty and self.record.profile:
+            is_novel |= self.task.familiarity(probabilities) < self.record.profile.least_familiar
+        return Scored(probabilities, is_cut, is_novel)
+
+    def is_unsure(self, small_probabilities: Floats) -> Bools:
+        """[n_texts]: true where a text gets a second opinion."""
+        pairing = self.record.second_opinion
+        return self._small_task.margins(small_probabilities) < (pairing.margin if pairing else 0)
+
+    @cached_property
+    def _small_task(self) -> Task:
+        return self.record.make_task()
+
+    def _first_opinion(self, texts: Sequence[str]) -> _FirstOpinion:
         chunks = chunks_of(texts)
         if len(chunks) == 1:
-            return self._score(texts)
+            return self._read(texts)
         from concurrent.futures import ThreadPoolExecutor  # Only now, for a quicker first answer.
 
         with ThreadPoolExecutor(n_threads() if self.runs_in_parallel else 1) as pool:
-            parts, cuts = zip(*pool.map(self._score, chunks), strict=True)
-        return Scored(np.concatenate(parts), np.concatenate(cuts))
+            return _FirstOpinion(*map(np.concatenate, zip(*pool.map(self._read, chunks), strict=True)))
 
-    def _score(self, texts: Sequence[str]) -> Scored:
+    def _read(self, texts: Sequence[str]) -> _FirstOpinion:
         sequences, is_cut = self.tokenizer.encode(texts)
-        logits = self.logits(sequences)
+        damping, is_novel = self._damping_and_novelty(sequences)
+        logits = damping * self.logits(sequences)
         if np.count_nonzero(np.isfinite(logits)) < logits.size:
             raise LstmixError("The model is damaged: its scores are not numbers. Copy or train it again.")
-        return Scored(self.task.probabilities(logits), is_cut)
+        return _FirstOpinion(logits, damping, is_cut, is_novel)
+
+    def _damping_and_novelty(self, texts: Sequences) -> tuple[Floats, Bools]:
+        limits = self.record.novelty
+        if not limits or self.novelty_weights is None:
+            return np.ones((len(texts), 1), np.float32), np.zeros(len(texts), bool)
+        novelty = novelty_of(texts, self.novelty_weights)
+        return damping_of(novelty, limits.usual), novelty > limits.unfamiliar
 
     def logits(self, texts: Sequences) -> Floats:
+        """The small model's, before any damping."""
         scales = self.record.calibration
         logits = scales.network * self.network.score(texts)
         if self.linear:
@@ -166,7 +230,7 @@ class Model(Classifier):
         words, owners = self.tokenizer.words(text)
         by_word = np.zeros((len(words), len(self.labels)), np.float32)
         np.add.at(by_word, owners, result)
-        return words, by_word
+        return words, by_word * self._damping_and_novelty(sequence)[0]
 
 
 @dataclass(eq=False)
@@ -180,8 +244,13 @@ class Ensemble(Classifier):
         return self.members
 
     def score(self, texts: Sequence[str]) -> Scored:
-        each, cuts = zip(*(member.score(texts) for member in self.members), strict=True)
-        return Scored(np.asarray(np.average(each, 0, self.record.members), np.float32), np.any(cuts, 0))
+        each, cuts, unfamiliar = zip(*(member.score(texts) for member in self.members), strict=True)
+        probabilities = np.asarray(np.average(each, 0, self.record.members), np.float32)
+        return Scored(probabilities, np.any(cuts, 0), unfamiliar[0])
+
+    def small(self) -> Self:
+        members = [member.small() for member in self.members]
+        return replace(self, record=replace(self.record, second_opinion=None), members=members)
 
     def contributions(self, text: str) -> tuple[list[str], Floats]:
         """Over the members that split the text as the first, and weightiest, does."""

@@ -18,11 +18,13 @@ CARD = "README.md"
 INITIAL_VECTORS = "initial_vectors.safetensors"
 
 GRAPH = "model.onnx"
+ENCODER = "encoder.onnx"
+ENCODER_TOKENIZER = "encoder_tokenizer.json"
 MEMBER = "member-{}"
 # The key in `RECORD` under which files have their `checksum`.
 CHECKSUMS = "checksums"
 
-_OURS = {GRAPH, RECORD, WEIGHTS, TOKENIZER, HISTORY, CARD, INITIAL_VECTORS}
+_OURS = {GRAPH, ENCODER, ENCODER_TOKENIZER, RECORD, WEIGHTS, TOKENIZER, HISTORY, CARD, INITIAL_VECTORS}
 _FILE_BROWSERS_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 

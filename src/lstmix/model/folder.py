@@ -19,6 +19,8 @@ from lstmix.model.classifier import Classifier, Ensemble, Model
 from lstmix.model.destination import (
     CARD,
     CHECKSUMS,
+    ENCODER,
+    ENCODER_TOKENIZER,
     GRAPH,
     HISTORY,
     INITIAL_VECTORS,
@@ -31,6 +33,7 @@ from lstmix.model.destination import (
     record_checksum,
 )
 from lstmix.model.reading import model_from
+from lstmix.model.record import FORMAT_VERSION
 from lstmix.runtime.onnx_scorer import OnnxScorer
 
 
@@ -82,7 +85,7 @@ def model_version(model: Classifier) -> str:
 
 def model_files(model: Classifier) -> Iterator[tuple[str, bytes]]:
     contents = dict(_contents(model)) if isinstance(model, Model) else {}
-    fields = model.record.to_json()
+    fields = model.record.to_json() | {"format_version": FORMAT_VERSION}
     checksums = {name: checksum(content) for name, content in contents.items()}
     fields[CHECKSUMS] = {RECORD: record_checksum(fields), **checksums}
     yield RECORD, (json.dumps(fields, indent=2, ensure_ascii=False) + "\n").encode()
@@ -101,6 +104,12 @@ def _contents(model: Model) -> Iterator[tuple[str, bytes]]:
         arrays |= {f"linear.{name}": array for name, array in parts.items()}
     if len(model.seen):
         arrays["seen"] = model.seen
+    if model.novelty_weights is not None:
+        arrays["novelty"] = model.novelty_weights
+    if second := model.second_opinion:
+        arrays |= {f"head.{name}": array for name, array in vars(second.head).items()}
+        yield ENCODER, second.encoder.graph
+        yield ENCODER_TOKENIZER, second.encoder.tokenizer.encode()
     yield WEIGHTS, safetensors.numpy.save(packed(arrays))
     yield TOKENIZER, model.tokenizer.to_json().encode()
     if isinstance(model.network, OnnxScorer):

@@ -38,6 +38,11 @@ def share_seen(seen: np.ndarray, texts: Iterable[str]) -> float:
     return float(np.isin(sample, seen).sum() / max(len(sample), 1))
 
 
+def share_among(seen: np.ndarray, texts: Iterable[str]) -> float:
+    """The share of what was `seen` that is among `texts`."""
+    return float(np.isin(seen, _hashes(texts)).mean())
+
+
 def _hashes(texts: Iterable[str]) -> np.ndarray:
     digests = (
         blake2b(duplicate_key(text).encode(errors="replace"), digest_size=4).digest() for text in texts

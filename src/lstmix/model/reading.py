@@ -17,6 +17,8 @@ from lstmix.linear.storage import linear_from
 from lstmix.model.classifier import Classifier, Ensemble, Model
 from lstmix.model.destination import (
     CHECKSUMS,
+    ENCODER,
+    ENCODER_TOKENIZER,
     GRAPH,
     HISTORY,
     INITIAL_VECTORS,
@@ -27,7 +29,10 @@ from lstmix.model.destination import (
     checksum,
     record_checksum,
 )
+from lstmix.model.head import Head
 from lstmix.model.record import FORMAT_VERSION, Record
+from lstmix.model.second_opinion import SecondOpinion
+from lstmix.pretrained.onnx_encoder import OnnxEncoder
 from lstmix.runtime.array_scorer import ArrayScorer, check_shapes
 from lstmix.runtime.onnx_scorer import OnnxScorer
 from lstmix.runtime.scorer import Scorer
@@ -92,7 +97,24 @@ class _Files:
         scorer = self._scorer(record, tokenizer, arrays, device)
         model = Model(record, history, tokenizer, scorer, linear, self._initial_vectors())
         model.seen = arrays.get("seen", model.seen)
+        if record.novelty:
+            with self._blaming(WEIGHTS):
+                model.novelty_weights = arrays["novelty"].reshape(len(tokenizer.ids), 2)
+        if record.second_opinion:
+            model.second_opinion = self._second_opinion(record, arrays)
         return model
+
+    def _second_opinion(self, record: Record, arrays: Arrays) -> SecondOpinion:
+        """The encoder's files are read now, as the folder may be replaced before they are opened."""
+        with self._blaming(WEIGHTS):
+            head = Head(**_section(arrays, "head."))
+            n_labels = len(record.labels)
+            if (head.weights.shape, head.bias.shape) != ((head.centre.size, n_labels), (n_labels,)):
+                raise ValueError("its arrays do not fit config.json")
+        with self._blaming(ENCODER_TOKENIZER):
+            tokenizer = self._required(ENCODER_TOKENIZER).decode()
+        with self._blaming(ENCODER):
+            return SecondOpinion(OnnxEncoder(self._required(ENCODER), tokenizer), head)
 
     def _tokenizer(self, record: Record) -> Tokenizer:
         with self._blaming(TOKENIZER):
@@ -186,6 +208,7 @@ def _fields(content: bytes, origin: str) -> dict[str, Any]:
     # The earliest models have no scale, and those that were made from them have it as null.
     vectors = fields["settings"]["vectors"]
     vectors["scale"] = vectors.get("scale") or 1.0
+    # Format 3 only adds fields, whose defaults suit the earlier ones.
     return _from_format_1(fields) if fields["format_version"] == 1 else fields
 
 
@@ -195,7 +218,7 @@ def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
     settings["text"]["pieces"] = False
     settings["teacher"]["made_up_tokens"] = 0
     settings["training"]["refit"] = False
-    return fields | {"format_version": 2}
+    return fields
 
 
 def _section(arrays: Arrays, prefix: str) -> Arrays:

@@ -20,7 +20,7 @@ from lstmix.data import Label, ReadOptions
 from lstmix.tasks import task_named
 from lstmix.tasks.base import Task, metric_name
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_MEMBERS = 32
 COMMON_SHARE = 0.01
 TRANSDUCTIVE = (
@@ -86,6 +86,27 @@ class Rule(Section):
     answered: Fraction
 
 
+class Pairing(Section):
+    """A text gets a second opinion if the small model's margin for it is below `margin`. See `Task.margins`.
+
+    Its logits are then `small` times the small model's plus `encoder` times the head's. `thresholds` and
+    `rule` take the place of the record's own, which are for the small model alone.
+    """
+
+    small: Weight
+    encoder: Weight
+    margin: Weight
+    thresholds: list[Fraction] | None = None
+    rule: Rule | None = None
+
+
+class NoveltyLimits(Section):
+    """See `model/novelty.py`. With no `usual` novelty, no score is damped."""
+
+    usual: Fraction | None
+    unfamiliar: Fraction
+
+
 class Profile(Section):
     """What `drift` knows of the texts that a model saw: counts, and never a text.
 
@@ -110,6 +131,13 @@ class Columns(Section):
     label_separator: Name | None = None
 
 
+class SecondOpinionSummary(Section):
+    """The `share` of the held-out rows that got one, and the small model's score on them all without it."""
+
+    share: Fraction
+    small_score: float
+
+
 class Summary(Section):
     """`unmeasured` says why there is no `comparison`, where that is not for want of held-out rows.
 
@@ -126,6 +154,8 @@ class Summary(Section):
     comparison: Comparison | None
     unmeasured: str | None = None
     transductive: bool = False
+    encoder: str | None = None
+    second_opinion: SecondOpinionSummary | None = None
 
 
 class Record(Section):
@@ -152,13 +182,16 @@ class Record(Section):
     asked: dict[str, _Label | None] = field(default_factory=dict)
     summary: Summary
     rule: Rule | None = None
+    second_opinion: Pairing | None = None
+    novelty: NoveltyLimits | None = None
     profile: Profile | None = None
     columns: Columns = Columns()
 
     def __post_init__(self) -> None:
         task_named(self.task)
-        if self.thresholds is not None and len(self.thresholds) != len(self.labels):
-            raise ValueError("there must be one threshold for each label")
+        for thresholds in (self.thresholds, self.second_opinion and self.second_opinion.thresholds):
+            if thresholds and len(thresholds) != len(self.labels):
+                raise ValueError("there must be one threshold for each label")
         if not self.tags.keys() <= {"pos", "ner"}:
             raise ValueError("the tags must be pos and ner")
         if self.profile and len(self.profile.label_counts) != len(self.labels):

@@ -6,14 +6,9 @@ from lstmix.planning.facts import Facts
 from lstmix.pretrained.defaults import ENGLISH, MULTILINGUAL
 
 _START_SECONDS = 4
-_ENCODER_SECONDS = {ENGLISH: 12, MULTILINGUAL: 45}
+_ENCODER_SECONDS = {ENGLISH: 8, MULTILINGUAL: 20}
 _CHARACTERS_PER_SECOND = 1_500_000
 _TARGETS_PER_SECOND = 20_000_000
-
-
-def least_budget(encoder: str) -> float:
-    """With less time than this, a default encoder costs more than it gives."""
-    return 4 * _ENCODER_SECONDS[encoder]
 
 
 def too_short_warnings(config: Config, facts: Facts) -> list[str]:

@@ -43,14 +43,19 @@ def _augmentation(config: Config, facts: Facts) -> Decision | None:
     return Decision(f"No text is made up, as {cause}.", {"teacher.made_up_tokens": 0}, is_forced=True)
 
 
-def _held_out_rows(config: Config, facts: Facts) -> Decision | None:
-    if not facts.inputs.earlier:
+def _second_opinion(config: Config, facts: Facts) -> Decision | None:
+    if not (config.wants_second_opinion and facts.task.has_entities):
         return None
-    reason = "No row is held out, as the earlier model may have learned from any of them."
-    return Decision(reason, {"training.dev_share": 0.0}, is_forced=True)
+    reason = "There is no second opinion, as an encoder's head cannot tell which entities are meant."
+    return Decision(reason, {"training.prefer": "speed"}, is_forced=True)
 
 
 def _refit(config: Config, facts: Facts) -> Decision | None:
+    if facts.inputs.earlier and not facts.has_dev:
+        reason = (
+            "The earlier model may have learned from any row, so short runs of new networks do the scoring."
+        )
+        return Decision(reason, {"training.dev_share": 0.0, "training.refit": True}, is_forced=True)
     if facts.has_dev or not config.training.dev_share:
         cause = "the network learns from every label from the start"
     elif config.training.max_steps == 1:
@@ -81,7 +86,7 @@ CONSEQUENCES = (
     _scale_of_vectors,
     _final_weight,
     _augmentation,
-    _held_out_rows,
+    _second_opinion,
     _refit,
     _batches_of_losses,
     _entity_markers,

@@ -6,14 +6,16 @@ from pathlib import Path
 from lstmix.config.dotted import flatten
 from lstmix.config.request import Request
 from lstmix.core.errors import LstmixError
-from lstmix.core.messages import option
+from lstmix.core.messages import listed, option
 from lstmix.corpus.inputs import TrainingData
-from lstmix.data import match_labels
+from lstmix.data import Dataset, labels_in, match_labels
 from lstmix.data.class_numbers import with_numbers
 from lstmix.model.classifier import Model
+from lstmix.model.overlap import share_among
 from lstmix.model.record import Record
 from lstmix.planning.decision import Decision
 
+_LEAST_EARLIER_SHARE = 0.9
 # What the earlier model's weights mean depends on these.
 _FIXED = (
     *("text.lowercase", "text.split", "text.pieces", "text.entity_markers", "text.tags"),
@@ -31,6 +33,23 @@ def with_earlier_labels(inputs: TrainingData, earlier: Model) -> TrainingData:
         declared = [*earlier.labels, *match_labels(data.declared, earlier.labels)]
         data = replace(data, declared=list(dict.fromkeys(declared)))
     return replace(inputs, data=data, dev=inputs.dev and with_numbers(inputs.dev, earlier.labels))
+
+
+def check_holds_earlier_rows(data: Dataset, earlier: Model) -> None:
+    """A model keeps none of its texts, and forgets what the data no longer shows it."""
+    present = {*labels_in(data.labels), *data.declared}
+    share = len(data.texts) / max(earlier.record.summary.n_labeled, 1)
+    if len(earlier.seen):  # A model of format 1 has no fingerprints.
+        share = share_among(earlier.seen, data.texts)
+    if absent := [label for label in earlier.labels if label not in present]:
+        lack = f"no row for {listed(absent)}"
+    elif share < _LEAST_EARLIER_SHARE:
+        lack = f"only {share:.0%} of the rows that the earlier model learned from"
+    else:
+        return
+    raise LstmixError(
+        f"The data has {lack}, so the model would forget. Pass the earlier rows too, or train a new model."
+    )
 
 
 def continued_request(request: Request, record: Record) -> tuple[Request, list[Decision]]:

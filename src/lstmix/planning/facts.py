@@ -12,6 +12,8 @@ from lstmix.pretrained.defaults import default_encoder
 from lstmix.tasks import task_type
 from lstmix.tasks.base import Task
 
+_FEW_ROWS = 2_000
+
 
 @dataclass(frozen=True)
 class Facts:
@@ -64,9 +66,14 @@ class Facts:
         return self.inputs.dev is not None or self.inputs.needs_guesses
 
     @property
+    def leans_on_teachers(self) -> bool:
+        """Whether the network will learn mostly from their labels. An encoder knows little of relations."""
+        return len(self.inputs.data.texts) <= _FEW_ROWS and not self.task.has_entities
+
+    @property
     def has_few_labels(self) -> bool:
         """Too few to give some up for scoring."""
-        return len(self.inputs.data.texts) <= 2_000 and not self.has_dev and not self.inputs.earlier
+        return len(self.inputs.data.texts) <= _FEW_ROWS and not self.has_dev and not self.inputs.earlier
 
     @property
     def labels_every_row(self) -> bool:

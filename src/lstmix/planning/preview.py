@@ -74,6 +74,7 @@ def preview(facts: Facts, recipe: Recipe) -> Preview:
         "Words": [_words(config, facts)],
         "Teachers": [*_linear_role(config, extent), *roles] or ["None."],
         "Network": [_network(config)],
+        "Model": [_model(config)],
         "Steps": _steps(plan.steps, config, facts, is_cut_short=seconds < needed),
         "Time": [f"About {duration(seconds)} on two CPU cores."],
         "Why": [decision.reason for decision in recipe.decisions] + _idle_settings(recipe),
@@ -125,6 +126,12 @@ def _network(config: Config) -> str:
     return f"An LSTM of {config.network.hidden_width} units learns to {aims}."
 
 
+def _model(config: Config) -> str:
+    if config.wants_second_opinion:
+        return "The encoder is saved too, for the texts that the rest is unsure of, if that gains anything."
+    return "It needs no encoder to run."
+
+
 def _steps(steps: Steps, config: Config, facts: Facts, *, is_cut_short: bool) -> list[str]:
     def many(n_steps: int) -> str:
         return "as many steps as there is time for" if is_cut_short else f"about {counted(n_steps, 'step')}"
@@ -134,11 +141,11 @@ def _steps(steps: Steps, config: Config, facts: Facts, *, is_cut_short: bool) ->
     elif config.training.dev_share:
         scoring = "scored on labelled rows that are held out"
     else:
-        scoring = "with no rows to score on"
+        scoring = "on every label"
     sentences = [f"Training takes {many(steps.main)}, {scoring}."]
     if steps.n_folds:
         sentences.append(
-            f"To score on more rows, each of {counted(steps.n_folds, 'run')} takes {many(steps.fold)}."
+            f"To score the model, each of {counted(steps.n_folds, 'run')} takes {many(steps.fold)}."
         )
     if steps.finish:
         sentences.append(f"The refit then takes {many(steps.finish)} on every label.")
@@ -153,7 +160,12 @@ def _idle_settings(recipe: Recipe) -> list[str]:
 
 
 def _idle_encoder_warnings(config: Config, facts: Facts, extent: Extent) -> list[str]:
-    has_work = config.vectors.has_encoder or facts.inputs.needs_guesses or wants_soft_labels(config, extent)
+    has_work = (
+        config.vectors.has_encoder
+        or config.wants_second_opinion
+        or facts.inputs.needs_guesses
+        or wants_soft_labels(config, extent)
+    )
     if has_work or not config.teacher.encoder:
         return []
     return [

@@ -8,29 +8,27 @@ from lstmix.config.dotted import Settings, changes, flatten, nested
 from lstmix.config.files import read_recipe
 from lstmix.config.request import CHOICES, DEFAULTS, SIZES, Request
 from lstmix.config.schema import ENCODER_SOURCES, Config
-from lstmix.core.messages import duration
-from lstmix.planning.budget import least_budget
 from lstmix.planning.consequences import CONSEQUENCES, check_trainable
 from lstmix.planning.decision import Decision
 from lstmix.planning.facts import Facts
 
 _CHARACTERS_PER_TOKEN = 5
-# A real token is worth this many augmented ones, and can be varied only so many times.
-_AUGMENTED_PER_REAL = 2
-_MAX_VARIATIONS = 40
-# A network that is trained already needs these shares of a new one's steps and augmented text.
+# A network that is trained already needs this share of a new one's work.
 _WARM_WORK_SHARE = 0.25
-_WARM_AUGMENTED_SHARE = 0.15
 
 
 @dataclass(frozen=True)
 class Sizing:
-    """A recipe's [sizing] table: the limits within which `size_run` works. It says what work is."""
+    """A recipe's [sizing] table: the limits within which `size_run` works. It says what work is.
+
+    Real and augmented text should come to `augmented_tokens`, but a real text has only `max_variations`.
+    """
 
     max_work: float
     unlabeled_epochs: float
     min_batch_tokens: int
     augmented_tokens: int
+    max_variations: int
 
 
 @dataclass(frozen=True)
@@ -120,7 +118,7 @@ def _choose_encoder(facts: Facts, asked: Settings) -> str | None:
     if "teacher.encoder" in asked:
         named: str | None = asked["teacher.encoder"]
         return named
-    return None if _own_vectors(asked) or _is_short_of_time(facts, asked) else facts.suitable_encoder
+    return None if _own_vectors(asked) else facts.suitable_encoder
 
 
 def _choose_name(facts: Facts, asked: Settings, *, has_encoder: bool) -> tuple[str, str]:
@@ -132,15 +130,16 @@ def _choose_name(facts: Facts, asked: Settings, *, has_encoder: bool) -> tuple[s
                 "encoder-large",
                 "The corpus is large, so the network has enough text to outgrow its teachers.",
             )
+        if asked.get("training.prefer") == "speed" or facts.task.has_entities:
+            return (
+                "encoder-small-speed",
+                "The corpus is small and the network must answer alone, so it is taught at length.",
+            )
         return "encoder-small", "The corpus is small, so the network leans on its teachers."
 
+    cause = "There is no encoder"
     if own_vectors:
         cause = f"The word vectors are {own_vectors}, so there is no encoder unless you name one"
-    elif "teacher.encoder" in asked:
-        cause = "There is no encoder"
-    else:
-        least = duration(least_budget(facts.suitable_encoder))
-        cause = f"The time budget leaves no time for the encoder, which needs one of {least} or more"
     if asked.get("text.pieces", not own_vectors and not facts.has_text_for_whole_words):
         return "pieces", f"{cause}. Unknown words are spelled in pieces of known ones."
     return "whole-words", f"{cause}. Words are read whole."
@@ -156,11 +155,6 @@ def _own_vectors(asked: Settings) -> str | None:
     return source and f"from {source}"
 
 
-def _is_short_of_time(facts: Facts, asked: Settings) -> bool:
-    budget = asked.get("training.time_budget")
-    return bool(budget and budget < least_budget(facts.suitable_encoder))
-
-
 def _from_facts(facts: Facts) -> dict[str, Any]:
     return {"training.precision": facts.precision, "labels.at_least_one": facts.labels_every_row}
 
@@ -173,6 +167,4 @@ def _sizing(settings: Settings, facts: Facts) -> Sizing:
 def _n_augmented_tokens(sizing: Sizing, facts: Facts) -> int:
     """Augmented texts fill in for the real ones that a small corpus lacks."""
     n_real = facts.n_characters // _CHARACTERS_PER_TOKEN
-    n_lacking = max(sizing.augmented_tokens - _AUGMENTED_PER_REAL * n_real, 0)
-    n_tokens = min(n_lacking, _MAX_VARIATIONS * n_real)
-    return round(_WARM_AUGMENTED_SHARE * n_tokens) if facts.inputs.earlier else n_tokens
+    return min(max(sizing.augmented_tokens - n_real, 0), sizing.max_variations * n_real)

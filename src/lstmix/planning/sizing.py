@@ -90,6 +90,8 @@ def size_run(extent: Extent, recipe: Recipe) -> Plan:
     steps_per_epoch = n_batches / pace.labeled_rate
     n_wanted = fixed.get("training.steps") or _n_steps(recipe.settings, pace, steps_per_epoch)
     steps = _with_refit(n_wanted, extent.n_folds) if training.refit else Steps(n_wanted)
+    if not training.dev_share:  # The main run has every label already.
+        steps = steps._replace(finish=0)
     if training.max_steps:
         steps = _within(steps, training.max_steps)
 
@@ -171,14 +173,15 @@ def _with_refit(n_steps: int, n_folds: int) -> Steps:
 
 
 def _within(steps: Steps, limit: int) -> Steps:
-    """Every part shrinks alike. The folds go if that leaves them too short to be like the main run."""
-    if steps.total > limit and steps.fold * limit / steps.total < _MIN_REFIT_STEPS:
+    """Every part shrinks alike. Folds that only add rows go, if that leaves them too short to be of use."""
+    if steps.finish and steps.total > limit and steps.fold * limit / steps.total < _MIN_REFIT_STEPS:
         steps = Steps(steps.main, finish=steps.finish)
     if steps.total <= limit:
         return steps
-    fold = steps.fold * limit // steps.total
+    n_folds = min(steps.n_folds, limit - 1)
+    fold = n_folds and max(steps.fold * limit // steps.total, 1)
     finish = steps.finish and max(steps.finish * limit // steps.total, 1)
-    return Steps(limit - steps.n_folds * fold - finish, steps.n_folds, fold, finish)
+    return Steps(limit - n_folds * fold - finish, n_folds, fold, finish)
 
 
 def _word2vec_epochs(n_tokens: int, stretch: float) -> float:

@@ -1,6 +1,6 @@
 """A pretrained sentence encoder, frozen: a vector for a text, and for a run of its word pieces."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,13 +9,18 @@ import torch.nn.functional as F
 
 from lstmix.core.arrays import Floats
 from lstmix.core.progress import Monitor
+from lstmix.pretrained.conversion import can_convert, converted
 from lstmix.pretrained.loading import loading
+from lstmix.pretrained.onnx_encoder import MAX_CHARACTERS, OnnxEncoder
 from lstmix.pretrained.usage import Usage
-from lstmix.text.pieces import CONTINUATION
+from lstmix.text.pieces import CONTINUATION, bare
 from lstmix.text.sequences import Sequences
 
-_MAX_TOKENS = 256
-_MAX_CHARACTERS = 32 * _MAX_TOKENS
+MAX_TOKENS = 128
+# An encoder with more pieces than this is saved with those alone that its texts are likely to have.
+_MAX_SAVED_PIECES = 60_000
+# Letters below this are Latin.
+_LAST_LATIN = "\u024f"
 _BATCH_TOKENS = 2_048
 # How SentencePiece and byte-level vocabularies mark the start of a word.
 _WORD_STARTS = ("\u2581", "\u0120")
@@ -30,10 +35,11 @@ class Encoder:
         self._device = device
         self._bf16 = bf16
         with loading(name, device, monitor) as pretrained:
+            self._pretrained = pretrained
             self._tokenizer = pretrained.tokenizer
             self._model = pretrained.model
             self._usage = Usage.read(name, pretrained)
-            self.max_tokens = min(_MAX_TOKENS, pretrained.n_positions, self._usage.max_tokens or _MAX_TOKENS)
+            self.max_tokens = min(MAX_TOKENS, pretrained.n_positions, self._usage.max_tokens or MAX_TOKENS)
             trial = self.vectors(["A trial,", "so that a model that is no encoder fails before training."])
             if not np.isfinite(trial).all():
                 raise ValueError("it gives numbers that are not finite")
@@ -41,7 +47,7 @@ class Encoder:
     def vectors(self, texts: Sequence[str]) -> Floats:
         """[n_texts, width], at unit length."""
         prompt = self._usage.prompt
-        heads = [text[:_MAX_CHARACTERS].encode(errors="replace").decode().strip() or "." for text in texts]
+        heads = [text[:MAX_CHARACTERS].encode(errors="replace").decode().strip() or "." for text in texts]
         encoded = self._tokenizer(
             [prompt + head for head in heads], truncation=True, max_length=self.max_tokens
         )
@@ -49,6 +55,37 @@ class Encoder:
         if prompt and not self._usage.pools_prompt:
             n_skipped = len(self._frame[0]) + len(self._tokenizer.tokenize(prompt.strip()))
         return F.normalize(self._pooled(Sequences.of(encoded["input_ids"]), n_skipped)).numpy()
+
+    def layers(self, texts: Sequence[str]) -> Floats:
+        """[n_texts, n_layers, width]: what a head reads, just as a saved model will compute it."""
+        return self._int8.vectors(texts) if self._int8 else self.vectors(texts)[:, None]
+
+    def for_saving(self, texts: Sequence[str], words: Collection[str]) -> OnnxEncoder | None:
+        """`None` if it cannot be converted. A large one keeps only the pieces of `texts` and `words`."""
+        if not self._int8 or len(self._tokenizer) <= _MAX_SAVED_PIECES:
+            return self._int8
+        kept = {index for ids in self._int8.ids(texts) for index in ids}
+        kept.update(self._tokenizer.all_special_ids, *self._frame_with_prompt)
+        for piece, index in self.pieces.items():
+            is_letter = len(bare(piece)) == 1 and bare(piece) <= _LAST_LATIN
+            if is_letter or piece.lower() in words:
+                kept.add(index)
+        return converted(
+            self._pretrained, self._usage, self._frame_with_prompt, self.max_tokens, sorted(kept)
+        )
+
+    @cached_property
+    def _int8(self) -> OnnxEncoder | None:
+        if not can_convert(self._pretrained, self._usage):
+            return None
+        return converted(self._pretrained, self._usage, self._frame_with_prompt, self.max_tokens)
+
+    @property
+    def _frame_with_prompt(self) -> tuple[list[int], list[int]]:
+        before, after = self._frame
+        return before + self._tokenizer(self._usage.prompt.strip(), add_special_tokens=False)[
+            "input_ids"
+        ], after
 
     @cached_property
     def pieces(self) -> dict[str, int]:
@@ -66,13 +103,13 @@ class Encoder:
         }
 
     @torch.no_grad()
-    def embeddings(self, runs: Sequences, report: Callable[[float], None]) -> list[Floats]:
-        """Tables [n_runs, width] for runs of piece ids: the encoder's inputs, and its outputs."""
+    def embeddings(self, runs: Sequences, report: Callable[[float], None], *, is_quick: bool) -> list[Floats]:
+        """Tables [n_runs, width] for runs of piece ids: the inputs, and the outputs unless `is_quick`."""
         table = self._model.get_input_embeddings().weight
         ids = torch.from_numpy(runs.ids).long().to(table.device)
         starts = torch.from_numpy(runs.starts).to(table.device)
         given = F.embedding_bag(ids, table, starts, mode="mean").cpu().numpy()
-        if self._usage.is_e5:  # Its outputs for lone words add nothing.
+        if is_quick or self._usage.is_e5:  # E5's outputs for lone words add nothing.
             return [given]
         before, after = self._frame
         room = self.max_tokens - len(before) - len(after)

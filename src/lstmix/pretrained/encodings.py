@@ -1,4 +1,4 @@
-"""An encoder's vectors for a run's texts. Each is read once, as reading is the slowest part of a run."""
+"""An encoder's vectors [n_layers, width] for a run's texts. Reading is slow, so each is read once."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -9,7 +9,7 @@ from lstmix.core.arrays import Floats, Ints
 from lstmix.pretrained.encoder import Encoder
 
 _TOKENS_PER_CALL = 20_000
-_TOKENS_PER_TIMED_CALL = 4_000
+_TOKENS_PER_TIMED_CALL = 2_000
 
 
 class Encodings:
@@ -37,7 +37,7 @@ class Encodings:
             report(call / (calls[-1] + 1))
             wanted = dict.fromkeys(texts[row] for row in rows[np.flatnonzero(calls == call)])
             if new := [text for text in wanted if text not in self._vectors]:
-                self._vectors.update(zip(new, self.encoder.vectors(new), strict=True))
+                self._vectors.update(zip(new, self.encoder.layers(new), strict=True))
             if time.monotonic() > deadline:
                 break
 

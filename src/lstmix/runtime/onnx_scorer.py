@@ -3,7 +3,7 @@
 import numpy as np
 
 from lstmix.core.arrays import Floats, Ints
-from lstmix.core.errors import extra_needed
+from lstmix.pretrained.onnx_encoder import open_graph
 from lstmix.text.sequences import Sequences
 
 # Small enough that a batch's states stay in the processor's cache.
@@ -15,15 +15,8 @@ class OnnxScorer:
     """Each call runs on its caller's thread alone, and several threads may call at once."""
 
     def __init__(self, graph: bytes) -> None:
-        with extra_needed("onnx"):
-            import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.enable_mem_pattern = False  # It would keep a plan for every shape of batch.
-        options.log_severity_level = 3
         self.graph = graph
-        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        self._session = open_graph(graph)
         self._inputs = {node.name for node in self._session.get_inputs()}
         self._n_labels = self._session.get_outputs()[0].shape[1]
 

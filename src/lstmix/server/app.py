@@ -15,9 +15,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.requests import ClientDisconnect
 from starlette.routing import Route
 
+from lstmix.core.cores import n_threads
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import printable, setting
-from lstmix.model.chunks import n_threads
 from lstmix.model.classifier import Classifier
 from lstmix.model.folder import model_version
 from lstmix.server import answers

@@ -9,11 +9,9 @@ from lstmix.corpus.inputs import TrainingData
 from lstmix.teachers.base import Teacher
 from lstmix.teachers.encoder import EncoderTeacher
 from lstmix.teachers.names import NamesTeacher
-from lstmix.teachers.replay import ReplayTeacher
 
 # Where two label the same text, the later one's label stands.
 TEACHERS: list[type[Teacher]] = [
-    ReplayTeacher,
     NamesTeacher,
     EncoderTeacher,
 ]

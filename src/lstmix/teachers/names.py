@@ -18,6 +18,7 @@ from lstmix.corpus.corpus import Extent
 from lstmix.corpus.inputs import ENOUGH_ROWS_PER_NAME, TrainingData
 from lstmix.data import Dataset, Label
 from lstmix.data.checks import count_labels, duplicate_key
+from lstmix.model.head import features_of
 from lstmix.pretrained.encodings import Encodings
 from lstmix.tasks import task_type
 from lstmix.teachers.base import Role, Teacher, Tools
@@ -120,7 +121,7 @@ class NamesTeacher(Teacher):
         targets = task_type(data)(labels).targets([data.labels[row] for row in labeled_rows])
         distinct = list({duplicate_key(text): text for text in data.unlabeled}.values())
         rows, vectors = read(distinct, Stage.ENCODING_UNLABELED)
-        logits = sort_by_names(encodings.encoder.vectors(phrases), vectors, labeled, targets)
+        logits = sort_by_names(encodings.encoder.layers(phrases), vectors, labeled, targets)
         return [distinct[row] for row in rows], logits
 
 
@@ -161,10 +162,10 @@ def sort_by_names(names: Floats, texts: Floats, labeled: Floats, targets: Bools)
     where they do not.
     """
     centre = texts.mean(0)
-    points = normalize(texts - centre)
-    anchors = _NAME_WEIGHT * normalize(names - names.mean(0))
+    points = features_of(texts, centre)
+    anchors = _NAME_WEIGHT * features_of(names, names.mean(0))
     if len(labeled):
-        anchors += _ROW_WEIGHT * targets.T @ normalize(labeled - centre)
+        anchors += _ROW_WEIGHT * targets.T @ features_of(labeled, centre)
 
     def logits(centres: np.ndarray) -> Floats:
         similarities = points @ normalize(centres).T

@@ -1,12 +1,12 @@
 """What the held-out rows say of a trained network: its blend, its thresholds, and how good it is."""
 
+from itertools import compress
 from typing import NamedTuple
 
 from lstmix.config.schema import Config
 from lstmix.core.arrays import Bools, Floats
-from lstmix.core.messages import option
+from lstmix.core.messages import listed, option, setting
 from lstmix.core.progress import Monitor, Stage
-from lstmix.corpus.corpus import Corpus
 from lstmix.model.record import Calibration
 from lstmix.tasks.base import Task
 from lstmix.tasks.shares import commonest
@@ -16,45 +16,69 @@ from lstmix.training.selection import has_collapsed
 from lstmix.training.verdict import Verdict, judge
 
 _SAMPLE_TOKENS = 20_000
+_ROWS_TO_TELL = 20
+_LEAST_RECALL = 0.2
 
 
 class Assessment(NamedTuple):
-    """`task` has its tuned thresholds. There is no `verdict` without held-out rows."""
+    """Of the small model. `task` has its tuned thresholds, and `logits` are the held-out rows' final ones."""
 
     task: Task
     calibration: Calibration
-    verdict: Verdict | None
+    logits: Floats
 
 
-def assess(fit: Fit, config: Config, monitor: Monitor) -> Assessment:
+def assess(fit: Fit, damping: Floats, config: Config, monitor: Monitor) -> Assessment:
+    """`damping` is each held-out row's."""
     monitor.progress(Stage.CALIBRATING, None)
     monitor.warn_all(_collapse_warnings(fit))
+    task = fit.lesson.corpus.task
+    held_out = fit.held_out.damped(damping)
+    calibration = calibrate(
+        task, held_out.network, held_out.linear, held_out.targets, _blend_prior(fit, config)
+    )
+    logits = held_out.blended(calibration)
+    return Assessment(tuned(task, task.probabilities(logits), held_out.targets, config), calibration, logits)
+
+
+def tuned(task: Task, probabilities: Floats, targets: Bools, config: Config) -> Task:
+    return task.tuned(probabilities, targets) if config.labels.tune_thresholds and len(targets) else task
+
+
+def verdict_on(chosen: Bools, fit: Fit, config: Config) -> Verdict:
+    """`chosen` are the finished model's choices for the held-out rows."""
     corpus = fit.lesson.corpus
     task = corpus.task
-    targets, network, linear, baseline = fit.held_out
-
-    def tuned(logits: Floats) -> tuple[Task, Bools]:
-        probabilities = task.probabilities(logits)
-        result = task.tuned(probabilities, targets) if config.labels.tune_thresholds else task
-        return result, result.chosen(probabilities)
-
-    calibration = calibrate(task, network, linear, targets, _blend_prior(corpus, config))
-    if not len(targets):
-        return Assessment(task, calibration, None)
-    final, chosen = tuned(fit.held_out.blended(calibration))
-    rival = None if baseline is None else tuned(baseline)[1]
-    return Assessment(
-        final, calibration, judge(task, chosen, rival, commonest(corpus.train.targets), targets)
-    )
+    targets = fit.held_out.targets
+    rival = None
+    if fit.held_out.baseline is not None:
+        probabilities = task.probabilities(fit.held_out.baseline)
+        rival = tuned(task, probabilities, targets, config).chosen(probabilities)
+    return judge(task, chosen, rival, commonest(corpus.train.targets), targets)
 
 
-def _blend_prior(corpus: Corpus, config: Config) -> BlendPrior:
+def missed_label_warnings(task: Task, chosen: Bools, targets: Bools) -> list[str]:
+    counts = targets.sum(0)
+    is_missed = (counts >= _ROWS_TO_TELL) & ((chosen & targets).sum(0) < _LEAST_RECALL * counts)
+    if not is_missed.any():
+        return []
+    missed = listed(compress(task.labels, is_missed))
+    return [
+        f"The model finds under {_LEAST_RECALL:.0%} of the held-out rows of {missed}. "
+        f"Label more such rows, or pass {setting('training.class_weight', 'balanced')}."
+    ]
+
+
+def _blend_prior(fit: Fit, config: Config) -> BlendPrior:
+    corpus = fit.lesson.corpus
+    if config.text.pieces and not (config.vectors.has_encoder or len(corpus.unlabeled)):
+        # With a few labelled rows and nothing else, a network mostly learns them by heart.
+        return BlendPrior(share=0.1, discount=2.0, is_weak=True)
+    if fit.ended_by == "time budget" or config.training.max_steps:
+        return BlendPrior(is_weak=True)
     if config.training.refit and corpus.augmented:
         # Those take long to learn from, so the refitted network is well ahead of the ones that were scored.
         return BlendPrior(discount=0.5)
-    if config.text.pieces and not (config.vectors.has_encoder or len(corpus.unlabeled)):
-        # With a few labelled rows and nothing else, a network mostly learns them by heart.
-        return BlendPrior(share=0.1, discount=2.0)
     return BlendPrior()
 
 

@@ -2,12 +2,10 @@
 
 from typing import NamedTuple
 
-import numpy as np
-from scipy.optimize import minimize_scalar
-
 from lstmix.core.arrays import Bools, Floats
 from lstmix.model.record import Calibration
 from lstmix.tasks.base import Task
+from lstmix.tasks.scaling import fit_scale
 
 _SHARE_SPREAD = 0.15
 # Two numbers are fitted, for which more rows would only cost time.
@@ -17,21 +15,13 @@ _MAX_LOGITS = 500_000
 class BlendPrior(NamedTuple):
     """`share` is the network's, before any held-out row is seen.
 
-    The linear model then counts for `discount` times what those rows would give it.
+    The linear model then counts for `discount` times what those rows would give it. A prior that `is_weak`
+    yields to the linear model alone, if that does as well on them.
     """
 
     share: float = 0.6
     discount: float = 1.0
-
-
-def fit_scale(task: Task, logits: np.ndarray, targets: Bools) -> float:
-    """One over the temperature. A log-normal prior keeps it finite on a few rows that are all right."""
-
-    def cost(shift: float) -> float:
-        return task.log_loss(np.exp(shift) * logits, targets) + 2 * shift**2
-
-    best = minimize_scalar(cost, bounds=(-5, 5), method="bounded", options={"xatol": 1e-3})
-    return float(np.exp(best.x))
+    is_weak: bool = False
 
 
 def calibrate(
@@ -53,4 +43,19 @@ def calibrate(
         return cost, Calibration(network=scale * share * own_scale, linear=scale * (1 - share))
 
     best = min((twentieths / 20 for twentieths in range(1, 20)), key=lambda share: blend(share)[0])
-    return blend(best if prior.discount == 1 else best / (best + prior.discount * (1 - best)))[1]
+    blended = blend(best / (best + prior.discount * (1 - best)))[1]
+
+    def fit(logits: Floats) -> tuple[float, float]:
+        return task.scores(task.chosen(task.probabilities(logits)), targets)[task.metric], -task.log_loss(
+            logits, targets
+        )
+
+    # The prior would keep even a network that has learned nothing, as when time ran out.
+    alone = Calibration(network=0.0, linear=fit_scale(task, linear, targets))
+    if (
+        prior.is_weak
+        and len(targets)
+        and fit(alone.linear * linear) >= fit(blended.network * network + blended.linear * linear)
+    ):
+        return alone
+    return blended

@@ -23,7 +23,7 @@ _NO_PIECE = " "
 
 
 def encoder_embeddings(
-    encoder: Encoder, pieces: Mapping[str, int], tokenizer: Tokenizer, monitor: Monitor
+    encoder: Encoder, pieces: Mapping[str, int], tokenizer: Tokenizer, monitor: Monitor, *, is_quick: bool
 ) -> Floats:
     """[n_tokens, width], centred. `pieces` are the encoder's ids. A token that they cannot spell is zero."""
     speller = WordPiece({**pieces, _NO_PIECE: max(pieces.values()) + 1}, unk_token=_NO_PIECE)
@@ -36,7 +36,8 @@ def encoder_embeddings(
             runs[row] = [pieces[part] for part in parts]
     report = partial(monitor.progress, Stage.ENCODING_VOCABULARY)
     tables = [
-        table - table.mean(0) for table in encoder.embeddings(Sequences.of(list(runs.values())), report)
+        table - table.mean(0)
+        for table in encoder.embeddings(Sequences.of(list(runs.values())), report, is_quick=is_quick)
     ]
     joined = np.hstack([table / max(np.linalg.norm(table), 1e-12) for table in tables])
     embeddings = np.zeros((len(tokenizer.vocabulary), joined.shape[1]), np.float32)

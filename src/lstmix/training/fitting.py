@@ -8,6 +8,7 @@ import numpy as np
 
 from lstmix.core.arrays import Bools, Floats
 from lstmix.core.messages import counted, duration, option
+from lstmix.corpus.corpus import Corpus
 from lstmix.model.record import Calibration
 from lstmix.nn.network import Network
 from lstmix.planning.sizing import Plan
@@ -44,6 +45,10 @@ class HeldOut(NamedTuple):
         ]
         return cls(*columns)
 
+    def damped(self, damping: Floats) -> Self:
+        linear = None if self.linear is None else damping * self.linear
+        return self._replace(network=damping * self.network, linear=linear)
+
     def blended(self, calibration: Calibration) -> Floats:
         linear = 0 if self.linear is None else calibration.linear * self.linear
         return calibration.network * self.network + linear
@@ -53,11 +58,13 @@ class HeldOut(NamedTuple):
 class Fit:
     """A trained `network`, and the `lesson` that it last learned. `state` and `ended_by` are the main run's.
 
-    `n_steps` counts a refit's too. `earlier_seconds` were spent before the run was resumed.
+    `held_out` has the dev rows of each of the `splits` in turn. `n_steps` counts a refit's too.
+    `earlier_seconds` were spent before the run was resumed.
     """
 
     network: Network
     lesson: Lesson
+    splits: list[Corpus]
     held_out: HeldOut
     state: State
     ended_by: str
@@ -80,4 +87,13 @@ def fit_network(network: Network, lesson: Lesson, plan: Plan, run: Run) -> Fit:
             f"The network had time for only {counted(state.step, 'step')}, and has learned little. "
             f"Raise {option('time_budget')} to {duration(2 * enough)} or more, or leave it out."
         )
-    return Fit(network, lesson, HeldOut.of(network, lesson), state, ended_by, state.step, earlier_seconds)
+    return Fit(
+        network,
+        lesson,
+        [lesson.corpus],
+        HeldOut.of(network, lesson),
+        state,
+        ended_by,
+        state.step,
+        earlier_seconds,
+    )

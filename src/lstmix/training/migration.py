@@ -30,6 +30,8 @@ def upgraded_description(run: dict[str, Any]) -> dict[str, Any]:
     settings = {key: DEFAULTS[key] for key in CHOICES} | run["settings"]
     if VectorsConfig(source=settings["vectors.source"]).file:  # They stored a width that the file overruled.
         del settings["vectors.width"]
+    if run["data"].get("earlier model"):  # Such runs had no cross-validation.
+        del settings["training.refit"]
     # A model's hash has changed, and they did not note which choices were the user's.
     data = {name: digest for name, digest in run["data"].items() if name != "earlier model"}
     return run | {"settings": settings, "data": data, "given": []}

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 
 from lstmix.config.dotted import changes, flatten
+from lstmix.config.request import Request
 from lstmix.config.schema import SizedConfig
-from lstmix.core.arrays import Floats
+from lstmix.core.arrays import Bools, Floats
 from lstmix.core.packing import rounded
 from lstmix.core.version import VERSION
 from lstmix.data import Dataset
@@ -15,18 +17,47 @@ from lstmix.linear.model import LinearModel
 from lstmix.model.classifier import Model
 from lstmix.model.overlap import fingerprints
 from lstmix.model.record import Columns, Record, Summary
-from lstmix.planning.recipe import Recipe
-from lstmix.training.assessment import Assessment
+from lstmix.training.assessment import Assessment, missed_label_warnings, verdict_on
 from lstmix.training.fitting import Fit
-from lstmix.training.profile import profile_of
+from lstmix.training.pairing import Paired
+from lstmix.training.profile import Novelty, profile_of
 from lstmix.training.run import Run
 
 
-def summary_of(fit: Fit, assessment: Assessment, data: Dataset, unmeasured: str | None, run: Run) -> Summary:
-    """`data` is the user's own. With a reason why the model is `unmeasured`, the verdict is left out."""
-    verdict = None if unmeasured else assessment.verdict
-    if verdict and verdict.is_bad_news:
-        run.monitor.warn(verdict.comparison.verdict)
+class Trained(NamedTuple):
+    """What the stages made. `table` has the word vectors from before training."""
+
+    fit: Fit
+    linear: LinearModel | None
+    table: Floats
+    novelty: Novelty
+    small: Assessment
+    paired: Paired | None
+
+    @property
+    def held_out_probabilities(self) -> Floats:
+        return self.paired.probabilities if self.paired else self.small.task.probabilities(self.small.logits)
+
+    @property
+    def held_out_choices(self) -> Bools:
+        task = self.small.task
+        if self.paired:
+            task = replace(task, thresholds=self.paired.pairing.thresholds)
+        return task.chosen(self.held_out_probabilities)
+
+
+def summary_of(
+    trained: Trained, data: Dataset, unmeasured: str | None, config: SizedConfig, run: Run
+) -> Summary:
+    """`data` is the user's own. With a reason why the model is `unmeasured`, there is no verdict."""
+    fit = trained.fit
+    verdict = None
+    if len(fit.held_out.targets) and not unmeasured:
+        chosen = trained.held_out_choices
+        verdict = verdict_on(chosen, fit, config)
+        if verdict.is_bad_news:
+            run.monitor.warn(verdict.comparison.verdict)
+        run.monitor.warn_all(missed_label_warnings(trained.small.task, chosen, fit.held_out.targets))
     return Summary(
         n_labeled=len(data.texts),
         n_unlabeled=len(data.unlabeled),
@@ -38,13 +69,16 @@ def summary_of(fit: Fit, assessment: Assessment, data: Dataset, unmeasured: str 
         comparison=verdict.comparison if verdict else None,
         unmeasured=unmeasured,
         transductive=data.is_transductive,
+        encoder=_without_paths(config).teacher.encoder,
+        second_opinion=trained.paired.summary if trained.paired else None,
     )
 
 
 def record_of(
-    fit: Fit, assessment: Assessment, summary: Summary, data: Dataset, recipe: Recipe, settings: SizedConfig
+    trained: Trained, summary: Summary, data: Dataset, request: Request, settings: SizedConfig
 ) -> Record:
-    task = assessment.task
+    fit = trained.fit
+    task = trained.small.task
     features = fit.network.extras.features
     given = data.given
     return Record(
@@ -56,9 +90,11 @@ def record_of(
         indicators=data.from_indicators,
         tags={name: list(tags) for name, tags in fit.lesson.corpus.tokenizer.tags.items()},
         contextual=features.fingerprint if features else None,
-        calibration=assessment.calibration,
+        calibration=trained.small.calibration,
+        second_opinion=trained.paired.pairing if trained.paired else None,
+        novelty=trained.novelty.limits,
         settings=_without_paths(settings),
-        asked=changes(flatten(settings.to_dict()), recipe.request.spelled_out),
+        asked=changes(flatten(settings.to_dict()), request.spelled_out),
         summary=summary,
         columns=Columns(
             text=given.text_columns, label=given.label_columns, label_separator=given.label_separator
@@ -66,7 +102,8 @@ def record_of(
     )
 
 
-def model_of(fit: Fit, linear: LinearModel | None, table: Floats, record: Record, data: Dataset) -> Model:
+def model_of(trained: Trained, record: Record, data: Dataset) -> Model:
+    fit, linear, table, novelty, _, paired = trained
     network = fit.network
     corpus = fit.lesson.corpus
     if record.settings.text.pieces:  # Its tables are large, and can then be saved in a quarter of the space.
@@ -74,10 +111,18 @@ def model_of(fit: Fit, linear: LinearModel | None, table: Floats, record: Record
         linear = linear and replace(linear, weights=rounded(linear.weights))
         table = rounded(table)
     model = Model(
-        record, fit.state.history, corpus.tokenizer, network, linear, table, fingerprints(data.texts)
+        record,
+        fit.state.history,
+        corpus.tokenizer,
+        network,
+        linear,
+        initial_vectors=table,
+        seen=fingerprints(data.texts),
+        novelty_weights=novelty.weights,
+        second_opinion=paired.second_opinion if paired else None,
     )
-    held_out = model.task.probabilities(fit.held_out.blended(record.calibration))
-    return replace(model, record=replace(record, profile=profile_of(model, corpus.all_sequences, held_out)))
+    profile = profile_of(model, corpus.all_sequences, trained.held_out_probabilities, novelty)
+    return replace(model, record=replace(record, profile=profile))
 
 
 def _without_paths(settings: SizedConfig) -> SizedConfig:

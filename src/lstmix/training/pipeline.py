@@ -8,9 +8,12 @@ from lstmix.planning.recipe import Recipe
 from lstmix.planning.sizing import size_run
 from lstmix.teachers import teachers_for
 from lstmix.teachers.base import Teacher, Tools
+from lstmix.teachers.encoder import EncoderTeacher, Reading
 from lstmix.training.assessment import assess
 from lstmix.training.fitting import fit_network
-from lstmix.training.packaging import model_of, record_of, summary_of
+from lstmix.training.packaging import Trained, model_of, record_of, summary_of
+from lstmix.training.pairing import pair
+from lstmix.training.profile import fit_novelty
 from lstmix.training.refit import refit
 from lstmix.training.run import Run
 from lstmix.training.start import FreshStart
@@ -22,18 +25,22 @@ def train(inputs: TrainingData, recipe: Recipe, run: Run) -> Model:
     teachers = teachers_for(inputs, recipe.settings)
     start, corpus = prepare(inputs, teachers, recipe, run)
     plan = size_run(corpus.extent, recipe)
+    config = plan.settings
 
-    table = start.word_vectors(corpus, plan.settings)
-    teaching = prepare_teaching(teachers, corpus, table, plan.settings, run)
+    table = start.word_vectors(corpus, config)
+    teaching = prepare_teaching(teachers, corpus, table, config, run)
     fit = fit_network(start.network(corpus, table), teaching.lesson(corpus), plan, run)
-    if plan.settings.training.refit:
-        fit = refit(fit, teaching, lambda fold: start.network(fold, table), plan, run)
+    if config.training.refit:
+        fit = refit(fit, teaching, lambda fold: start.untrained_network(fold, table), plan, run)
     linear = teaching.final_linear(fit.lesson)
 
-    assessment = assess(fit, plan.settings, run.monitor)
-    summary = summary_of(fit, assessment, inputs.data, start.rows.unmeasured, run)
-    record = record_of(fit, assessment, summary, inputs.data, recipe, plan.settings)
-    return start.finished(model_of(fit, linear, table, record, inputs.data))
+    novelty = fit_novelty(fit, config)
+    small = assess(fit, novelty.damping, config, run.monitor)
+    paired = pair(fit, small, novelty.damping, Reading(teaching.prepared_by(EncoderTeacher)), config, run)
+    trained = Trained(fit, linear, table, novelty, small, paired)
+    summary = summary_of(trained, inputs.data, start.rows.unmeasured, config, run)
+    record = record_of(trained, summary, inputs.data, recipe.request, config)
+    return start.finished(model_of(trained, record, inputs.data))
 
 
 def prepare(
@@ -47,5 +54,5 @@ def prepare(
         rows = teacher.add_rows(rows, tools)
     start = FreshStart(rows, config, run)
     if inputs.earlier:
-        start = WarmStart(rows, config, run, inputs.earlier, inputs.data)
+        start = WarmStart(rows, config, run, inputs.earlier)
     return start, build_corpus(rows.data, rows.dev, config, run.monitor, *start.vocabulary)

@@ -37,6 +37,7 @@ def refit(
         return max(float(network.score(sample).std()), 1e-6)
 
     parts = [(fit.held_out, spread(fit.network))]
+    splits = [corpus]
     folds = corpus.folds[: plan.steps.n_folds]
     for number, is_held_out in enumerate(folds):
         run.monitor.progress(Stage.CROSS_VALIDATING, number / len(folds))
@@ -45,19 +46,21 @@ def refit(
         # The last training gets as much time as two folds.
         seconds = run.clock.allow(1 / (len(folds) - number + 2))
         n_steps += _train(student, lesson, plan.fold_settings(), seconds, Monitor())
+        splits.append(lesson.corpus)
         parts.append((HeldOut.of(student, lesson), spread(student)))
 
-    run.monitor.progress(Stage.REFITTING, 0.0)
-    lesson = teaching.lesson(corpus.holding_out(np.zeros(len(texts), bool)))
-    settings = plan.finish_settings(has_collapsed=fit.state.has_collapsed)
-    n_steps += _train(
-        fit.network, lesson, settings, run.clock.allow(_FINISH_TIME_SHARE), _Refitting(run.monitor)
-    )
+    lesson = fit.lesson
+    if plan.steps.finish:
+        run.monitor.progress(Stage.REFITTING, 0.0)
+        lesson = teaching.lesson(corpus.holding_out(np.zeros(len(texts), bool)))
+        settings = plan.finish_settings(has_collapsed=fit.state.has_collapsed)
+        seconds = run.clock.allow(_FINISH_TIME_SHARE)
+        n_steps += _train(fit.network, lesson, settings, seconds, _Refitting(run.monitor))
 
     # A network grows surer as it trains, so all logits are brought to the scale of the final one's.
     final_spread = spread(fit.network)
     scaled = [part._replace(network=part.network * (final_spread / own)) for part, own in parts]
-    return replace(fit, lesson=lesson, held_out=HeldOut.join(scaled), n_steps=n_steps)
+    return replace(fit, lesson=lesson, splits=splits, held_out=HeldOut.join(scaled), n_steps=n_steps)
 
 
 def _train(network: Network, lesson: Lesson, settings: SizedConfig, seconds: float, monitor: Monitor) -> int:

@@ -53,9 +53,12 @@ class FreshStart:
             return Vocabulary(fit_tokenizer(data, self.config))
         pieces = respelled(encodings.encoder.pieces, blank_tokenizer(data, self.config).split)
         tokenizer = fit_tokenizer(data, self.config, list(pieces))
-        return Vocabulary(
-            tokenizer, encoder_embeddings(encodings.encoder, pieces, tokenizer, self.run.monitor)
+        # With a second opinion, the encoder itself answers for the words that training lacks.
+        is_quick = self.config.wants_second_opinion
+        embeddings = encoder_embeddings(
+            encodings.encoder, pieces, tokenizer, self.run.monitor, is_quick=is_quick
         )
+        return Vocabulary(tokenizer, embeddings)
 
     def word_vectors(self, corpus: Corpus, config: SizedConfig) -> Floats:
         seconds = self.run.clock.allow(_WORD2VEC_TIME_SHARE)
@@ -77,6 +80,10 @@ class FreshStart:
         return np.float32(config.vectors.scale) * table
 
     def network(self, corpus: Corpus, table: Floats) -> Network:
+        """The one that will be saved."""
+        return self.untrained_network(corpus, table)
+
+    def untrained_network(self, corpus: Corpus, table: Floats) -> Network:
         return new_network(self.config, table, corpus, self.run.device, self._features)
 
     def finished(self, model: Model) -> Model:

@@ -17,10 +17,9 @@ from lstmix.text.texts import Labeled
 from lstmix.training.run import Run
 from lstmix.training.vectors import table_parts
 
-# Shares of the run's time that is left: for the search for a linear model, for that and an encoder's reading,
-# and for the fits that the linear model cannot do without.
+# Shares of the run's time that is left: for the search for a linear model, and for the fits that it cannot
+# do without.
 _SEARCH_TIME_SHARE = 0.1
-_STAGE_TIME_SHARE = 0.4
 _FITS_TIME_SHARE = 0.5
 
 
@@ -55,7 +54,9 @@ class Teaching:
         baseline = self.learner.fit(corpus.train)
         fit_seconds = stopwatch.elapsed
         if not wants_soft_labels(self.config, corpus.extent):
-            return Lesson(corpus, None, baseline, baseline, None, fit_seconds)
+            return Lesson(
+                corpus, None, baseline, baseline if self.config.teacher.blend else None, None, fit_seconds
+            )
 
         offered = [teacher.label(corpus, baseline, prepared) for teacher, prepared in self.teachers]
         given = merged([labels for labels in offered if labels], len(corpus.task.labels))
@@ -65,6 +66,9 @@ class Teaching:
         soft_labels = PoolLabels(corpus, linear, given, self.config.teacher.sharpness)
         blended = linear if self.config.teacher.blend else None
         return Lesson(corpus, soft_labels, baseline, blended, guessed, fit_seconds)
+
+    def prepared_by(self, kind: type[Teacher]) -> Arrays:
+        return next((prepared for teacher, prepared in self.teachers if isinstance(teacher, kind)), {})
 
     def final_linear(self, lesson: Lesson) -> LinearModel | None:
         """The one to save, which learns from the rows that were held out too."""
@@ -77,9 +81,9 @@ class Teaching:
 def prepare_teaching(
     teachers: list[Teacher], corpus: Corpus, table: Floats, config: Config, run: Run
 ) -> Teaching:
-    if not (config.teacher.blend or wants_soft_labels(config, corpus.extent)):
+    if not (config.teacher.blend or config.wants_second_opinion or wants_soft_labels(config, corpus.extent)):
         return Teaching(config, None, [])
-    tools = Tools(run.encodings(config), run.clock.part(_STAGE_TIME_SHARE), run.monitor)
+    tools = Tools(run.encodings(config), run.clock, run.monitor)
     learner = _linear_learner(corpus, table, config, run)
     prepared = [
         (teacher, run.cached(f"teacher-{teacher.name}", partial(teacher.prepare, corpus, learner, tools)))
@@ -104,7 +108,7 @@ def _linear_learner(corpus: Corpus, table: Floats, config: Config, run: Run) -> 
     if choice.is_quick:
         run.monitor.warn(
             "The time budget is too short for an SVM of this many rows and labels, so the linear model "
-            "is only each label's mean text, and no encoder teaches. A longer one gives a better model."
+            "is only each label's mean text. A longer one gives a better model."
         )
     learner = search.learner(choice)
     return learner.balanced(corpus.train.targets) if config.training.class_weight else learner

@@ -15,6 +15,7 @@ MARKUP = {
     "text": "</textarea></p><u/class=injected>underlined</u>",
 }
 PHONE = {"width": 390, "height": 844}
+SMALL_PHONE = {"width": 320, "height": 568}
 DESKTOP = {"width": 1280, "height": 800}
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
 

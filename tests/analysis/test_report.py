@@ -1,15 +1,20 @@
+import copy
 import json
 import shutil
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from sklearn.metrics import confusion_matrix
 
-from lstmix.analysis.metrics import Outcome
+from lstmix.analysis.explanation import WordWeights
+from lstmix.analysis.metrics import Outcome, score
 from lstmix.analysis.report import render_report
 from lstmix.analysis.report.confusion import Pair, confusion
+from lstmix.analysis.report.masking import MASK, masked
+from lstmix.config.schema import TextConfig
 from lstmix.data import dataset_from
 from lstmix.export.conversion import export
 from lstmix.model.classifier import Ensemble
@@ -17,7 +22,9 @@ from lstmix.model.folder import load_model
 from lstmix.tasks.multi_label import MultiLabel
 from lstmix.tasks.single_label import SingleLabel
 from lstmix.tasks.statistics import score_intervals
-from tests.browser import DESKTOP, MARKUP, PHONE
+from lstmix.text.words import WordTokenizer
+from tests.api.test_calibrate import with_strays
+from tests.browser import DESKTOP, MARKUP, PHONE, SMALL_PHONE
 from tests.toy import FILLER, TOPICS, multi_label_rows, relation_rows, toy_rows
 
 
@@ -29,11 +36,18 @@ def report(call_cli, visit, tmp_path):
         data, file = tmp_path / "test.jsonl", tmp_path / "report.html"
         rows = zip(texts, labels, strict=True)
         data.write_text("".join(json.dumps({"text": text, "label": label}) + "\n" for text, label in rows))
-        result = call_cli("evaluate", folder, data, "--json", "--report", file)
+        result = call_cli("evaluate", folder, data, "--json", "--report", file, "--overwrite")
         assert result.returncode == 0, result.stderr
         return visit(file.as_uri()), json.loads(result.stdout)
 
     return report
+
+
+def rendered(model, dataset, probabilities):
+    outcome = Outcome.of(model.task, probabilities, dataset.labels)
+    return render_report(
+        model, dataset, probabilities, outcome, score(outcome), model_name="m", data_name="d", warnings=[]
+    )
 
 
 def drawn_plots(page):
@@ -60,21 +74,81 @@ def test_the_report_has_every_part(request, report, tmp_path, fixture, make, met
     assert low < scores[metric] <= high
     assert sorted(page.locator("#labels tbody th").all_inner_texts()) == sorted(scores["per_label"])
     hits = [round(row["recall"] * row["support"]) for row in scores["per_label"].values()]
-    assert page.locator(".matrix td.for").all_inner_texts() == list(map(str, hits))
+    assert page.locator(".matrix td.for").all_inner_texts()[: len(hits)] == list(map(str, hits))
     assert drawn_plots(page) == ["Calibration", "Coverage", "Learning curve", "Losses"]
     assert all(page.locator("#scores dl .meaning").all_inner_texts())
     record = load_model(tmp_path / "model").record
-    baselines = " ".join(page.locator("#baselines").inner_text().split())
+    baselines = " ".join(page.locator("#training #baselines").inner_text().split())
     assert record.summary.comparison.verdict in baselines
     assert all(f"{name} {value:.1%}" in baselines for name, value in record.summary.comparison.scores.items())
     assert ("is a blend" in page.locator("#training").inner_text()) == bool(record.calibration.linear)
 
     places = page.locator("article .place").all_inner_texts()
     assert len(places) == min(round(60 * (1 - scores["accuracy"])), 20)
-    assert places == sorted(places, key=lambda place: -float(place.split("%")[0]))
+    assert places == sorted(places, key=lambda place: -float(place.split("%")[0].lstrip(">")))
     planted = page.locator("article").nth([place.endswith("line 1") for place in places].index(True))
-    assert planted.locator("details p").text_content() == texts[0]
-    assert planted.locator(".word").count() >= len(texts[0].split())
+    assert "".join(planted.locator(".word").all_inner_texts()) == texts[0].replace(" ", "")
+
+
+def test_a_calibrated_models_report_leads_with_the_promise(classifier, report, tmp_path):
+    copy.copy(classifier).calibrate(*with_strays(400, 5), 0.95, "other").save(tmp_path / "ruled")
+    texts, labels = with_strays(80, 6)
+    labels[0] = labels[1]
+    page, scores = report(tmp_path / "ruled", texts, labels)
+
+    def shares(*keys):
+        return [f"{scores[key]:.1%}" for key in keys]
+
+    first, second = (page.locator("section").nth(n).locator(".big").all_inner_texts() for n in (0, 1))
+    assert first == shares("promised_precision", "answered", "precision")
+    assert second[:2] == shares("accuracy", "macro_f1")
+    assert sum(map(int, page.locator(".matrix tbody td").all_inner_texts())) == 80
+    assert page.locator("article").count() == round(80 * scores["answered"] * (1 - scores["precision"])) > 0
+
+    page, _ = report(tmp_path / "ruled", ["the a was"], ["food"])
+    assert "answered no row" in page.locator("#promise").inner_text()
+
+
+def test_training_does_not_call_a_measured_accuracy_unmeasured(model_folder):
+    model, dataset = load_model(model_folder), dataset_from(["soup"], ["food"])
+    summary = replace(model.record.summary, comparison=None, unmeasured="The accuracy is unmeasured.")
+    model.record = replace(model.record, summary=summary)
+    assert b"unmeasured" not in rendered(model, dataset, model.probabilities(dataset.texts))
+
+
+def test_the_file_has_no_word_that_the_model_lacks(model_folder):
+    secrets = ["zyxwort@example.org", "4539 - 1488 - 0343 - 6467", "sk_live_qwzx", "flurbington"]
+    model = load_model(model_folder)
+    dataset = dataset_from([f"garlic soup {secret} dinner" for secret in secrets], ["sport"] * 4)
+    html = rendered(model, dataset, model.probabilities(dataset.texts)).decode()
+    mistakes = html.partition('<section id="mistakes">')[2]
+    assert (mistakes.count(">garlic<"), mistakes.count(f">{MASK}<")) == (4, 4)
+    assert all(f"{dataset.unit} {place}<" in mistakes for place in range(4))
+    assert not any(part in mistakes for part in ["zyxwort", "example", "4539", "6467", "qwzx", "flurb"])
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("My card (the red one) isn't here!", "my card ( the red one ) isn't here !"),
+        ("card 1999 - 2004 – 12 - 45, code 123 here", "card # code # here"),
+        ("the key correct-horse-battery here", "the key # here"),
+        ("the key horse.battery/red?one=correct", "the key #"),
+        ("the key $%&*! here", "the key # here"),
+        ("the key x k c d here", "the key # here"),
+        ("Maria Baker, 12 Mill Street isn't here", "# isn't here"),
+        ("我的 王芳 card", "我 的 # card"),
+    ],
+)
+def test_no_secret_can_be_pieced_together_from_public_words(text, shown):
+    tokenizer = WordTokenizer(None, TextConfig())
+    tokens = tokenizer.split(text)
+    tokenizer.ids = dict.fromkeys(tokens, 2)
+    record = SimpleNamespace(profile=SimpleNamespace(common_words=["my", "我", "的"]))
+    found = WordWeights("label", 0.5, tokens, [1.0] * len(tokens))
+    result = masked(found, text, SimpleNamespace(tokenizer=tokenizer, record=record))
+    assert " ".join(result.tokens) == shown.replace("#", MASK)
+    assert sum(result.weights) == len(tokens)
 
 
 def test_markup_shows_as_text(report, markup_folder):
@@ -84,8 +158,7 @@ def test_markup_shows_as_text(report, markup_folder):
     labels = {MARKUP["food"], MARKUP["sport"], unknown}
     assert set(page.locator("#labels tbody th").all_inner_texts()) == labels
     assert {span.get_attribute("title") for span in page.locator(".matrix th span").all()} == labels
-    assert MARKUP["text"] in page.locator("article .word").all_inner_texts()
-    assert any(MARKUP["text"] in text for text in page.locator("details p").all_text_contents())
+    assert page.locator("article .word").first.inner_text() in ("garlic", "pasta")
     assert unknown in page.locator(".warning").inner_text()
 
 
@@ -98,7 +171,7 @@ def test_one_right_row_and_no_history_still_make_a_report(report, model_folder, 
 
 
 def test_many_labels_and_long_texts_fit_the_page(report, model_folder):
-    labels = ["food"] * 5 + [f"a rather long name for label number {n}" for n in range(300)]
+    labels = ["food"] * 5 + [f"a rather long name for label number {n % 300}" for n in range(310)]
     text = " ".join(FILLER * 40 + TOPICS["sport"] + FILLER * 40)
     page, _ = report(model_folder, [text] * len(labels), labels)
     assert page.locator("#labels tbody tr").count() == 302
@@ -107,8 +180,20 @@ def test_many_labels_and_long_texts_fit_the_page(report, model_folder):
     words = page.locator("article").first.locator(".word").all_inner_texts()
     assert len(words) == 100
     assert "goal" in words
-    page.set_viewport_size(PHONE)
-    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    assert "Counted 300 labels as missed" in page.locator(".warning").first.inner_text()
+    page.set_viewport_size(SMALL_PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") == SMALL_PHONE["width"]
+    page.locator("#confusion .cue").wait_for()
+
+
+def test_six_labels_fit_a_small_phone(report, model_folder):
+    labels = ["food", "sport", "account", "billing", "delivery", "returns"]
+    page, _ = report(model_folder, toy_rows(6)[0], labels)
+    page.set_viewport_size(SMALL_PHONE)
+    last_line = page.locator(".matrix tbody tr").last.locator("th, td")
+    last_line.first.scroll_into_view_if_needed()
+    assert all(map(is_in_sight, last_line.all()))
+    assert page.locator("#confusion .cue").is_hidden()
 
 
 def is_in_sight(cell):
@@ -133,8 +218,7 @@ def test_the_worst_of_150_labels_and_their_confusions_are_easy_to_find(model_fol
     model.contributions = lambda text: ([text], np.zeros((1, 150), np.float32))
     dataset = dataset_from(["soup"] * len(truth), [names[index] for index in truth])
     probabilities = np.eye(150, dtype=np.float32)[given]
-    html = render_report(model, dataset, probabilities, model_name="m", data_name="d", warnings=[])
-    (tmp_path / "report.html").write_bytes(html)
+    (tmp_path / "report.html").write_bytes(rendered(model, dataset, probabilities))
     page = visit((tmp_path / "report.html").as_uri())
 
     first = page.locator("#labels tbody tr").first.locator("th, td")
@@ -163,9 +247,7 @@ def test_an_exported_ensemble_has_its_members_curves(model_folder):
     member, dataset = load_model(model_folder, whole=True), dataset_from(["soup", "goal"], ["food", "food"])
     record = replace(member.record, members=[0.5, 0.5])
     model = export(Ensemble(record, [], [member, member]), int8=False)
-    probabilities = model.probabilities(dataset.texts)
-    html = render_report(model, dataset, probabilities, model_name="m", data_name="d", warnings=[])
-    assert b'alt="Learning curve"' in html
+    assert b'alt="Learning curve"' in rendered(model, dataset, model.probabilities(dataset.texts))
 
 
 @pytest.mark.parametrize(
@@ -215,7 +297,7 @@ def test_the_multi_label_matrix_pairs_misses_with_false_alarms():
     result = confusion(
         Outcome.of(MultiLabel(["a", "b"]), given, [("a", "b"), ("a",), ("a",), ("b",), ("b",), ()])
     )
-    assert result.counts == [[1, 2, 0], [0, 2, 1], [1, 0, 0]]
+    assert result.counts == [[1, 2, 0], [0, 2, 1], [1, 0, 1]]
     assert result.pairs == [Pair("a", "b", 2), Pair("b", None, 1), Pair(None, "a", 1)]
 
 

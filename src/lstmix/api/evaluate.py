@@ -21,7 +21,6 @@ from lstmix.model.record import TRANSDUCTIVE
 
 # Short texts recur by chance.
 _NOTABLE_OVERLAP = 0.05
-_REPORT_IGNORES_RULE = "This page scores the best guess for every row, also where the model would not answer."
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -70,9 +69,11 @@ class Evaluation(Result):
             self._model,
             self._data,
             self._probabilities,
+            outcome_of(self._model, self._probabilities, self._data),
+            self.to_dict(),
             model_name=folder.resolve().name if folder else "model",
             data_name=self._data_name,
-            warnings=[*self.warnings, *[_REPORT_IGNORES_RULE] * bool(self._model.record.rule)],
+            warnings=self.warnings,
         )
         with output_file(Path(path), _report_option(), overwrite=overwrite) as file:
             file.write(page)
@@ -129,12 +130,12 @@ def headline_score(model: Classifier, data: Dataset) -> tuple[float, list[str]]:
 def outcome_of(model: Classifier, probabilities: Floats, data: Dataset) -> Outcome:
     """Of the answers that the model really gives, under its rule if it has one."""
     outcome = Outcome.of(model.task, probabilities, data.labels)
-    rule = model.record.rule
+    rule = model.rule
     return outcome.under_rule(model.answered(probabilities), rule.reject_label) if rule else outcome
 
 
 def _rule_scores(model: Classifier, outcome: Outcome) -> dict[str, Any]:
-    if not (rule := model.record.rule):
+    if not (rule := model.rule):
         return {}
     answered = outcome.chosen.any(1)
     return {
@@ -178,7 +179,7 @@ def check_test_data(data: Dataset, model: Classifier, path: Path | None) -> list
         instead = either(command="`lstmix predict`", python="`classify`")
         raise LstmixError(f"No row of {source} has a label. Check the label column, or use {instead}.")
     labels = model.labels
-    rule = model.record.rule
+    rule = model.rule
     known = {*labels, *([rule.reject_label] if rule and rule.reject_label is not None else [])}
     given = list(labels_in(match_labels(data.labels, list(known))))
     unknown = [label for label in given if label not in known]
@@ -198,7 +199,9 @@ def check_test_data(data: Dataset, model: Classifier, path: Path | None) -> list
             "Use rows that it has not seen."
         )
     if unknown:
-        warnings.append(f"Counted {counted(len(unknown), 'label')} as missed: the model lacks {lacking}.")
+        warnings.append(
+            f"Counted {counted(len(set(unknown)), 'label')} as missed: the model lacks {lacking}."
+        )
     if data.unlabeled:
         warnings.append(f"Left out {counted(len(data.unlabeled), 'row')} with no label.")
     return warnings

@@ -48,14 +48,15 @@ def confusion(outcome: Outcome) -> Confusion:
     targets = outcome.targets
     errors = (_with_none(targets & ~chosen).T @ _with_none(chosen & ~targets)).toarray()
     errors[-1, -1] = 0
-    whole = errors + np.diag([*(chosen & targets).sum(0), 0])
+    n_rightly_bare = (~(chosen | targets).any(1)).sum()
+    whole = errors + np.diag([*(chosen & targets).sum(0), n_rightly_bare])
 
     sizes = targets.sum(0) + chosen.sum(0)
     seen = np.flatnonzero(sizes)
     cells = _commonest_first(errors)
     shown = seen.tolist() if len(seen) <= _MAX_SHOWN else _most_confused(cells, sizes)
     others = np.setdiff1d(seen, shown)
-    has_none = not outcome.task.is_exclusive
+    has_none = not (outcome.task.is_exclusive and chosen.any(1).all() and targets.any(1).all())
     groups = [[index] for index in shown] + [list(others)] * bool(len(others)) + [[-1]] * has_none
     counts = [[int(whole[np.ix_(down, across)].sum()) for across in groups] for down in groups]
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from lstmix.analysis.explanation import WordWeights, weigh_words
 from lstmix.analysis.metrics import Outcome
-from lstmix.core.arrays import Floats
+from lstmix.analysis.report.masking import masked
+from lstmix.core.arrays import Bools, Floats
 from lstmix.core.messages import Place
 from lstmix.data import Dataset, Label
 from lstmix.model.classifier import Classifier
@@ -17,10 +18,9 @@ _EXCERPT_TOKENS = 100
 
 @dataclass(frozen=True)
 class Mistake:
-    """`excerpt` is the stretch of the explanation's tokens that weighs most."""
+    """`explanation` is masked, and `excerpt` is the stretch of its tokens that weighs most."""
 
     place: Place
-    text: str
     true: list[Label]
     given: list[Label]
     confidence: float
@@ -29,9 +29,9 @@ class Mistake:
 
 
 def surest_mistakes(
-    model: Classifier, dataset: Dataset, probabilities: Floats, outcome: Outcome
+    model: Classifier, dataset: Dataset, probabilities: Floats, outcome: Outcome, is_wrong: Bools
 ) -> list[Mistake]:
-    wrong = np.flatnonzero(~outcome.right)
+    wrong = np.flatnonzero(is_wrong)
     labels = outcome.task.labels
 
     def mistake(row: int) -> Mistake:
@@ -39,16 +39,15 @@ def surest_mistakes(
         chosen = outcome.chosen[row]
         targets = outcome.targets[row]
         column = probabilities[row].argmax()
-        # Of several labels, the one furthest from the truth. One that the model lacks has no words.
-        gaps = (
-            abs(probabilities[row] - targets[: len(model.labels)]) * (chosen != targets)[: len(model.labels)]
-        )
-        if not model.task.is_exclusive and gaps.any():
-            column = gaps.argmax()
-        (explanation,) = weigh_words(model, text, probabilities[row], [column])
+        if not model.task.is_exclusive:
+            # Of several labels, the one furthest from the truth. One that the model lacks has no words.
+            known = slice(len(model.labels))
+            gaps = abs(probabilities[row] - targets[known]) * (chosen != targets)[known]
+            column = gaps.argmax() if gaps.any() else column
+        (found,) = weigh_words(model, text, probabilities[row], [column])
+        explanation = masked(found, text, model.models[0])
         return Mistake(
             dataset.places[row] if dataset.places else row + 1,
-            text,
             [labels[index] for index in np.flatnonzero(targets)],
             [labels[index] for index in np.flatnonzero(chosen)],
             float(outcome.confidence[row]),

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from lstmix.analysis.metrics import Outcome
+from lstmix.core.arrays import Bools
 from lstmix.model.record import Comparison
 from lstmix.tasks.base import metric_name
 from lstmix.tasks.statistics import wilson_interval
@@ -52,45 +53,50 @@ _LOSSES = {
 }
 
 
-def plots(outcome: Outcome, histories: Sequence[History], comparison: Comparison | None) -> dict[str, str]:
+def plots(
+    outcome: Outcome, answered: Bools, histories: Sequence[History], comparison: Comparison | None
+) -> dict[str, str]:
     """A data URL for each plot that there is something to draw in. An ensemble has several `histories`."""
+    confidence = outcome.confidence[answered]
+    is_right = outcome.right[answered]
     with matplotlib.style.context(["default", _STYLE]):
         figures = {
-            "calibration": _calibration(outcome),
-            "coverage": _coverage(outcome),
             "dev": _dev_scores(histories, outcome.task.metric, comparison),
             "losses": _losses(histories),
         }
+        if answered.any():
+            figures["calibration"] = _calibration(confidence, is_right)
+            figures["coverage"] = _coverage(confidence, is_right, len(answered))
         return {name: _data_url(axes) for name, axes in figures.items() if axes.lines}
 
 
-def _calibration(outcome: Outcome) -> Axes:
+def _calibration(confidence: np.ndarray, is_right: Bools) -> Axes:
     axes = _axes("Confidence", "Rows right")
-    order = np.argsort(outcome.confidence, kind="stable")
+    order = np.argsort(confidence, kind="stable")
     bins = np.array_split(order, min(max(len(order) // 20, 1), _N_BINS))
-    confidence = np.array([outcome.confidence[rows].mean() for rows in bins])
-    right = np.array([outcome.right[rows].mean() for rows in bins])
-    low, high = np.array([wilson_interval(int(outcome.right[rows].sum()), len(rows)) for rows in bins]).T
-    least = max(min(confidence.min(), low.min()) - 0.05, 0)
+    claimed = np.array([confidence[rows].mean() for rows in bins])
+    right = np.array([is_right[rows].mean() for rows in bins])
+    low, high = np.array([wilson_interval(int(is_right[rows].sum()), len(rows)) for rows in bins]).T
+    least = max(min(claimed.min(), low.min()) - 0.05, 0)
     axes.plot([least, 1], [least, 1], "--", color=_QUIET, linewidth=1, label="Perfectly calibrated")
-    axes.vlines(confidence, low, high, "C0", alpha=0.4)
-    axes.plot(confidence, right, "o-", label="This model")
+    axes.vlines(claimed, low, high, "C0", alpha=0.4)
+    axes.plot(claimed, right, "o-", label="This model")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.legend(loc="upper left")
+    _add_legend(axes)
     return axes
 
 
-def _coverage(outcome: Outcome) -> Axes:
+def _coverage(confidence: np.ndarray, is_right: Bools, n_rows: int) -> Axes:
     axes = _axes("Rows answered, surest first", "Rows right, of those")
-    order = np.argsort(-outcome.confidence, kind="stable")
+    order = np.argsort(-confidence, kind="stable")
     # No threshold can part rows of equal confidence.
-    ends = np.flatnonzero(np.append(np.diff(outcome.confidence[order]), 1)) + 1
+    ends = np.flatnonzero(np.append(np.diff(confidence[order]), 1)) + 1
     counts = np.unique(ends[np.searchsorted(ends, np.linspace(0.02, 1, _N_POINTS) * len(order))])
-    right = outcome.right[order].cumsum()[counts - 1] / counts
-    axes.plot(counts / len(order), right, marker=_marker(counts))
+    right = is_right[order].cumsum()[counts - 1] / counts
+    axes.plot(counts / n_rows, right, marker=_marker(counts))
     axes.set_xlim(0, 1.02)
-    axes.set_ylim(max(right.min() - 0.03, -0.005), 1.005)
+    axes.set_ylim(max(right.min() - 0.05, -0.005), 1.005)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     return axes
@@ -101,15 +107,9 @@ def _dev_scores(histories: Sequence[History], metric: str, comparison: Compariso
     axes = _curves(histories, names, "Held-out score")
     if comparison and axes.lines:
         # Where the linear part does most of the work, the network's curve ends far below the model's score.
-        axes.axhline(comparison.model, linestyle="--", color=_QUIET, linewidth=1)
-        axes.annotate(
-            f"Finished model: {comparison.model:.1%}",
-            (0, comparison.model),
-            xytext=(4, 4),
-            textcoords="offset points",
-            color=_QUIET,
-            fontsize=9,
-        )
+        name = f"Finished model: {comparison.model:.1%}"
+        axes.axhline(comparison.model, linestyle="--", color=_QUIET, linewidth=1, label=name)
+    _add_legend(axes)
     low, high = axes.get_ylim()  # A margin keeps the noise of a flat curve from filling the plot.
     axes.set_ylim(max(low - 0.05, -0.005), min(high + 0.05, 1.005))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -118,6 +118,7 @@ def _dev_scores(histories: Sequence[History], metric: str, comparison: Compariso
 
 def _losses(histories: Sequence[History]) -> Axes:
     axes = _curves(histories, _LOSSES, "Loss")
+    _add_legend(axes)
     axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
     return axes
 
@@ -125,14 +126,18 @@ def _losses(histories: Sequence[History]) -> Axes:
 def _curves(histories: Sequence[History], names: Mapping[str, str], title: str) -> Axes:
     """A colour for each key of `names`, and a line of that colour for each history."""
     axes = _axes("Step", title)
-    legend = {}
     for number, (key, name) in enumerate(names.items()):
         for history in histories:
             if points := [(line["step"], line[key]) for line in history if key in line]:
-                (legend[name],) = axes.plot(*zip(*points, strict=True), f"C{number}", marker=_marker(points))
+                axes.plot(*zip(*points, strict=True), f"C{number}", marker=_marker(points), label=name)
     axes.set_xlim(left=0)
     axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
-    if legend:
+    return axes
+
+
+def _add_legend(axes: Axes) -> None:
+    """Above the plot, where it covers nothing. Lines that share a name share an entry."""
+    if legend := {str(line.get_label()): line for line in axes.lines}:
         axes.legend(
             legend.values(),
             legend.keys(),
@@ -144,7 +149,6 @@ def _curves(histories: Sequence[History], names: Mapping[str, str], title: str) 
             handlelength=1.2,
             borderaxespad=0.2,
         )
-    return axes
 
 
 def _axes(across: str, up: str) -> Axes:

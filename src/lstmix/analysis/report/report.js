@@ -17,3 +17,9 @@ for (const button of document.querySelectorAll("th button")) {
     table.parentElement.scrollTop = 0;
   });
 }
+
+// A phone draws no scroll bar, so a table that is cut off says so.
+for (const cue of document.querySelectorAll(".cue")) {
+  const box = cue.nextElementSibling;
+  new ResizeObserver(() => (cue.hidden = box.scrollWidth <= box.clientWidth)).observe(box);
+}

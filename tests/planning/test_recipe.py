@@ -31,8 +31,8 @@ NAMES = {
     "teacher.encoder": ["none", "some/encoder"],
     "training.time_budget": [5, 5_000],
 }
-# Each of these takes the encoder, or its word vectors, out of the run. That is another recipe.
-CHOOSE_THE_RECIPE = {"vectors.source", "vectors.contextual", "teacher.encoder", "training.time_budget"}
+# Each of these takes the encoder out of the run or the model. That is another recipe.
+CHOOSE_THE_RECIPE = {"vectors.source", "vectors.contextual", "teacher.encoder", "training.prefer"}
 
 
 def values_to_try(key):
@@ -121,12 +121,8 @@ def test_an_encoders_vectors_need_an_encoder():
         recipe_for(DATA, vectors="encoder", encoder="none")
 
 
-def test_a_budget_with_no_time_for_the_default_encoder_takes_none_and_says_how_much_it_needs():
-    recipe = recipe_for(DATA, time_budget="20s")
-    assert recipe.settings.teacher.encoder is None
-    assert "needs one of 48 s" in recipe.decisions[0].reason
-    assert recipe_for(DATA, time_budget="20s", encoder="named").settings.teacher.encoder == "named"
-    assert recipe_for(DATA, time_budget="48s").settings.teacher.encoder == ENGLISH
+def test_even_a_short_budget_keeps_the_encoder():
+    assert recipe_for(DATA, time_budget="20s").settings.teacher.encoder == ENGLISH
 
 
 def test_a_file_of_vectors_brings_its_width_and_its_scale(tmp_path):

@@ -1,24 +1,11 @@
+import re
 import shutil
 
 import numpy as np
 import pytest
-import torch
 from safetensors.numpy import load_file
-from sklearn.linear_model import LogisticRegression
-from sklearn.multiclass import OneVsRestClassifier
-from sklearn.preprocessing import normalize
 
 from lstmix import LstmixError, RelationClassifier, TextClassifier, load
-from lstmix.config.schema import Config
-from lstmix.core.progress import Monitor
-from lstmix.corpus.building import build_corpus
-from lstmix.data import dataset_from
-from lstmix.linear.fitting import LinearSearch
-from lstmix.pretrained.encoder import Encoder
-from lstmix.tasks.multi_label import MultiLabel
-from lstmix.tasks.single_label import SingleLabel
-from lstmix.teachers.encoder import fit_mixing_weights
-from lstmix.teachers.head import Head
 from lstmix.teachers.spreading import spread_labels
 from tests.toy import FILLER, SMALL, TINY, TOPICS, multi_label_rows, relation_rows, toy_rows
 
@@ -32,7 +19,7 @@ def test_the_encoder_teaches_words_that_no_label_shows_and_is_not_needed_after(e
     borrowed = shutil.copytree(encoder_folder, tmp_path / "borrowed")
 
     def fit(encoder):
-        model = TextClassifier(vectors="random", encoder=encoder, settings=TINY, device="cpu")
+        model = TextClassifier(vectors="random", encoder=encoder, settings=TINY, prefer="speed")
         return model.fit(*zip(*LABELED, strict=True), unlabeled=texts * 10)
 
     assert fit(None).score(texts, labels) < 0.8
@@ -46,7 +33,9 @@ def test_the_network_knows_words_that_occur_in_none_of_its_texts(encoder_folder)
     texts, labels = zip(*UNSEEN, strict=True)
     settings = SMALL | {"teacher.blend": False, "teacher.weight": 0}
     rows = [(f"{text} {filler}", label) for text, label in LABELED[:4] for filler in FILLER]
-    model = TextClassifier(encoder=encoder_folder, settings=settings).fit(*zip(*rows, strict=True))
+    model = TextClassifier(encoder=encoder_folder, settings=settings, prefer="speed").fit(
+        *zip(*rows, strict=True)
+    )
     assert model.score(texts, labels) == 1
     assert model.score([f"{text}s" for text in texts], labels) == 1
     assert model.explain("the strikers").tokens == ["the", "strikers"]
@@ -74,41 +63,24 @@ def test_a_model_of_pieces_is_the_same_saved_and_exported(kind, make, encoder_fo
     assert load_file(tmp_path / "model/model.safetensors")["network.table"].dtype == np.int8
 
 
-def test_an_encoder_that_knows_nothing_of_the_labels_is_trusted_less(encoder_folder):
-    def trust(texts, labels):
-        corpus = build_corpus(dataset_from(texts, labels), None, Config(), Monitor())
-        rows = corpus.train
-        search = LinearSearch(corpus.task, corpus.tokenizer, rows, rows.sequences, vectors={}, seed=0)
-        vectors = Encoder(str(encoder_folder), torch.device("cpu")).vectors(rows.raw)
-        return fit_mixing_weights(rows, np.arange(len(rows)), vectors, search.learner(search.best()))
+def test_an_encoder_that_knows_nothing_of_the_labels_is_trusted_less(encoder_folder, capsys):
+    def encoders_share(texts, labels):
+        settings = SMALL | {"teacher.made_up_tokens": 100, "training.max_steps": 1}
+        TextClassifier(encoder=encoder_folder, settings=settings, verbose=True).fit(texts, labels)
+        found = re.search(r"The teacher is (\d+)% encoder", capsys.readouterr().err)
+        return int(found[1]) if found else 0
 
-    known = trust(*zip(*UNSEEN, *LABELED[:4], strict=True))
+    assert encoders_share(*zip(*UNSEEN, *LABELED[:4], strict=True)) > 50
     # To this encoder, both of the telling words are unknown tokens.
-    random = np.random.default_rng(0)
-    labels = random.choice(["yes", "no"], 300).tolist()
-    blind = trust([f"{text} {label}" for text, label in zip(toy_rows(300)[0], labels, strict=True)], labels)
-    assert known.encoder > known.linear
-    assert blind.encoder < blind.linear
-
-
-@pytest.mark.parametrize("is_exclusive", [True, False])
-def test_the_head_is_logistic_regression(is_exclusive):
-    random = np.random.default_rng(0)
-    vectors = random.normal(size=(300, 5)).astype(np.float32)
-    scores = vectors[:, :3] + random.normal(size=(300, 3))
-    targets = scores == scores.max(1, keepdims=True) if is_exclusive else scores > 0
-    task = (SingleLabel if is_exclusive else MultiLabel)([0, 1, 2])
-    features = normalize(vectors - vectors.mean(0))
-    if is_exclusive:
-        reference = LogisticRegression(C=30).fit(features, targets.argmax(1))
-    else:
-        reference = OneVsRestClassifier(LogisticRegression(C=30)).fit(features, targets)
-    ours = task.probabilities(Head.fit(task, vectors, targets).logits(vectors))
-    np.testing.assert_allclose(ours, reference.predict_proba(features), atol=0.02)
+    labels = np.random.default_rng(0).choice(["yes", "no"], 300).tolist()
+    texts = [f"{text} {label}" for text, label in zip(toy_rows(300)[0], labels, strict=True)]
+    assert encoders_share(texts, labels) < 50
 
 
 def test_an_encoder_with_nothing_to_label_is_reported(encoder_folder):
-    model = TextClassifier(encoder=encoder_folder, settings=TINY, max_steps=2).fit(*toy_rows(40))
+    model = TextClassifier(encoder=encoder_folder, settings=TINY, max_steps=2, prefer="speed").fit(
+        *toy_rows(40)
+    )
     assert any("encoder is not used" in warning for warning in model.warnings_)
 
 

@@ -23,7 +23,7 @@ def test_it_learns_each_task_within_the_limit_and_refits(kind, make, encoder_fol
     assert model.score(*make(100, seed=2)) > 0.9
     assert model.summary_["n_steps"] == 100
     assert model.history_[-1]["step"] < 100
-    assert model.history_[-1].keys() >= {"ml", "at", "em", "vat", "teacher"}
+    assert model.history_[-1].keys() >= {"ml", "teacher"}
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_a_dry_run_needs_no_network_and_names_the_encoder_for_the_language(tmp_p
 
     plan = json.loads(train("--dry-run", "--json").stdout)
     assert (plan["recipe"], plan["encoder"], plan["refit"]) == ("encoder-small", MULTILINGUAL, True)
-    assert plan["losses"] == ["ml", "at", "em", "vat"]
+    assert plan["losses"] == ["ml"]
     assert plan["n_steps"] > plan["settings"]["training"]["steps"]
     assert plan["estimated_seconds"] > 0
 

@@ -5,6 +5,7 @@ import pytest
 
 from lstmix.config.schema import TrainingConfig
 from lstmix.data import dataset_from
+from lstmix.training.optimizer import Optimizer
 from lstmix.training.selection import Selection
 from tests.runs import trained
 from tests.toy import NETWORK_ALONE, toy_rows
@@ -42,3 +43,13 @@ def test_under_bf16_vats_loss_is_as_under_fp32():
         return trained(data, settings=settings, vectors="word2vec").history[0]["vat"]
 
     assert first_loss("bf16") == pytest.approx(first_loss("fp32"), rel=0.07)
+
+
+def test_with_a_patience_the_rate_halves_only_after_that_many_evaluations_with_no_gain(monkeypatch):
+    rates = []
+    step = Optimizer.step
+    monkeypatch.setattr(Optimizer, "step", lambda self, rate: rates.append(rate) or step(self, rate))
+    plateaus = {"optimizer.plateau_decay": 0.5, "optimizer.plateau_patience": 3, "optimizer.anneal": 0}
+    # So slow that the first score stays the best.
+    run(plateaus | {"optimizer.learning_rate": 1e-9, "training.steps": 8, "training.eval_every": 1})
+    assert rates == [1e-9] * 4 + [0.5e-9] * 3 + [0.25e-9]

@@ -5,8 +5,9 @@ import pytest
 
 from lstmix import TextClassifier
 from lstmix.config.schema import Config, TrainingConfig
+from lstmix.tasks.scaling import fit_scale
 from lstmix.tasks.single_label import SingleLabel
-from lstmix.training.calibration import BlendPrior, calibrate, fit_scale
+from lstmix.training.calibration import BlendPrior, calibrate
 from lstmix.training.schedule import schedule_at
 from lstmix.training.selection import Selection, has_collapsed
 from lstmix.training.verdict import judge

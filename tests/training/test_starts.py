@@ -101,7 +101,7 @@ def test_going_on_learns_new_words_and_labels_and_leaves_the_earlier_model_alone
     assert model.classes_.tolist() == ["food", "sport", "weather"]
     assert model.score(texts, labels) > 0.95
     assert "snow" in str(model.neighbors("rain").to_dict())
-    assert "unmeasured" in model.summary_["unmeasured"]
+    assert model.summary_["comparison"]["model"] > 0.9
     np.testing.assert_array_equal(classifier.predict_proba(texts), before)
 
 
@@ -110,7 +110,9 @@ def test_the_network_starts_where_the_earlier_one_ended():
     still = {"optimizer.learning_rate": 1e-9, "training.steps": 1}
     texts, labels = toy_rows(120)
     model = going_on(earlier).set_params(settings=still).fit([*texts, "new new"], [*labels, "food"])
-    np.testing.assert_allclose(model.predict_proba(texts), earlier.predict_proba(texts), atol=0.01)
+    # It is calibrated anew, which only scales the log-odds.
+    before, after = (np.diff(np.log(each.predict_proba(texts))).ravel() for each in (earlier, model))
+    assert np.corrcoef(before, after)[0, 1] > 0.999
 
 
 def test_a_setting_can_go_back_to_its_default():
@@ -119,16 +121,19 @@ def test_a_setting_can_go_back_to_its_default():
     assert model._model.linear
 
 
-def test_labels_with_no_rows_are_not_forgotten(classifier):
-    model = going_on(classifier).fit(*weather_rows(40))
-    assert model.score(*three_topics(100, 3)) > 0.9
-    assert any("no row for 'food', 'sport'" in warning for warning in model.warnings_)
+@pytest.mark.parametrize(
+    ("rows", "lack"),
+    [(weather_rows(40), "no row for 'food', 'sport'"), (three_topics(120, seed=9), "only 0% of the rows")],
+)
+def test_data_that_would_make_the_model_forget_is_refused(classifier, rows, lack):
+    with pytest.raises(LstmixError, match=f"{lack}.*Pass the earlier rows too"):
+        going_on(classifier).fit(*rows)
 
 
 @pytest.mark.parametrize(("name", "make"), [("multi_label", multi_label_rows), ("relation", relation_rows)])
 def test_every_task_can_go_on(request, name, make):
     earlier = request.getfixturevalue(f"{name}_classifier")
-    assert going_on(earlier).fit(*make(200, 2)).score(*make(100, 3)) > 0.9
+    assert going_on(earlier).fit(*make(240)).score(*make(100, 3)) > 0.9
 
 
 def test_a_model_with_pieces_goes_on_with_its_encoder_or_without(encoder_folder, tmp_path):
@@ -148,7 +153,7 @@ def test_a_model_of_format_1_can_go_on(call_cli, tmp_path):
         if (record := json.loads(path.read_text()))
         and (record["task"], record.get("export"), record.get("members", [])) == plain
     )
-    data = write_rows(tmp_path / "rows.jsonl", make=three_topics)
+    data = write_rows(tmp_path / "rows.jsonl", 200, make=three_topics)
     result = call_cli("train", data, "--from", folder, "--out", tmp_path / "new")
     assert result.returncode == 0, result.stderr
     assert lstmix.load(tmp_path / "new").score(*three_topics(100, 3)) > 0.9

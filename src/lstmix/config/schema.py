@@ -155,6 +155,7 @@ class OptimizerConfig(Section):
     clip_norm: Positive | None = 1.0
     decay: Annotated[float, Interval(gt=0, le=1)] = 1.0
     plateau_decay: Annotated[float, Interval(gt=0, le=1)] = 1.0
+    plateau_patience: Count | None = None
     plateau_after: Fraction = 0.0
     anneal: Fraction = 0.5
     average_decay: Annotated[float, Interval(gt=0, lt=1)] | None = 0.99

@@ -138,10 +138,9 @@ class Loop:
             line["collapsed"] = has_collapsed(chosen, corpus.train.targets)
             key = "dev_macro_f1" if config.class_weight else f"dev_{task.metric}"
             score = line[key]
-            if state.history and self._progress > self.trainer.config.optimizer.plateau_after:
-                state.n_plateaus += score <= state.history[-1][key]
             if state.selection.offer(state.step, 0.0 if line["collapsed"] else score, len(dev), config):
                 self._kept = weights
+            state.n_plateaus += self._is_plateau(score, key)
         else:
             self._kept = weights
             state.selection.kept_step = state.step
@@ -151,6 +150,16 @@ class Loop:
         state.n_tokens = 0
         state.step_seconds = 0.0
         self.monitor.evaluated(line, corpus.task.metric)
+
+    def _is_plateau(self, score: float, key: str) -> bool:
+        optimizer = self.trainer.config.optimizer
+        history = self.state.history
+        if not history or self._progress <= optimizer.plateau_after:
+            return False
+        if not optimizer.plateau_patience:
+            return bool(score <= history[-1][key])
+        n_waited = self.state.selection.n_since_best
+        return n_waited > 0 and n_waited % optimizer.plateau_patience == 0
 
     def _checkpoint(self) -> None:
         if self.workspace:

@@ -71,7 +71,11 @@ def test_no_setting_changes_another_unannounced(kind):
             # A loss that is switched off is taken on no batch, so where it would have been means nothing.
             moot = {key.replace(".weight", ".on")}
             others = changes(settings_of(usual), settings_of(recipe)).keys() - {key} - moot
-            assert others <= announced, (key, value)
+            # Or the decision that had set it is gone from the plan.
+            withdrawn = {
+                name for each in usual.decisions if each not in recipe.decisions for name in each.settings
+            }
+            assert others <= announced | withdrawn, (key, value)
 
 
 @pytest.mark.parametrize(
@@ -108,6 +112,13 @@ def test_other_word_vectors_mean_no_encoder_but_a_named_one_and_the_plan_says_so
     assert config.teacher.encoder == "some/encoder"
     assert not config.text.pieces
     assert not config.vectors.has_encoder
+
+
+@pytest.mark.parametrize("settings", [{"training.refit": False}, {"training.dev_share": 0}], ids=str)
+def test_a_plan_with_no_refit_speaks_of_none_and_spares_no_more_rows(settings):
+    recipe = recipe_for(DATA, settings=settings)
+    assert recipe.settings.training.dev_share <= 0.1
+    assert not any(decision.settings.get("training.refit") for decision in recipe.decisions)
 
 
 def test_none_and_auto_leave_a_choice_to_the_run_even_over_a_preset():

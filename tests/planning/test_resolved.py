@@ -70,7 +70,7 @@ def resolved(name, encoder_folder):
         TrainingData(data, dev), [], recipe, Run(CPU, encoders={ENGLISH: tiny, MULTILINGUAL: tiny})
     )
     settings = flatten(size_run(corpus.extent, recipe).settings.to_json())
-    del settings["training.precision"]  # It follows the processor.
+    del settings["training.precision"], settings["objective.xi"]  # They follow the processor.
     return settings
 
 

@@ -77,11 +77,11 @@ def test_an_encoder_that_knows_nothing_of_the_labels_is_trusted_less(encoder_fol
     assert encoders_share(texts, labels) < 50
 
 
-def test_an_encoder_with_nothing_to_label_is_reported(encoder_folder):
-    model = TextClassifier(encoder=encoder_folder, settings=TINY, max_steps=2, prefer="speed").fit(
+def test_an_encoder_with_nothing_to_do_is_not_opened_and_the_plan_says_so(tmp_path, capsys):
+    TextClassifier(encoder=tmp_path, settings=TINY, max_steps=2, prefer="speed", verbose=True).fit(
         *toy_rows(40)
     )
-    assert any("encoder is not used" in warning for warning in model.warnings_)
+    assert "The encoder is not used" in capsys.readouterr().err
 
 
 def test_a_folder_that_is_no_encoder_is_refused(tmp_path):

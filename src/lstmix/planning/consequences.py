@@ -20,14 +20,16 @@ def _scale_of_vectors(config: Config, facts: Facts) -> Decision | None:
     vectors = config.vectors
     if vectors.has_word2vec and vectors.standardize and not vectors.frozen:
         return None
-    reason = "But only standardised word2vec vectors that go on learning gain from that, so these do not."
+    reason = (
+        "The word vectors keep their size, as only standardised word2vec that goes on learning gains by less."
+    )
     return Decision(reason, {"vectors.scale": 1.0})
 
 
 def _final_weight(config: Config, facts: Facts) -> Decision | None:
     if not config.teacher.final_weight:
         return None
-    reason = "The teachers keep their weight to the end of the run."
+    reason = "The teachers' final weight follows their first."
     return Decision(reason, {"teacher.final_weight": config.teacher.weight})
 
 
@@ -50,6 +52,19 @@ def _second_opinion(config: Config, facts: Facts) -> Decision | None:
     return Decision(reason, {"training.prefer": "speed"}, is_forced=True)
 
 
+def _idle_encoder(config: Config, facts: Facts) -> Decision | None:
+    labels_texts = facts.inputs.data.unlabeled and config.teacher.has_weight
+    if (
+        config.vectors.has_encoder
+        or config.wants_second_opinion
+        or labels_texts
+        or facts.inputs.needs_guesses
+    ):
+        return None
+    reason = "The encoder is not used: it would only label unlabelled text for the network, which takes none."
+    return Decision(reason, {"teacher.encoder": None}, is_forced=True)
+
+
 def _refit(config: Config, facts: Facts) -> Decision | None:
     if facts.inputs.earlier and not facts.has_dev:
         reason = (
@@ -63,6 +78,23 @@ def _refit(config: Config, facts: Facts) -> Decision | None:
     else:
         return None
     return Decision(f"There is no refit, as {cause}.", {"training.refit": False}, is_forced=True)
+
+
+def _dev_share(config: Config, facts: Facts) -> Decision | None:
+    if not (config.training.refit and config.training.dev_share):
+        return None
+    return Decision(
+        "The refit gives the held-out rows back, so more are held out.", {"training.dev_share": 0.2}
+    )
+
+
+def _probe_in_bf16(config: Config, facts: Facts) -> Decision | None:
+    """Without a shared mask, dropout moves the probe much further than rounding does."""
+    objective = config.objective
+    if not (config.training.precision == "bf16" and objective.vat.weight and objective.shared_mask):
+        return None
+    reason = "Training is in 16 bits, which would round a small probe away, so the probe is larger."
+    return Decision(reason, {"objective.xi": max(objective.xi, objective.epsilon)}, is_forced=True)
 
 
 def _batches_of_losses(config: Config, facts: Facts) -> Decision | None:
@@ -87,7 +119,10 @@ CONSEQUENCES = (
     _final_weight,
     _augmentation,
     _second_opinion,
+    _idle_encoder,
     _refit,
+    _dev_share,
+    _probe_in_bf16,
     _batches_of_losses,
     _entity_markers,
 )

@@ -64,6 +64,9 @@ def continued_request(request: Request, record: Record) -> tuple[Request, list[D
     inherited = Request(record.request).with_settings({"teacher.encoder": "auto"})
     continued = inherited.with_settings(request.said).with_settings({key: was[key] for key in _FIXED})
     kept = [Decision("The run goes on from an earlier model, with its weights and its settings.", {})]
+    for limit in ("max_steps", "time_budget"):
+        if f"training.{limit}" not in request.said and (value := was[f"training.{limit}"]):
+            kept.append(Decision(f"It keeps that run's limit of {option(limit, f'{value:g}')}.", {}))
     if "teacher.encoder" not in request.overrides:
         kept.append(_earlier_encoder(record.settings.teacher.encoder))
     return continued, kept
@@ -73,7 +76,7 @@ def _earlier_encoder(name: str | None) -> Decision:
     if not name or "/" in name:
         return Decision("Its encoder stays as it was.", {"teacher.encoder": name})
     reason = (
-        f"It learned from an encoder in a folder called {name}, and does not know where that is. "
+        f"It learned from an encoder called {name}, and does not know where that is. "
         f"Training goes on without one, unless you pass {option('encoder')}."
     )
     return Decision(reason, {"teacher.encoder": None})

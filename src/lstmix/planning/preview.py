@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lstmix.config.schema import Config
-from lstmix.core.messages import counted, duration, option, printable
+from lstmix.core.messages import counted, duration, printable
 from lstmix.core.results import Result
 from lstmix.corpus.building import task_of
 from lstmix.corpus.corpus import Extent
@@ -13,7 +13,7 @@ from lstmix.planning.budget import too_short_warnings
 from lstmix.planning.estimate import expected_extent, expected_seconds
 from lstmix.planning.facts import Facts
 from lstmix.planning.recipe import Recipe
-from lstmix.planning.sizing import Steps, size_run
+from lstmix.planning.sizing import Plan, Steps, size_run
 from lstmix.teachers import teachers_for
 from lstmix.teachers.base import wants_soft_labels
 
@@ -75,15 +75,15 @@ def preview(facts: Facts, recipe: Recipe) -> Preview:
         "Teachers": [*_linear_role(config, extent), *roles] or ["None."],
         "Network": [_network(config)],
         "Model": [_model(config)],
-        "Steps": _steps(plan.steps, config, facts, is_cut_short=seconds < needed),
+        "Steps": _steps(plan.steps, extent, facts, is_cut_short=seconds < needed),
         "Time": [f"About {duration(seconds)} on two CPU cores."],
-        "Why": [decision.reason for decision in recipe.decisions] + _idle_settings(recipe),
+        "Why": [decision.reason for decision in recipe.decisions] + _idle_settings(recipe, plan),
     }
     lines = [f"Plan: the {recipe.name} recipe."]
     for heading, sentences in parts.items():
         lines += [f"  {'' if place else heading:<9} {line}" for place, line in enumerate(sentences)]
 
-    warnings = too_short_warnings(config, facts) + _idle_encoder_warnings(config, facts, extent)
+    warnings = too_short_warnings(config, facts)
     if data.texts:
         warnings += check_dataset(data, is_balanced=bool(config.training.class_weight))
     return Preview(
@@ -111,12 +111,16 @@ def _words(config: Config, facts: Facts) -> str:
 def _linear_role(config: Config, extent: Extent) -> list[str]:
     jobs = []
     if wants_soft_labels(config, extent):
-        jobs.append("labels the texts that have no label")
+        jobs.append(
+            "labels the unlabelled texts" if extent.n_unlabeled_tokens else "labels the made-up texts"
+        )
     if config.teacher.blend:
         jobs.append("answers beside the network in the saved model")
-    sentences = [f"A linear model of words and word pairs {', and '.join(jobs)}."] if jobs else []
+    sentences = []
     if config.teacher.made_up_tokens:
         sentences.append(f"About {config.teacher.made_up_tokens:,} words of text are made up from yours.")
+    if jobs:
+        sentences.append(f"A linear model of words and word pairs {', and '.join(jobs)}.")
     return sentences
 
 
@@ -132,43 +136,32 @@ def _model(config: Config) -> str:
     return "It needs no encoder to run."
 
 
-def _steps(steps: Steps, config: Config, facts: Facts, *, is_cut_short: bool) -> list[str]:
+def _steps(steps: Steps, extent: Extent, facts: Facts, *, is_cut_short: bool) -> list[str]:
     def many(n_steps: int) -> str:
         return "as many steps as there is time for" if is_cut_short else f"about {counted(n_steps, 'step')}"
 
     if facts.has_dev:
         scoring = "scored on the dev rows" if facts.inputs.dev else "scored on guessed labels"
-    elif config.training.dev_share:
-        scoring = "scored on labelled rows that are held out"
+    elif n_held_out := len(facts.inputs.data.texts) - len(extent.lengths):
+        scoring = f"scored on about {counted(n_held_out, 'held-out row')}"
     else:
         scoring = "on every label"
     sentences = [f"Training takes {many(steps.main)}, {scoring}."]
     if steps.n_folds:
-        sentences.append(
-            f"To score the model, each of {counted(steps.n_folds, 'run')} takes {many(steps.fold)}."
-        )
+        sentences.append(f"It is cross-validated in {counted(steps.n_folds, 'run')} of {many(steps.fold)}.")
     if steps.finish:
         sentences.append(f"The refit then takes {many(steps.finish)} on every label.")
     return sentences
 
 
-def _idle_settings(recipe: Recipe) -> list[str]:
-    if recipe.settings.vectors.has_word2vec or recipe.settings.vectors.file:
-        return []
-    idle = [key for key in ("vectors.windows", "vectors.epochs") if key in recipe.request.overrides]
-    return [f"This recipe trains no word2vec, so {key} has no effect." for key in idle]
-
-
-def _idle_encoder_warnings(config: Config, facts: Facts, extent: Extent) -> list[str]:
-    has_work = (
-        config.vectors.has_encoder
-        or config.wants_second_opinion
-        or facts.inputs.needs_guesses
-        or wants_soft_labels(config, extent)
-    )
-    if has_work or not config.teacher.encoder:
-        return []
-    return [
-        "The encoder is not used: it teaches by labelling unlabelled text, "
-        f"which needs {option('unlabeled')} and a teacher.weight above 0."
-    ]
+def _idle_settings(recipe: Recipe, plan: Plan) -> list[str]:
+    """Those that the user set, and that have nothing to act on."""
+    said = recipe.request.overrides
+    causes = {}
+    if not plan.settings.vectors.has_word2vec:
+        causes |= dict.fromkeys(("vectors.windows", "vectors.epochs"), "this run trains no word2vec")
+    if "training.steps" in said:
+        causes["training.epochs"] = "training.steps sets the length"
+    if said.get("training.labeled_rate") != plan.settings.training.labeled_rate:
+        causes["training.labeled_rate"] = "every step needs a labelled batch"
+    return [f"{key} has no effect, as {cause}." for key, cause in causes.items() if said.get(key)]

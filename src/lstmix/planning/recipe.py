@@ -74,7 +74,7 @@ def choose_recipe(facts: Facts, request: Request, kept: Sequence[Decision] = ())
     ):
         draft = draft.with_decision(decision)
     sizing = _sizing(draft.settings, facts)
-    draft = draft.with_asked({"teacher.made_up_tokens": _n_augmented_tokens(sizing, facts)})
+    draft = draft.with_settings({"teacher.made_up_tokens": _n_augmented_tokens(sizing, facts)} | asked)
     for consequence in CONSEQUENCES:
         if outcome := consequence(draft.config, facts):
             draft = draft.with_decision(outcome)
@@ -102,15 +102,18 @@ class _Draft:
     def config(self) -> Config:
         return Config.checked(nested({key: self.settings[key] for key in DEFAULTS}))
 
-    def with_asked(self, otherwise: Settings) -> Self:
-        return replace(self, settings={**self.settings, **otherwise, **self.asked})
+    def with_settings(self, settings: Settings) -> Self:
+        return replace(self, settings={**self.settings, **settings})
 
     def with_decision(self, decision: Decision) -> Self:
         new = changes(self.settings, decision.settings)
         new = {key: value for key, value in new.items() if decision.is_forced or key not in self.asked}
         # The user is told of settings, and a recipe's [sizing] is none.
         told = {key: value for key, value in new.items() if key in DEFAULTS}
-        decisions = [*self.decisions, decision._replace(settings=told)] if told else self.decisions
+        # An earlier decision that is now wholly overruled would only mislead.
+        decisions = [each for each in self.decisions if not each.settings.keys() <= told.keys()]
+        if told:
+            decisions.append(decision._replace(settings=told))
         return replace(self, settings=self.settings | new, decisions=decisions)
 
 
@@ -138,7 +141,9 @@ def _choose_name(facts: Facts, asked: Settings, *, has_encoder: bool) -> tuple[s
         return "encoder-small", "The corpus is small, so the network leans on its teachers."
 
     cause = "There is no encoder"
-    if own_vectors:
+    if has_encoder:
+        cause = f"The word vectors are {own_vectors}, and not the encoder's"
+    elif own_vectors and "teacher.encoder" not in asked:
         cause = f"The word vectors are {own_vectors}, so there is no encoder unless you name one"
     if asked.get("text.pieces", not own_vectors and not facts.has_text_for_whole_words):
         return "pieces", f"{cause}. Unknown words are spelled in pieces of known ones."

@@ -76,9 +76,7 @@ class EncoderTeacher(Teacher):
             n_tokens += (
                 min(extent.n_unlabeled_tokens, _MAX_UNLABELED_TOKENS) + self.config.teacher.made_up_tokens
             )
-            sentence = (
-                "The encoder helps to label the texts that have no label, if it proves useful on yours."
-            )
+            sentence = "The encoder helps to label them, if it proves useful on the labelled rows."
         elif self.config.wants_second_opinion:
             sentence = "The encoder learns from the labelled rows, for its second opinions."
         else:

@@ -8,7 +8,7 @@ from itertools import count, islice
 import numpy as np
 import torch
 
-from lstmix.config.schema import ObjectiveConfig, SizedConfig
+from lstmix.config.schema import SizedConfig
 from lstmix.core.arrays import Ints
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import setting
@@ -46,7 +46,7 @@ class Trainer:
         shares = self._tensor(label_shares(corpus.train.targets))
         kind = Softmax if corpus.task.is_exclusive else Sigmoids
         distribution = kind.balanced(shares) if config.training.class_weight else kind()
-        self._objective = MixedObjective(_above_rounding(config.objective, network), distribution, shares)
+        self._objective = MixedObjective(config.objective, distribution, shares)
         self._has_unlabeled_term = any(term.on != "labeled" for term in config.objective.losses.values())
         self.seek(0)
 
@@ -118,13 +118,3 @@ class Trainer:
 
     def _tensor(self, values: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(values).float().to(self._device)
-
-
-def _above_rounding(objective: ObjectiveConfig, network: Network) -> ObjectiveConfig:
-    """bf16 would round a small probe away, and VAT would then find a weaker direction.
-
-    Without a shared mask, dropout moves the probe much further than either.
-    """
-    if network.lstm.training_dtype == torch.float32 or not objective.shared_mask:
-        return objective
-    return replace(objective, xi=max(objective.xi, objective.epsilon))

@@ -3,7 +3,8 @@
     python -m benchmarks.accuracy DATA_FOLDER everyday --seeds 3
     python -m benchmarks.accuracy DATA_FOLDER ag-200 --systems lstmix -- --objective ml
 
-Options after `--` go to `lstmix train`. The peers need the `benchmark` extra.
+The system `speed` is lstmix with `--prefer speed`. Options after `--` go to `lstmix train`.
+The peers need the `benchmark` extra.
 """
 
 import argparse
@@ -59,6 +60,7 @@ def main() -> None:
         own, flags = own[: own.index("--")], own[own.index("--") + 1 :]
     systems = {
         "lstmix": train_lstmix,
+        "speed": train_lstmix,
         "svm": train_svm,
         "fasttext": train_fasttext,
         "encoder": train_encoder,
@@ -73,6 +75,7 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="a folder for lstmix's models")
     options = parser.parse_args(own)
     systems["lstmix"] = partial(train_lstmix, flags=flags, keep=options.keep)
+    systems["speed"] = partial(train_lstmix, flags=[*flags, "--prefer", "speed"], keep=None)
     print(f"| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|")
     for name in EVERYDAY if options.tasks == ["everyday"] else options.tasks:
         task = with_unlabeled(load_task(options.folder, name), options.unlabeled, options.folder)

@@ -119,15 +119,12 @@ def scope(bench: Bench) -> Figures:
 
 def going_on(bench: Bench) -> Figures:
     task = load_task(bench.data, "clinc-10-alone")
-    most, new = bench.most_classes()
+    most, _ = bench.most_classes()
     bench.trained(most)
     flags = ("--from", bench.models / f"{most.name}-0")
     runs = {
         "150 classes, trained anew": bench.trained(task),
         "`--from` 140 classes": bench.trained(replace(task, name="clinc-continued"), *flags),
-        "That, with only the new classes' rows": bench.trained(
-            with_classes(task, "clinc-added", set(new)), *flags
-        ),
     }
     for name, model in runs.items():
         yield f"{name}: error, %, and seconds", f"{error(model, task)}, {model.summary_['seconds']:.0f}"

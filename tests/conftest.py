@@ -4,7 +4,16 @@ import sys
 import pytest
 from hypothesis import settings
 
-from tests.toy import FILLER, TINY, TOPICS, multi_label_rows, relation_rows, toy_rows
+from tests.toy import (
+    BARELY_TRAINED,
+    FILLER,
+    TINY,
+    TOPICS,
+    multi_label_rows,
+    relation_rows,
+    sparse_rows,
+    toy_rows,
+)
 
 pytest_plugins = ["tests.browser"]
 
@@ -61,6 +70,21 @@ def encoder_folder(tmp_path_factory):
         table[5:15, 0], table[15:25, 0] = 1, -1
     model.save_pretrained(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def paired_folders(encoder_folder, tmp_path_factory):
+    """By task, a model that keeps the tiny encoder for second opinions. Do not change them."""
+    from lstmix import TextClassifier
+
+    folders = {}
+    for task, make in {"single-label": sparse_rows, "multi-label": multi_label_rows}.items():
+        model = TextClassifier(settings=BARELY_TRAINED, encoder=encoder_folder, device="cpu")
+        model.fit(*make(24), dev=make(100, seed=1))
+        assert 0 < model.summary_["second_opinion"]["share"] < 1
+        folders[task] = tmp_path_factory.mktemp("paired") / task
+        model.save(folders[task])
+    return folders
 
 
 @pytest.fixture(scope="session")

@@ -179,14 +179,6 @@ def test_a_wrong_export_and_contextual_features_are_refused(classifier):
         export(replace(source, record=replace(source.record, contextual="hash")), int8=False)
 
 
-def test_a_missing_extra_is_named(call_cli, model_folder, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "onnx", None)
-    for name in ("graph", "builder"):
-        monkeypatch.delitem(sys.modules, f"lstmix.export.{name}", raising=False)
-    result = call_cli("export", model_folder, "--out", tmp_path / "onnx")
-    assert (result.returncode, "lstmix[export]" in result.stderr) == (2, True)
-
-
 def test_int8_weights_are_at_most_a_third_of_the_source_s(tmp_path):
     texts, labels = toy_rows(100)
     more = [" ".join(f"w{row}x{word}" for word in range(50)) for row in range(100)] * 2

@@ -16,6 +16,10 @@ TINY = SMALL | {"vectors.source": "word2vec", "training.dev_share": 0.1, "traini
 NETWORK_ALONE = TINY | {"teacher.blend": False}
 
 
+# A network that has next to no time to learn, and so gains from the encoder's second opinion.
+BARELY_TRAINED = SMALL | {"vectors.source": "random", "training.steps": 4, "training.refit": False}
+
+
 def as_flags(settings):
     return [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
 
@@ -28,6 +32,14 @@ def toy_rows(n_rows, seed=0):
     rng = random.Random(seed)
     labels = [list(TOPICS)[row % 2] for row in range(n_rows)]
     words = [rng.choices(TOPICS[label], k=3) + rng.choices(FILLER, k=rng.randint(2, 9)) for label in labels]
+    return [" ".join(rng.sample(row, len(row))) for row in words], labels
+
+
+def sparse_rows(n_rows, seed=0):
+    """Each text has one word of its topic, so a few rows show a model only some of those words."""
+    rng = random.Random(seed)
+    labels = [list(TOPICS)[row % 2] for row in range(n_rows)]
+    words = [[rng.choice(TOPICS[label]), *rng.choices(FILLER, k=rng.randint(2, 7))] for label in labels]
     return [" ".join(rng.sample(row, len(row))) for row in words], labels
 
 

@@ -50,13 +50,15 @@ def fixed_model(monkeypatch):
 
     class Fixed(Classifier):
         models = ()
-        contributions = None
+        contributions = small = rule = None
+        knows_unfamiliar = False
         max_tokens = 1_000
 
         def score(self, texts):
-            return Scored(np.tile(scores, (len(texts), 1)), np.zeros(len(texts), bool))
+            is_unfamiliar = np.array([text == "strange" for text in texts], bool)
+            return Scored(np.tile(scores, (len(texts), 1)), np.zeros(len(texts), bool), is_unfamiliar)
 
-    model = Fixed(SimpleNamespace(labels=[1, -1, 0], rule=None, completed=lambda options: options), [])
+    model = Fixed(SimpleNamespace(labels=[1, -1, 0], completed=lambda options: options), [])
     model.task = SingleLabel([1, -1, 0])
     monkeypatch.setattr("lstmix.model.folder.load_model", lambda path, device: model)
     return model
@@ -230,6 +232,7 @@ def test_a_terminal_gets_a_table(predict_fixed, terminal):
         ["-1", "70.0%", "[red]one", r"two\x1b[2J"],
         ["0", "20.0%"],
     ]
+    assert predict_fixed("--text=strange").stdout.split()[-2:] == ["(unfamiliar)", "strange"]
 
 
 @pytest.mark.parametrize(("threshold", "n_kept"), [(0, 2), (0.7, 1), (0.71, 0)])

@@ -2,6 +2,7 @@ import json
 import socket
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import psutil
 import pytest
@@ -12,6 +13,7 @@ from lstmix.text.sequences import UNKNOWN_ID
 from lstmix.text.words import WordTokenizer
 from tests.toy import multi_label_rows, relation_rows, toy_rows
 
+FORMAT_1 = Path(__file__).parents[1] / "model/format_1"
 ODD = ["", " \n", "null\x00byte", "汤 🍲 é\u2028", "goal " * 5_000]
 TEXTS = {
     "single-label": toy_rows(20, seed=5)[0] + ODD,
@@ -48,13 +50,21 @@ def test_a_request_is_warned_of_its_own_blank_and_cut_texts(server):
     ],
     ids=["Chinese", "mostly unknown", "long", "mostly known"],
 )
-def test_an_explanation_has_its_warnings(server, text, warning):
-    warnings = server.ask("/explain", {"text": text})[1].get("warnings", [])
-    assert [warning in each for each in warnings] == [True] * bool(warning)
+def test_an_earlier_formats_explanation_has_its_warnings(text, warning):
+    found = explain(load_model(FORMAT_1 / "single-label"), text)
+    assert [warning in each for each in found.warnings] == [True] * bool(warning)
+    assert not found.unfamiliar
 
 
-def test_entity_markers_do_not_count_as_known_words(start):
-    (warning,) = start("relation").ask("/explain", {"text": "<e1>zzz</e1> <e2>qqq</e2>"})[1]["warnings"]
+def test_an_explanation_has_its_warnings(server):
+    cut, unfamiliar = server.ask("/explain", {"text": "很好看" * 2_000})[1]["warnings"]
+    assert cut.startswith("Cut 1 text")
+    assert "may mean little" in unfamiliar
+    assert "warnings" not in server.ask("/explain", {"text": "garlic soup and spicy pasta salad"})[1]
+
+
+def test_entity_markers_do_not_count_as_known_words():
+    (warning,) = explain(load_model(FORMAT_1 / "relation"), "<e1>zzz</e1> <e2>qqq</e2>").warnings
     assert "('zzz', 'qqq')" in warning
 
 
@@ -62,7 +72,7 @@ def test_pieces_that_spell_a_script_never_seen_do_not_make_it_known(model_folder
     model = load_model(model_folder)
     config = replace(model.record.settings.text, pieces=True)
     settings = replace(model.record.settings, text=config)
-    model.record = replace(model.record, settings=settings)
+    model.record = replace(model.record, settings=settings, novelty=None)
     model.tokenizer = WordTokenizer.fit(["soup soup"], config, spare=["好", "看"])
     assert UNKNOWN_ID not in model.tokenizer.encode(["好看"]).sequences.ids
     assert "does not know" in explain(model, "好看").warnings[0]
@@ -94,10 +104,10 @@ def test_explain_gives_the_weights_of_any_label(start, task):
     server, text = start(task), TEXTS[task][0]
     model = load_model(server.folder)
     for label in [None, *model.labels]:
-        assert server.ask("/explain", {"text": text, "label": label}) == (
-            200,
-            replace(explain(model, text, label), others=None).to_dict() | version(server),
-        )
+        expected = replace(explain(model, text, label), others=None)
+        status, found = server.ask("/explain", {"text": text, "label": label})
+        assert found.pop("warnings", []) == expected.warnings
+        assert (status, found) == (200, expected.to_dict() | version(server))
     status, problem = server.ask("/explain", {"text": text, "label": "weather"})
     assert status == 422
     assert "no label 'weather'" in problem["detail"]

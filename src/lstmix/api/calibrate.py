@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from lstmix.analysis.metrics import Outcome
-from lstmix.analysis.selective import is_out_of_reach, lowest_threshold, rows_needed
+from lstmix.analysis.selective import Cut, is_out_of_reach, lowest_threshold, rows_needed
 from lstmix.api.evaluate import check_test_data
-from lstmix.core.arrays import Bools
+from lstmix.core.arrays import Bools, Floats
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import counted, listed, option, quoted
 from lstmix.core.results import Result
@@ -25,7 +25,7 @@ from lstmix.model.classifier import Classifier
 from lstmix.model.destination import check_destination
 from lstmix.model.folder import check_beside, save_model
 from lstmix.model.overlap import are_complete, are_seen, merged, share_seen
-from lstmix.model.record import Rule
+from lstmix.model.record import Record, Rule
 
 _CONFIDENCE = 0.95
 _USUAL_COPIES = 0.1
@@ -34,6 +34,8 @@ _USUAL_OVERLAP = 0.01
 _RISK = 1 - _CONFIDENCE
 # Familiarity is better than the top probability at texts of no class, and worse at confusions.
 _FAMILIARITY_WEIGHT = 0.5
+# No text is this certain. JSON has no infinity.
+_ANSWERS_NOTHING = Cut(threshold=1e9, n_answered=0)
 
 
 @dataclass(frozen=True)
@@ -71,9 +73,7 @@ def calibrate(
     in_scope = replace(data, labels=labels or data.labels, unlabeled=[])
     warnings += check_test_data(in_scope, model, path)
     probabilities, is_cut, _ = model.score(data.texts)
-    right = Outcome.of(model.task, probabilities, data.labels).right
-
-    certainties = certainty(model.task, probabilities, _FAMILIARITY_WEIGHT)
+    certainties, right = _certainties_and_right(model, probabilities, data)
     if not (cut := lowest_threshold(certainties, right, precision, _RISK)):
         n_seen = n_given - len(data.texts)
         cause = f"{_left_out(n_seen)} " if n_seen else ""
@@ -87,7 +87,7 @@ def calibrate(
         rows=len(right),
         answered=cut.n_answered / len(right),
     )
-    ruled = replace(model, record=replace(model.record, rule=rule))
+    ruled = replace(model, record=_record_with(rule, model, data))
     return Calibrated(
         rows=rule.rows,
         answered=rule.answered,
@@ -97,6 +97,24 @@ def calibrate(
         model=ruled,
         warnings=warnings + model.cut_warnings(int(is_cut.sum())),
     )
+
+
+def _certainties_and_right(
+    model: Classifier, probabilities: Floats, data: Dataset
+) -> tuple[np.ndarray, Bools]:
+    right = Outcome.of(model.task, probabilities, data.labels).right
+    return certainty(model.task, probabilities, _FAMILIARITY_WEIGHT), right
+
+
+def _record_with(rule: Rule, model: Classifier, data: Dataset) -> Record:
+    """A program may run an export's small model alone, so that gets a rule of its own for the promise."""
+    if not (pairing := model.record.second_opinion):
+        return replace(model.record, rule=rule)
+    small = model.small()
+    certainties, right = _certainties_and_right(small, small.probabilities(data.texts), data)
+    cut = lowest_threshold(certainties, right, rule.precision, _RISK) or _ANSWERS_NOTHING
+    own_rule = replace(rule, threshold=cut.threshold, answered=cut.n_answered / rule.rows)
+    return replace(model.record, rule=own_rule, second_opinion=replace(pairing, rule=rule))
 
 
 def calibrate_to_folder(

@@ -99,7 +99,7 @@ def compare(old: Classifier, new: Classifier, data: Dataset, path: Path | None =
         warnings += model.cut_warnings(int(is_cut.sum()))
     before, after = outcomes
     # Rows of no class are so for both models, if either was told of them.
-    for rule in filter(None, (old.record.rule, new.record.rule)):
+    for rule in filter(None, (old.rule, new.rule)):
         everywhere = np.ones(len(data.texts), bool)
         if rule.reject_label is not None and not any(
             model.has_label(rule.reject_label) for model in (old, new)

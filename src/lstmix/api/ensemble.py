@@ -1,6 +1,6 @@
 """Joins trained models into one, with weights that are chosen on dev rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lstmix.api.inputs import read_labeled
-from lstmix.core.arrays import Floats
+from lstmix.core.arrays import Bools, Floats
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import either, listed
 from lstmix.core.progress import Monitor, Stage
@@ -21,7 +21,9 @@ from lstmix.experiments.weights import choose_weights, interpolate
 from lstmix.model.classifier import Classifier, Ensemble, Model
 from lstmix.model.destination import check_destination
 from lstmix.model.folder import load_model, save_model
-from lstmix.model.record import MAX_MEMBERS
+from lstmix.model.record import MAX_MEMBERS, Record, SecondOpinionSummary
+from lstmix.model.second_opinion import VectorCache, contents_of
+from lstmix.pretrained.onnx_encoder import OnnxEncoder
 from lstmix.tasks.shares import commonest
 from lstmix.training.verdict import judge
 
@@ -87,7 +89,17 @@ def _members(models: Mapping[str, Classifier]) -> dict[str, Model]:
                 f"{first_name} and {name} are not exported alike. "
                 "Join the folders that training wrote, and export the ensemble."
             )
+    _share_encoders(members.values())
     return members
+
+
+def _share_encoders(models: Iterable[Model]) -> None:
+    """So that an encoder which several of them have is opened once."""
+    encoders: dict[tuple[bytes, str], OnnxEncoder] = {}
+    for model in models:
+        if second := model.second_opinion:
+            shared = encoders.setdefault(contents_of(second.encoder), second.encoder)
+            model.second_opinion = replace(second, encoder=shared)
 
 
 def _joined(
@@ -95,15 +107,16 @@ def _joined(
 ) -> tuple[Ensemble, list[MemberScore]]:
     """Members that get no weight are left out."""
     models = list(members.values())
-    if any(model.record.rule for model in models):
+    if any(model.rule for model in models):
         monitor.warn("The ensemble answers every text, though a member would not. Calibrate it in its turn.")
     tasks = [model.task for model in models]
     texts, answers = usable_dev(dev, tasks[0], monitor)
     targets = tasks[0].targets(answers)
     probabilities: list[Floats] = []
+    cache = VectorCache()
     for model in models:
         monitor.progress(Stage.SCORING_DEV, len(probabilities) / len(models))
-        probabilities.append(model.probabilities(texts))
+        probabilities.append(model.score(texts, cache).probabilities)
     weights = choose_weights(tasks, probabilities, targets)
     task, mixed = interpolate(tasks, probabilities, weights)
     order = [index for index in np.argsort(-weights, kind="stable") if weights[index]]
@@ -122,8 +135,30 @@ def _joined(
         rule=None,  # A member's promise says nothing of the mixture.
         summary=replace(first.summary, **summary),
     )
+    record = _with_second_opinion(record, kept, texts, targets)
     candidates = [
         MemberScore(name, own.scores(own.chosen(each), targets)[own.metric], float(weight))
         for name, own, each, weight in zip(members, tasks, probabilities, weights, strict=True)
     ]
     return Ensemble(record, [], kept), candidates
+
+
+def _with_second_opinion(record: Record, members: list[Model], texts: list[str], targets: Bools) -> Record:
+    """As in one model's record, the top-level thresholds are then for the small models alone."""
+    pairing = next(filter(None, (member.record.second_opinion for member in members)), None)
+    if not pairing:
+        return record
+    small = [member.small() for member in members]
+    probabilities = [each.probabilities(texts) for each in small]
+    task, mixed = interpolate([each.task for each in small], probabilities, np.array(record.members))
+    is_unsure = [member.is_unsure(each) for member, each in zip(members, probabilities, strict=True)]
+    summary = SecondOpinionSummary(
+        share=float(np.any(is_unsure, 0).mean()),
+        small_score=task.scores(task.chosen(mixed), targets)[task.metric],
+    )
+    return replace(
+        record,
+        thresholds=task.thresholds,
+        second_opinion=replace(pairing, thresholds=record.thresholds, rule=None),
+        summary=replace(record.summary, second_opinion=summary),
+    )

@@ -1,23 +1,25 @@
 """Shows which words decided a text's label."""
 
-import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from lstmix.analysis.explanation import weigh_words
+from lstmix.analysis.unknown_words import unknown_word_warnings
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import counted, listed, quoted
 from lstmix.core.results import Result, html_text
 from lstmix.data import Label, match_labels
 from lstmix.data.examples import Examples
-from lstmix.model.classifier import Classifier, Model
-from lstmix.text.sequences import UNKNOWN_ID
+from lstmix.data.predictions import UNFAMILIAR
+from lstmix.model.classifier import Classifier
 
 # Blue and orange stay apart for colour-blind readers.
 _FOR = "23,105,194"
 _AGAINST = "224,115,29"
+_UNFAMILIAR = "The text is unlike those that the model was trained on, so its answer may mean little."
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,8 @@ class Explanation(Result):
     """`tokens` are the words that the model read, and `weights` what each adds to the log-odds of `label`.
 
     `score` is the label's probability. A negative weight speaks against the label. `others` explains a
-    multi-label model's further labels, and is `None` for any other model.
+    multi-label model's further labels, and is `None` for any other model. The text is `unfamiliar` if it is
+    unlike nearly all that the model saw.
     """
 
     label: Label
@@ -33,6 +36,10 @@ class Explanation(Result):
     tokens: list[str]
     weights: list[float]
     others: list["Explanation"] | None = None
+    unfamiliar: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        return {key: value for key, value in super().to_dict().items() if key != UNFAMILIAR or value}
 
     def _html(self) -> str:
         largest = max(map(abs, self.weights)) or 1
@@ -56,22 +63,22 @@ def explain_table(
 ) -> list[str]:
     """Hands `show` each row's explanation, and returns the warnings about them all."""
     n_cut = 0
-    n_unknown = 0
+    n_unfamiliar = 0
     for _, texts in examples.batches(model.task.rows):
         for text in texts:
-            explanation, is_cut, is_unknown = _explain(model, text, label)
+            explanation, is_cut, is_unfamiliar = _explain(model, text, label)
             show(explanation)
             n_cut += is_cut
-            n_unknown += is_unknown
+            n_unfamiliar += is_unfamiliar
     warnings = examples.warnings + model.cut_warnings(n_cut)
-    if n_unknown:
-        warnings.append(f"The model does not know most of the words of {counted(n_unknown, 'text')}.")
+    if n_unfamiliar:
+        warnings.append(f"Found {counted(n_unfamiliar, 'text')} unlike those that the model was trained on.")
     return warnings
 
 
 def _explain(model: Classifier, text: str, label: Label | None) -> tuple[Explanation, bool, bool]:
-    """Also whether the text was cut, and whether most of its words are unknown."""
-    probabilities, (is_cut,), _ = model.score([text])
+    """Also whether the text was cut, and whether it is unlike those that the model saw."""
+    probabilities, (is_cut,), (is_unfamiliar,) = model.score([text])
     if label is None:
         chosen = model.chosen(probabilities)[0]
         best, *rest = np.argsort(-probabilities[0], kind="stable").tolist()
@@ -80,39 +87,11 @@ def _explain(model: Classifier, text: str, label: Label | None) -> tuple[Explana
         columns = [_column(model.labels, label)]
     first, *more = weigh_words(model, text, probabilities[0], columns)
     others = None if model.task.is_exclusive else [Explanation(*each) for each in more]
-    unknown = _unknown_warnings(model.models[0], text) if text.strip() else []
-    explanation = Explanation(*first, others, warnings=model.cut_warnings(int(is_cut)) + unknown)
-    return explanation, bool(is_cut), bool(unknown)
-
-
-def _unknown_warnings(model: Model, text: str) -> list[str]:
-    """A warning if most words are unknown: the score may then be high, and rest on a "!" alone."""
-    words, owners = model.tokenizer.words(text)
-    ids = model.tokenizer.encode([text]).sequences.ids
-    is_unknown = ids == UNKNOWN_ID
-    # The other special tokens are entities' markers and masks.
-    read = set(owners[is_unknown | (ids >= model.tokenizer.n_special)].tolist())
-    # Signs count only in a text that has nothing else.
-    places = {place for place in read if any(map(str.isalnum, words[place]))} or read
-    unknown = places & (set(owners[is_unknown].tolist()) | _in_foreign_script(model, words))
-    if 2 * len(unknown) <= len(places):
-        return []
-    examples = listed(dict.fromkeys(words[place] for place in sorted(unknown)))
-    return [f"The model does not know most of the text's words ({examples}), so its answer may mean little."]
-
-
-def _in_foreign_script(model: Model, words: list[str]) -> set[int]:
-    """Word pieces from an encoder can spell scripts that training never saw."""
-    profile = model.record.profile
-    if not (profile and model.record.settings.text.pieces):
-        return set()
-    usual = _scripts("".join(profile.common_words))
-    return {place for place, word in enumerate(words) if usual and _scripts(word) - usual}
-
-
-def _scripts(text: str) -> set[str]:
-    """Such as LATIN, CYRILLIC or CJK: the first word of a letter's Unicode name."""
-    return {unicodedata.name(letter, "").partition(" ")[0] for letter in set(text) if letter.isalpha()}
+    doubts = [_UNFAMILIAR] if is_unfamiliar else []
+    if not model.knows_unfamiliar and text.strip():
+        doubts = unknown_word_warnings(model.models[0], text)
+    warnings = model.cut_warnings(int(is_cut)) + doubts
+    return Explanation(*first, others, bool(is_unfamiliar), warnings=warnings), bool(is_cut), bool(doubts)
 
 
 def _column(labels: list[Label], given: Label) -> int:

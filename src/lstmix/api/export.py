@@ -11,7 +11,7 @@ from lstmix.data import ReadOptions
 from lstmix.data.reading import read_unlabeled
 from lstmix.export import conversion
 from lstmix.model.classifier import Classifier
-from lstmix.model.destination import GRAPH, WEIGHTS, check_destination
+from lstmix.model.destination import ENCODER, GRAPH, HEAD_GRAPH, WEIGHTS, check_destination
 from lstmix.model.folder import check_beside, model_files, save_model
 
 _MAX_CHECKED_CHARACTERS = 5_000_000
@@ -36,7 +36,7 @@ def export(
     model: Classifier, out: Path, *, int8: bool, overwrite: bool, check: list[str] | None = None
 ) -> Export:
     """The two are compared on the texts of `check`, or else on made-up ones."""
-    if int8 and model.record.rule:
+    if int8 and model.rule:
         raise LstmixError(
             "This model's promised precision was proved for its own weights, and not for rounded ones. "
             f"Leave out {option('int8', True)}, or export the model from before `calibrate`, and "
@@ -71,4 +71,5 @@ def read_check_texts(path: Path, options: ReadOptions, task: TaskName) -> list[s
 
 
 def _weight_bytes(model: Classifier) -> int:
-    return sum(len(content) for name, content in model_files(model) if Path(name).name in (WEIGHTS, GRAPH))
+    names = (WEIGHTS, GRAPH, ENCODER, HEAD_GRAPH)
+    return sum(len(content) for name, content in model_files(model) if Path(name).name in names)

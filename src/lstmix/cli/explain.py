@@ -69,7 +69,8 @@ def _show(explanation: "Explanation") -> None:
         level = round(abs(weight) / largest * len(shades))
         return Text(token, f"color(16) on color({shades[level - 1]})" if level else "")
 
-    out.print(f"{printable(explanation.label)}  {explanation.score:.1%}", style="bold")
+    mark = "  (unfamiliar)" * explanation.unfamiliar
+    out.print(f"{printable(explanation.label)}  {explanation.score:.1%}{mark}", style="bold")
     out.print(Text(" ").join(coloured(*pair) for pair in pairs), soft_wrap=False)
     for title, sign in (("For", 1), ("Against", -1)):
         ranked = sorted(pairs, key=lambda pair: -sign * pair[1])[:_N_NAMED]

@@ -25,7 +25,7 @@ def export(
     *,
     reading: Reading,
 ) -> None:
-    """Convert a model to an ONNX graph, for use from other languages."""
+    """Convert a model to ONNX graphs, for use from other languages."""
     from lstmix.api import export as job
     from lstmix.model.folder import load_model
 

@@ -24,6 +24,7 @@ from lstmix.data.source import STDIN
 from lstmix.data.writing import Output, Write, check_output_path, file_writer, json_lines_writer
 
 _ABSTAINED = "(unsure)"
+_UNFAMILIAR = "(unfamiliar) "
 _NO_LABELS = "(none)"
 _MAX_LABEL_WIDTH = 40
 
@@ -66,13 +67,14 @@ def predict(
             check_output_path(output, None if texts else examples.source.path, overwrite=overwrite)
         warn(*classifier.speed_warnings)
         top_k = top_k and min(top_k, len(classifier.labels))
-        rule = classifier.record.rule
+        rule = classifier.rule
         layout = Output(
             examples.table,
             classifier.labels,
             top_k,
             is_multi_label=not classifier.task.is_exclusive,
             may_abstain=bool(min_confidence or rule),
+            marks_unfamiliar=classifier.knows_unfamiliar,
         )
         with (
             _open_writer(output, layout, examples, overwrite=overwrite) as write,
@@ -165,7 +167,8 @@ def _terminal_writer(output: Output, examples: Examples) -> Iterator[Write]:
             given = [(label, f"{score:.1%}") for label, score in chosen]
             nothing = (_NO_LABELS, "") if output.is_multi_label else (_ABSTAINED, f"{prediction.score:.1%}")
             first, *more = given or [nothing]
-            lines += [line(*first, examples.text((0, cells))), *(line(*pair) for pair in more)]
+            text = _UNFAMILIAR * prediction.unfamiliar + examples.text((0, cells))
+            lines += [line(*first, text), *(line(*pair) for pair in more)]
             others = [pair for pair in prediction.top if pair not in chosen]
             if not (given or others or output.is_multi_label):
                 others = [Score(str(prediction.best_guess), prediction.score)]

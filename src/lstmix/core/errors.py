@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_LIGHT_EXTRAS = ("formats", "onnx", "serve")
+_LIGHT_EXTRAS = ("formats", "serve")
 
 
 class LstmixError(ValueError):

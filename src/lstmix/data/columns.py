@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from lstmix.core.messages import listed, option, quoted
-from lstmix.data.guesses import is_guess
+from lstmix.data.guesses import guess_columns, is_guess
 from lstmix.data.indicators import holds_marks
 from lstmix.data.labels import label_key
 from lstmix.data.options import ReadOptions
@@ -256,7 +256,8 @@ class _Chooser:
 
     def _indicators(self, text: tuple[int, ...], rows: list[Row]) -> tuple[int, ...]:
         named = (index for index, name in enumerate(self.names) if name and index not in text)
-        named = (index for index in named if not is_guess(self.table.columns[index]))
+        guesses = guess_columns(self.table.columns)
+        named = (index for index in named if self.table.columns[index] not in guesses)
         return tuple(index for index in named if holds_marks(cells[index] for _, cells in rows))
 
     def _usual(self, names: Sequence[str], taken: Sequence[int]) -> list[int]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lstmix.data.options import ReadOptions
-from lstmix.data.predictions import BEST_GUESS, answer_keys
+from lstmix.data.predictions import BEST_GUESS, UNFAMILIAR, answer_keys
 from lstmix.data.table import Table, peek
 
 PREDICTED = "predicted_"
@@ -14,6 +14,12 @@ INPUT = "input_"
 
 def is_guess(column: str) -> bool:
     return column.removeprefix(INPUT).startswith((f"{PREDICTED}label", f"{PREDICTED}score", BEST_GUESS))
+
+
+def guess_columns(columns: Sequence[str]) -> set[str]:
+    """All that `predict` added. Only beside its guesses is "unfamiliar" its mark, and not a user's label."""
+    guesses = set(filter(is_guess, columns))
+    return guesses | {UNFAMILIAR, INPUT + UNFAMILIAR} if guesses else guesses
 
 
 def with_guesses_named(table: Table, options: ReadOptions) -> Table:

@@ -8,6 +8,7 @@ from lstmix.data.labels import Label
 
 SCORE_DECIMALS = 6
 BEST_GUESS = "best_guess"
+UNFAMILIAR = "unfamiliar"
 BLANK_TEXT = "Blank text in {}: the prediction there means nothing."
 
 
@@ -48,7 +49,7 @@ class Prediction(Result):
         if self.best_guess != self.answer[0]:
             record[BEST_GUESS] = self.best_guess
         if self.unfamiliar:
-            record["unfamiliar"] = True
+            record[UNFAMILIAR] = True
         if self.top:
             record["top"] = [each._asdict() for each in self.top]
         return record

@@ -20,7 +20,7 @@ from lstmix.data.formulas import escape_formula
 from lstmix.data.guesses import INPUT, PREDICTED
 from lstmix.data.labels import Label
 from lstmix.data.options import ReadOptions
-from lstmix.data.predictions import BEST_GUESS, Prediction, answer_keys
+from lstmix.data.predictions import BEST_GUESS, UNFAMILIAR, Prediction, answer_keys
 from lstmix.data.source import STDIN, Source
 from lstmix.data.table import Stored, Table
 from lstmix.data.workbook import workbook_rows
@@ -31,7 +31,8 @@ class Output:
     """What a writer needs to know before the first row: the input, the labels, and how many to give.
 
     `json_prefix` goes before the answer's keys in JSON, where the input has labels of its own.
-    `may_abstain` adds a column for the best guess. A person will fill in the columns `to_fill` with labels.
+    `may_abstain` adds a column for the best guess, and `marks_unfamiliar` one for that mark.
+    A person will fill in the columns `to_fill` with labels.
     With no `labels` there is no model, and so there are no predictions. Their columns come after the
     table's first `n_before`, or else after all. The writer says in `notes` what it had to change.
     """
@@ -42,6 +43,7 @@ class Output:
     is_multi_label: bool = False
     json_prefix: str = ""
     may_abstain: bool = False
+    marks_unfamiliar: bool = False
     to_fill: Sequence[str] = ()
     n_before: int | None = None
     notes: Notes = field(default_factory=Notes)
@@ -53,6 +55,11 @@ class Output:
     @property
     def keys(self) -> tuple[str, str]:
         return answer_keys(self.is_multi_label)
+
+    @property
+    def last_columns(self) -> list[str]:
+        """Each is named as the field of a prediction that it holds."""
+        return [BEST_GUESS] * self.may_abstain + [UNFAMILIAR] * self.marks_unfamiliar
 
     @property
     def ranks(self) -> range:
@@ -95,7 +102,7 @@ def file_writer(path: Path, output: Output, *, overwrite: bool = False) -> Itera
 @contextmanager
 def json_lines_writer(file: IO[bytes], output: Output, *, with_input: bool = True) -> Iterator[Write]:
     """An input column with the name of a prediction's key gets the prefix `input_`."""
-    keys = [*output.keys, *["top"] * bool(output.top_k), *[BEST_GUESS] * output.may_abstain]
+    keys = [*output.keys, *["top"] * bool(output.top_k), *output.last_columns]
     reserved = [output.json_prefix + key for key in keys]
     columns = [INPUT + name if name in reserved else name for name in output.table.columns]
     names = _distinct(columns)
@@ -161,7 +168,8 @@ def _parquet_writer(file: IO[bytes], output: Output) -> Iterator[Write]:
     pair = [label_type, pyarrow.float64()]
     answer = list(map(pyarrow.list_, pair)) if output.is_multi_label else pair
     if output.labels:
-        types = output.arranged(types, answer + pair * len(output.ranks) + answer[:1] * output.may_abstain)
+        last = answer[:1] * output.may_abstain + [pyarrow.bool_()] * output.marks_unfamiliar
+        types = output.arranged(types, answer + pair * len(output.ranks) + last)
     schema = pyarrow.schema(zip(_column_names(output), types, strict=True))
 
     def column(cells: Sequence[Any], kind: Any) -> Any:
@@ -194,7 +202,7 @@ _WRITERS: dict[str, Callable[[IO[bytes], Output], AbstractContextManager[Write]]
 def _column_names(output: Output) -> list[str]:
     added = [PREDICTED + key for key in output.keys if output.labels]
     added += [f"{PREDICTED}{name}_{rank}" for rank in output.ranks for name in ("label", "score")]
-    added += [BEST_GUESS] * output.may_abstain
+    added += output.last_columns
     columns = [INPUT + name if name in added else name for name in output.table.columns]
     return output.arranged(_distinct(columns), added)
 
@@ -218,7 +226,7 @@ def _joined(
 
     def added(prediction: Prediction) -> list[Any]:
         others = [value for rank in output.ranks for value in prediction.top[rank - 1]]
-        return [*prediction.answer, *others, *[prediction.best_guess] * output.may_abstain]
+        return [*prediction.answer, *others, *(getattr(prediction, name) for name in output.last_columns)]
 
     return [output.arranged(cells, added(each)) for cells, each in zip(rows, predictions, strict=True)]
 

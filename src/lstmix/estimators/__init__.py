@@ -44,7 +44,9 @@ from lstmix.tasks import task_type
 
 
 class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
-    """Gives each text one label or several. By default, a small BiLSTM blended with a linear model.
+    """Gives each text one label or several.
+
+    By default, a small BiLSTM and a linear model answer, and an encoder joins in where they are unsure.
 
     `X` is a list, array or column of texts, or a data frame whose columns are joined in order.
     Parameters that are left as `None` keep the preset's value.
@@ -202,7 +204,7 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
         probabilities, problems = probabilities_of(self._fitted(), self._texts(X))
         _warn(problems, PredictionWarning)
         chosen = self._model.chosen(probabilities)
-        if self._model.record.rule:
+        if self._model.rule:
             answered = self._model.answered(probabilities)
             return np.where(answered, self.classes_[chosen.argmax(1)].astype(object), np.array(None))
         if self._model.task.is_exclusive:
@@ -272,7 +274,7 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
 
     @property
     def calibration_(self) -> dict[str, Any] | None:
-        rule = self._fitted().record.rule
+        rule = self._fitted().rule
         return rule.to_dict() if rule else None
 
     def drift(self, X: Any) -> Drift:
@@ -286,7 +288,7 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
     def export(
         self, path: str | os.PathLike[str], int8: bool = False, *, check: Any = None, overwrite: bool = False
     ) -> Export:
-        """Writes a model folder that runs in ONNX Runtime. It needs the `export` extra.
+        """Writes a model folder that runs in ONNX Runtime.
 
         `int8` rounds the weights. The export is compared with this model on the texts of `check`, or else on
         made-up ones.

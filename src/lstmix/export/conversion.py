@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lstmix.core.errors import LstmixError, extra_needed
+from lstmix.core.errors import LstmixError
 from lstmix.core.messages import option
 from lstmix.data import EntityPair, TaggedText
 from lstmix.model.classifier import Classifier, Ensemble, Model
 from lstmix.model.folder import model_files
 from lstmix.model.reading import model_from
+from lstmix.model.second_opinion import VectorCache, batches_of
 from lstmix.runtime.onnx_scorer import OnnxScorer
 
 _MAX_FP32_DIFFERENCE = 1e-3
@@ -50,20 +51,40 @@ def _single(model: Model, int8: bool) -> Model:
             "which need PyTorch, so it cannot be exported. "
             f"A model that was trained with {option('encoder')} can."
         )
-    with extra_needed("export"):
-        from lstmix.export.graph import build_graph
+    # Only now, as the estimators import this module, and must predict without onnx.
+    from lstmix.export.graph import build_graph
+    from lstmix.export.head_graph import build_head_graph
 
     record = replace(model.record, export="int8" if int8 else "fp32")
     graph = build_graph(model, int8=int8)
-    return replace(model, record=record, network=OnnxScorer(graph), initial_vectors=None)
+    second = model.second_opinion
+    if second and record.second_opinion:
+        second = replace(second, head_graph=build_head_graph(second.head, record.second_opinion, model.task))
+    return replace(
+        model, record=record, network=OnnxScorer(graph), initial_vectors=None, second_opinion=second
+    )
 
 
 def agreement(source: Classifier, exported: Classifier, texts: list[str]) -> Agreement:
-    """Over the texts in batches, and the first few alone. An fp32 export that differs is refused."""
+    """An fp32 export that differs is refused."""
+    # Only the small model is converted. And by the least rounding, a text may gain or lose a second opinion.
+    _check_small_model(source.small(), exported.small(), texts)
+    same = []
+    differences = []
+    for batch in batches_of(texts):
+        cache = VectorCache()
+        expected = source.score(batch, cache).probabilities
+        actual = exported.score(batch, cache).probabilities
+        has_same_labels = (source.chosen(expected) == exported.chosen(actual)).all(1)
+        same.append(has_same_labels & (source.answered(expected) == exported.answered(actual)))
+        differences.append(abs(expected - actual).max())
+    return Agreement(float(np.concatenate(same).mean()), float(np.max(differences)))
+
+
+def _check_small_model(source: Classifier, exported: Classifier, texts: list[str]) -> None:
+    """Over the texts in batches, and the first few alone."""
     expected = source.probabilities(texts)
     actual = exported.probabilities(texts)
-    same = (source.chosen(expected) == exported.chosen(actual)).all(1)
-    same &= source.answered(expected) == exported.answered(actual)
     alone = np.concatenate([exported.probabilities([text]) for text in texts[:_N_TRIED_ALONE]])
     difference = float(np.maximum(abs(expected - actual).max(), abs(expected[: len(alone)] - alone).max()))
     for member in exported.models:
@@ -73,7 +94,6 @@ def agreement(source: Classifier, exported: Classifier, texts: list[str]) -> Agr
             f"The export's scores differ from the model's by up to {difference:.2g}, so it was not written. "
             "Upgrade onnxruntime, and report this if it persists."
         )
-    return Agreement(float(same.mean()), difference)
 
 
 def _check_whole_graph(exported: Model, texts: list[str]) -> None:

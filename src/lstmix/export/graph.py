@@ -1,11 +1,14 @@
-"""A whole model as one ONNX graph, from token ids to probabilities. See `docs/deployment.md`."""
+"""A small model as one ONNX graph, from token ids to probabilities. See `docs/deployment.md`."""
 
 import numpy as np
+from onnx import TensorProto
 
+from lstmix.core.arrays import Floats
 from lstmix.export.builder import TextsGraph
 from lstmix.export.linear_graph import add_linear
 from lstmix.export.network_graph import add_network
 from lstmix.model.classifier import Model
+from lstmix.model.novelty import LEAST_DAMPING
 from lstmix.text.entities import MARKERS
 from lstmix.text.sequences import N_DISTANCES
 
@@ -20,8 +23,30 @@ def build_graph(model: Model, *, int8: bool) -> bytes:
         distances = _distances(op, model) if model.task.has_entities else []
         linear = add_linear(op, model.linear, distances, int8=int8)
         logits = op("Add", logits, op("Mul", linear, np.float32(scales.linear)))
+    if (limits := model.record.novelty) and model.novelty_weights is not None:
+        novelty = _novelty(op, model.novelty_weights)
+        damping = _damping(op, novelty, limits.usual)
+        logits = op("Mul", logits, damping)
+        outputs |= {"novelty": (novelty, ["texts", 1]), "damping": (damping, ["texts", 1])}
+    outputs["small_logits"] = (logits, shape)
     probabilities = op("Softmax" if model.task.is_exclusive else "Sigmoid", logits)
     return op.finished(outputs | {"probabilities": (probabilities, shape)})
+
+
+def _novelty(op: TextsGraph, weights: Floats) -> str:
+    """[n_texts, 1]. This and the damping are defined in `model/novelty.py`."""
+    is_token = op("Unsqueeze", op("Cast", op.is_token, to=TensorProto.FLOAT), np.array([2]))
+    sums = op("ReduceSum", op("Mul", op("Gather", weights, "ids"), is_token), np.array([0]), keepdims=0)
+    unseen = op("Split", sums, axis=1, n_outputs=2)
+    return op("Div", unseen, f"{unseen}:1")
+
+
+def _damping(op: TextsGraph, novelty: str, usual: float | None) -> str:
+    one = np.float32(1)
+    if usual is None:
+        return op("Expand", one, op("Shape", novelty))
+    left = op("Div", op("Sub", one, novelty), np.float32(1 - usual))
+    return op("Clip", op("Mul", left, left), np.float32(LEAST_DAMPING), one)
 
 
 def _distances(op: TextsGraph, model: Model) -> list[str]:

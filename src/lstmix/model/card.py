@@ -18,6 +18,8 @@ def model_card(record: Record) -> str:
         f"unlabelled texts. It reads up to {record.settings.text.max_tokens:,} tokens of a text. "
         "`config.json` has every setting, and `history.jsonl` the learning curve.",
         "",
+        _encoder_paragraph(record),
+        "",
         "```",
         'lstmix predict THIS_FOLDER --text "..."',
         "```",
@@ -52,7 +54,7 @@ def model_card(record: Record) -> str:
         ]
     if summary.unmeasured:
         lines += [summary.unmeasured, ""]
-    if rule := record.rule:
+    if rule := (record.second_opinion or record).rule:
         lines += [
             "## When it answers",
             "",
@@ -69,6 +71,22 @@ def model_card(record: Record) -> str:
         "E-mail addresses and long numbers are left out.",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _encoder_paragraph(record: Record) -> str:
+    name = record.settings.teacher.encoder
+    if record.members and record.second_opinion:
+        return "It holds a pretrained encoder for second opinions. Each member's card says more."
+    if not name:
+        return "No pretrained encoder taught it, and it holds none."
+    if not (record.second_opinion and (second := record.summary.second_opinion)):
+        return f"It was trained with the encoder {literal(name)}, which it does not hold or need."
+    return (
+        f"That is its small model. It also holds the encoder {literal(name)}, in int8, whose licence "
+        "therefore applies to it. The encoder gives a second opinion where the small model is unsure, as on "
+        f"{second.share:.0%} of the held-out rows. Without it, the held-out score would be "
+        f"{second.small_score:.1%}."
+    )
 
 
 def literal(text: str) -> str:

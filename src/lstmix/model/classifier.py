@@ -20,8 +20,9 @@ from lstmix.linear.model import LinearModel
 from lstmix.model.certainty import certainty
 from lstmix.model.chunks import chunks_of
 from lstmix.model.novelty import damping_of, novelty_of
+from lstmix.model.occlusion import occlusion_effects
 from lstmix.model.record import Record, Rule
-from lstmix.model.second_opinion import SecondOpinion
+from lstmix.model.second_opinion import SecondOpinion, VectorCache, batches_of
 from lstmix.runtime.array_scorer import ArrayScorer
 from lstmix.runtime.onnx_scorer import OnnxScorer
 from lstmix.runtime.scorer import Scorer
@@ -71,6 +72,11 @@ class Classifier(ABC):
     def rule(self) -> Rule | None:
         """When it answers, if `calibrate` has said."""
         return (self.record.second_opinion or self.record).rule
+
+    @property
+    def knows_unfamiliar(self) -> bool:
+        """A model from before format 3 calls no text unfamiliar."""
+        return bool(self.models[0].record.novelty)
 
     @abstractmethod
     def small(self) -> Self:
@@ -129,11 +135,11 @@ class Classifier(ABC):
         return self.score(texts).probabilities
 
     @abstractmethod
-    def score(self, texts: Sequence[str]) -> Scored:
+    def score(self, texts: Sequence[str], cache: VectorCache | None = None) -> Scored:
         """A text's row does not depend on the other texts."""
 
     @abstractmethod
-    def contributions(self, text: str) -> tuple[list[str], Floats]:
+    def contributions(self, text: str, cache: VectorCache | None = None) -> tuple[list[str], Floats]:
         """The words that were read, and what each adds to each label's logit, [n_words, n_labels]."""
 
 
@@ -160,12 +166,13 @@ class Model(Classifier):
     def small(self) -> Self:
         return replace(self, record=replace(self.record, second_opinion=None), second_opinion=None)
 
-    def score(self, texts: Sequence[str]) -> Scored:
+    def score(self, texts: Sequence[str], cache: VectorCache | None = None) -> Scored:
         logits, damping, is_cut, is_novel = self._first_opinion(texts)
         probabilities = self.task.probabilities(logits)
         pairing = self.record.second_opinion
         if pairing and self.second_opinion and len(rows := np.flatnonzero(self.is_unsure(probabilities))):
-            second = damping[rows] * self.second_opinion.logits([texts[row] for row in rows.tolist()])
+            unsure = [texts[row] for row in rows.tolist()]
+            second = damping[rows] * self.second_opinion.logits(unsure, cache)
             probabilities[rows] = self.task.probabilities(
                 pairing.small * logits[rows] + pairing.encoder * second
             )
@@ -215,7 +222,16 @@ class Model(Classifier):
             logits += scales.linear * self.linear.logits(texts)
         return logits
 
-    def contributions(self, text: str) -> tuple[list[str], Floats]:
+    def contributions(self, text: str, cache: VectorCache | None = None) -> tuple[list[str], Floats]:
+        logits, damping, *_ = self._read([text])
+        words, by_word = self._small_contributions(text)
+        pairing = self.record.second_opinion
+        if pairing and self.second_opinion and self.is_unsure(self.task.probabilities(logits))[0]:
+            second = occlusion_effects(self.second_opinion, words, cache)
+            by_word = pairing.small * by_word + pairing.encoder * second
+        return words, damping * by_word
+
+    def _small_contributions(self, text: str) -> tuple[list[str], Floats]:
         scales = self.record.calibration
         sequence = self.tokenizer.encode([text]).sequences
         states, weights = self.network.trace(sequence)
@@ -230,7 +246,7 @@ class Model(Classifier):
         words, owners = self.tokenizer.words(text)
         by_word = np.zeros((len(words), len(self.labels)), np.float32)
         np.add.at(by_word, owners, result)
-        return words, by_word * self._damping_and_novelty(sequence)[0]
+        return words, by_word
 
 
 @dataclass(eq=False)
@@ -243,8 +259,12 @@ class Ensemble(Classifier):
     def models(self) -> list[Model]:
         return self.members
 
-    def score(self, texts: Sequence[str]) -> Scored:
-        each, cuts, unfamiliar = zip(*(member.score(texts) for member in self.members), strict=True)
+    def score(self, texts: Sequence[str], cache: VectorCache | None = None) -> Scored:
+        scored = [self._score_batch(batch, cache or VectorCache()) for batch in batches_of(texts)]
+        return Scored(*map(np.concatenate, zip(*scored, strict=True)))
+
+    def _score_batch(self, texts: Sequence[str], cache: VectorCache) -> Scored:
+        each, cuts, unfamiliar = zip(*(member.score(texts, cache) for member in self.members), strict=True)
         probabilities = np.asarray(np.average(each, 0, self.record.members), np.float32)
         return Scored(probabilities, np.any(cuts, 0), unfamiliar[0])
 
@@ -252,9 +272,10 @@ class Ensemble(Classifier):
         members = [member.small() for member in self.members]
         return replace(self, record=replace(self.record, second_opinion=None), members=members)
 
-    def contributions(self, text: str) -> tuple[list[str], Floats]:
+    def contributions(self, text: str, cache: VectorCache | None = None) -> tuple[list[str], Floats]:
         """Over the members that split the text as the first, and weightiest, does."""
-        each = [member.contributions(text) for member in self.members]
+        cache = cache or VectorCache()
+        each = [member.contributions(text, cache) for member in self.members]
         alike = [index for index, (tokens, _) in enumerate(each) if tokens == each[0][0]]
         weights = [self.record.members[index] for index in alike]
         return each[0][0], np.average([each[index][1] for index in alike], 0, weights)

@@ -20,11 +20,15 @@ INITIAL_VECTORS = "initial_vectors.safetensors"
 GRAPH = "model.onnx"
 ENCODER = "encoder.onnx"
 ENCODER_TOKENIZER = "encoder_tokenizer.json"
+HEAD_GRAPH = "head.onnx"
 MEMBER = "member-{}"
 # The key in `RECORD` under which files have their `checksum`.
 CHECKSUMS = "checksums"
 
-_OURS = {GRAPH, ENCODER, ENCODER_TOKENIZER, RECORD, WEIGHTS, TOKENIZER, HISTORY, CARD, INITIAL_VECTORS}
+_OURS = {
+    *(RECORD, WEIGHTS, TOKENIZER, HISTORY, CARD, INITIAL_VECTORS),
+    *(GRAPH, ENCODER, ENCODER_TOKENIZER, HEAD_GRAPH),
+}
 _FILE_BROWSERS_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 

@@ -22,6 +22,7 @@ from lstmix.model.destination import (
     ENCODER,
     ENCODER_TOKENIZER,
     GRAPH,
+    HEAD_GRAPH,
     HISTORY,
     INITIAL_VECTORS,
     MEMBER,
@@ -34,6 +35,7 @@ from lstmix.model.destination import (
 )
 from lstmix.model.reading import model_from
 from lstmix.model.record import FORMAT_VERSION
+from lstmix.model.second_opinion import contents_of
 from lstmix.runtime.onnx_scorer import OnnxScorer
 
 
@@ -93,8 +95,19 @@ def model_files(model: Classifier) -> Iterator[tuple[str, bytes]]:
     yield CARD, model_card(model.record).encode()
     yield from contents.items()
     if isinstance(model, Ensemble):
-        for number, member in enumerate(model.members, 1):
-            yield from ((f"{MEMBER.format(number)}/{name}", content) for name, content in model_files(member))
+        yield from _member_files(model)
+
+
+def _member_files(ensemble: Ensemble) -> Iterator[tuple[str, bytes]]:
+    """Only the first member that has an encoder holds its files. The others name it by its checksums."""
+    stored = set()
+    for number, member in enumerate(ensemble.members, 1):
+        files = dict(model_files(member))
+        if second := member.second_opinion:
+            if contents_of(second.encoder) in stored:
+                del files[ENCODER], files[ENCODER_TOKENIZER]
+            stored.add(contents_of(second.encoder))
+        yield from ((f"{MEMBER.format(number)}/{name}", content) for name, content in files.items())
 
 
 def _contents(model: Model) -> Iterator[tuple[str, bytes]]:
@@ -110,6 +123,8 @@ def _contents(model: Model) -> Iterator[tuple[str, bytes]]:
         arrays |= {f"head.{name}": array for name, array in vars(second.head).items()}
         yield ENCODER, second.encoder.graph
         yield ENCODER_TOKENIZER, second.encoder.tokenizer.encode()
+        if second.head_graph:
+            yield HEAD_GRAPH, second.head_graph
     yield WEIGHTS, safetensors.numpy.save(packed(arrays))
     yield TOKENIZER, model.tokenizer.to_json().encode()
     if isinstance(model.network, OnnxScorer):

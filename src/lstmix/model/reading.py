@@ -20,6 +20,7 @@ from lstmix.model.destination import (
     ENCODER,
     ENCODER_TOKENIZER,
     GRAPH,
+    HEAD_GRAPH,
     HISTORY,
     INITIAL_VECTORS,
     MEMBER,
@@ -64,9 +65,12 @@ def needs_torch(record: Record, device: str) -> bool:
 
 @dataclass
 class _Files:
+    """`encoders` has those of an ensemble's earlier members, by the checksums of their two files."""
+
     read: Read
     origin: str
     checksums: dict[str, str] = field(default_factory=dict)
+    encoders: dict[tuple[str, str], OnnxEncoder] = field(default_factory=dict)
 
     def record(self) -> Record:
         with self._blaming(RECORD):
@@ -83,6 +87,7 @@ class _Files:
     def member(self, number: int, ensemble: Record, device: str) -> Model:
         folder = MEMBER.format(number)
         files = _Files(lambda name: self.read(f"{folder}/{name}"), f"{self.origin}/{folder}")
+        files.encoders = self.encoders
         model = files.model(files.record(), device)
         with self._blaming(RECORD):
             if model.labels != ensemble.labels:
@@ -105,16 +110,29 @@ class _Files:
         return model
 
     def _second_opinion(self, record: Record, arrays: Arrays) -> SecondOpinion:
-        """The encoder's files are read now, as the folder may be replaced before they are opened."""
         with self._blaming(WEIGHTS):
             head = Head(**_section(arrays, "head."))
             n_labels = len(record.labels)
             if (head.weights.shape, head.bias.shape) != ((head.centre.size, n_labels), (n_labels,)):
                 raise ValueError("its arrays do not fit config.json")
+        with self._blaming(HEAD_GRAPH):
+            head_graph = self._required(HEAD_GRAPH) if record.export else None
+        if {ENCODER, ENCODER_TOKENIZER} <= self.checksums.keys():
+            key = self.checksums[ENCODER], self.checksums[ENCODER_TOKENIZER]
+            if key not in self.encoders:
+                self.encoders[key] = self._encoder()
+            return SecondOpinion(self.encoders[key], head, head_graph)
+        second = SecondOpinion(self._encoder(), head, head_graph)
+        with self._blaming(f"{ENCODER} or {ENCODER_TOKENIZER}"):
+            second.logits(["a"])  # Using them is then the only check on the files.
+        return second
+
+    def _encoder(self) -> OnnxEncoder:
+        """Its files are read now, as the folder may be replaced before they are opened."""
         with self._blaming(ENCODER_TOKENIZER):
             tokenizer = self._required(ENCODER_TOKENIZER).decode()
         with self._blaming(ENCODER):
-            return SecondOpinion(OnnxEncoder(self._required(ENCODER), tokenizer), head)
+            return OnnxEncoder(self._required(ENCODER), tokenizer)
 
     def _tokenizer(self, record: Record) -> Tokenizer:
         with self._blaming(TOKENIZER):

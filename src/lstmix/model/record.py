@@ -163,7 +163,8 @@ class Record(Section):
 
     `tags` lists the tags that the model needs, and `contextual` is a hash of the encoder that it needs.
     `asked` has the settings that the run decided or overruled, as the user left them.
-    An ensemble has the weights of its `members`, and the settings of the first.
+    An ensemble has the weights of its `members`, and the settings of the first. Of its `second_opinion`,
+    only the thresholds and the rule are used.
     """
 
     format_version: int = FORMAT_VERSION

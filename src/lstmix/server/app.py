@@ -162,10 +162,10 @@ def _details(model: Classifier, name: str, version: str, limits: Limits) -> Deta
     return Details(
         name=printable(name),
         version=version,
-        rule=record.rule,
+        rule=model.rule,
         task=record.task,
         labels=model.labels,
-        thresholds=record.thresholds,
+        thresholds=model.task.thresholds,
         max_tokens=model.max_tokens,
         export=record.export,
         members=len(record.members) or 1,

@@ -58,6 +58,11 @@ class ExplainRequest(_Request):
     )
 
 
+_Unfamiliar = Annotated[
+    bool, Field(description="There, and true, only for a text unlike nearly all that the model saw.")
+]
+
+
 class Score(BaseModel):
     label: Label
     score: float
@@ -72,6 +77,7 @@ class OneLabel(BaseModel):
     label: Label | None
     score: float
     best_guess: Label | None = None
+    unfamiliar: _Unfamiliar = False
     top: list[Score] = []
 
 
@@ -81,6 +87,7 @@ class SeveralLabels(BaseModel):
     labels: list[Label]
     scores: list[float]
     best_guess: list[Label] = []
+    unfamiliar: _Unfamiliar = False
     top: list[Score] = []
 
 
@@ -95,13 +102,14 @@ class Predictions(BaseModel):
 class Explanation(BaseModel):
     """`weights` are what each of `tokens` adds to the log-odds of `label`, whose probability is `score`.
 
-    `warnings` is there only if the text was cut, or the model does not know most of its words.
+    `warnings` is there only if the text was cut, or is unfamiliar.
     """
 
     label: Label
     score: float
     tokens: list[str]
     weights: list[float]
+    unfamiliar: _Unfamiliar = False
     model_version: str
     warnings: list[str] = []
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from lstmix import __version__
+from lstmix import __version__, load
 from tests.programs import needs, output_of, run
 from tests.toy import toy_rows
 
@@ -23,7 +23,7 @@ PREDICT = """
 import importlib.util, inspect, json, pathlib, sys
 import lstmix
 
-assert not any(map(importlib.util.find_spec, ["torch", "sklearn", "scipy"]))
+assert not any(map(importlib.util.find_spec, ["torch", "sklearn", "scipy", "onnx"]))
 assert "Predictor" in dict(inspect.getmembers(lstmix))
 folder = pathlib.Path(sys.argv[1])
 for name, expected in json.loads((folder / "expected.json").read_text("utf-8")).items():
@@ -65,11 +65,12 @@ def without_compiler(tmp_path_factory):
 
 
 @pytest.mark.parametrize("install", ["from_git", "without_compiler"])
-@pytest.mark.parametrize("version", ["format_1", "format_2"])
+@pytest.mark.parametrize("version", ["format_1", "format_2", "format_3"])
 def test_stored_models_keep_their_scores(request, install, version):
     result = run(request.getfixturevalue(install) / "python", "-c", PREDICT, MODELS / version)
     assert result.returncode == 0, result.stderr
-    assert np.array(result.stdout.split(), float).max() < 1e-4
+    # Processors differ in how they round the int8 products of format 3's encoder.
+    assert np.array(result.stdout.split(), float).max() < (0.02 if version == "format_3" else 1e-4)
     assert ("much slower" in result.stderr) == (install == "without_compiler")
 
 
@@ -82,7 +83,6 @@ def test_the_command_predicts_and_names_what_more_a_job_needs(without_compiler, 
 
     for install, arguments in [
         ("./runtime[formats]", ["predict", model_folder, "--text", "soup", "--output", tmp_path / "o.xlsx"]),
-        ("./runtime[onnx]", ["predict", MODELS / "format_1/int8", "--text", "soup"]),
         ("./runtime[serve]", ["serve", model_folder]),
         (".", ["evaluate", model_folder, tmp_path / "in.csv"]),
     ]:
@@ -106,7 +106,8 @@ def test_the_two_distributions_ask_for_the_same_versions():
 
 
 @needs("java")
-def test_the_spark_job_labels_on_light_workers(from_git, classifier, model_folder, tmp_path):
+def test_the_spark_job_labels_on_light_workers(from_git, paired_folders, tmp_path):
+    model_folder = paired_folders["single-label"]
     texts = [None, "", *toy_rows(200, seed=4)[0]]
     pd.DataFrame({"id": range(len(texts)), "text": texts}).to_parquet(tmp_path / "in.parquet")
     local = {"PYSPARK_PYTHON": str(from_git / "python"), "SPARK_LOCAL_IP": "127.0.0.1"}
@@ -114,5 +115,5 @@ def test_the_spark_job_labels_on_light_workers(from_git, classifier, model_folde
     output_of(sys.executable, *job, env=os.environ | local, cwd=tmp_path)
 
     labels = pd.read_parquet(tmp_path / "out").sort_values("id")["predicted_label"].tolist()
-    assert labels == classifier.predict(texts).tolist()
+    assert labels == load(model_folder).predict(texts).tolist()
     assert set(labels) == {"food", "sport"}

@@ -47,7 +47,8 @@ def read_sheet(path):
         return [list(row) for row in openpyxl.load_workbook(path).active.values]
     if path.suffix == ".jsonl":
         records = list(map(json.loads, path.read_text(encoding="utf-8").split("\n")[:-1]))
-        return [list(records[0]), *(list(record.values()) for record in records)]
+        keys = list(dict.fromkeys(key for record in records for key in record))
+        return [keys, *([record.get(key) for key in keys] for record in records)]
     with path.open(newline="", encoding="utf-8") as file:
         return list(csv.reader(file))
 

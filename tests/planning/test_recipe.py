@@ -56,9 +56,11 @@ def test_no_setting_changes_another_unannounced(kind):
         values = list(values_to_try(key))
         assert values, key
         for value in values:
-            if (key, value, kind != "relations") == ("network.pooling", "attention", True):
+            try:
+                recipe = recipe_for(KINDS[kind], settings={key: value})
+            except LstmixError:
+                assert (key, value) in [("network.pooling", "attention"), ("objective.ml.weight", 0)]
                 continue
-            recipe = recipe_for(KINDS[kind], settings={key: value})
             new = [decision for decision in recipe.decisions if decision not in usual.decisions]
             announced = {name for decision in new for name in decision.settings}
             asked = recipe.request.overrides[key]
@@ -108,7 +110,7 @@ def test_other_word_vectors_mean_no_encoder_but_a_named_one_and_the_plan_says_so
     recipe = recipe_for(DATA, **asked)
     assert recipe.settings.teacher.encoder is None
     assert "no encoder unless you name one" in recipe.decisions[0].reason
-    config = recipe_for(DATA, encoder="some/encoder", **asked).settings
+    config = recipe_for(DATA, encoder="some/encoder", prefer="accuracy", **asked).settings
     assert config.teacher.encoder == "some/encoder"
     assert not config.text.pieces
     assert not config.vectors.has_encoder

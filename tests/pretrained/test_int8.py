@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from tokenizers import Tokenizer, models, pre_tokenizers, processors
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel, PreTrainedTokenizerFast
 
 from lstmix.pretrained.defaults import ENGLISH, MULTILINGUAL, default_encoder
@@ -62,6 +62,7 @@ def test_a_large_vocabulary_is_cut_to_the_pieces_that_matter_and_its_texts_read_
     pieces = ["<s>", "</s>", "<unk>", "\u2581", "w", *"0123456789", *words]
     backend = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], unk_id=2))
     backend.pre_tokenizer = pre_tokenizers.Metaspace()
+    backend.decoder = decoders.Metaspace()
     backend.post_processor = processors.TemplateProcessing(
         "<s> $A </s>", special_tokens=[("<s>", 0), ("</s>", 1)]
     )

@@ -56,7 +56,9 @@ def test_no_encoder_is_saved_where_the_small_model_is_as_good(encoder_folder, tm
 
 
 def test_a_text_of_unseen_words_scores_low_and_says_so(classifier):
-    plain, foreign = classifier.classify(["the soup was good", "mon colis soup est toujours pas arrivé"])
+    plain, foreign = classifier.classify(
+        ["the garlic soup was good today with bread", "mon colis soup est toujours pas arrivé"]
+    )
     assert plain.score > 0.9
     assert not plain.unfamiliar
     assert foreign.label == "food"

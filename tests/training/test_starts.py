@@ -133,7 +133,7 @@ def test_data_that_would_make_the_model_forget_is_refused(classifier, rows, lack
 @pytest.mark.parametrize(("name", "make"), [("multi_label", multi_label_rows), ("relation", relation_rows)])
 def test_every_task_can_go_on(request, name, make):
     earlier = request.getfixturevalue(f"{name}_classifier")
-    assert going_on(earlier).fit(*make(240)).score(*make(100, 3)) > 0.9
+    assert going_on(earlier).fit(*make(200)).score(*make(100, 3)) > 0.9
 
 
 def test_a_model_with_pieces_goes_on_with_its_encoder_or_without(encoder_folder, tmp_path):

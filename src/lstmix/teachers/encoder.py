@@ -103,10 +103,11 @@ class EncoderTeacher(Teacher):
         names = encodings.encoder.layers(
             [as_phrase(str(label), descriptions.get(label, "")) for label in corpus.task.labels]
         )
-        method, weights = _cross_validate(corpus.train, *encodings.known(corpus.train.raw), names, learner)
+        method, weights, share = _cross_validate(
+            corpus.train, *encodings.known(corpus.train.raw), names, learner
+        )
         prepared = {"method": np.array(method), "names": names}
 
-        share = weights[0] / max(sum(weights), 1e-9)
         if self._labels_texts(corpus.extent) and share < _LEAST_SHARE:
             monitor.note("The encoder adds little to the linear model on these labels, so it does not teach.")
         elif self._labels_texts(corpus.extent):
@@ -153,8 +154,11 @@ class EncoderTeacher(Teacher):
 
 def _cross_validate(
     train: Labeled, read: Ints, vectors: Floats, names: Floats, learner: LinearLearner
-) -> tuple[Method, list[float]]:
-    """The head's method, and its weight and the linear model's. `vectors` are of the `read` rows."""
+) -> tuple[Method, list[float], float]:
+    """The head's method, its weight and the linear model's, and its share of what the two then say.
+
+    `vectors` are those of the rows that were `read`.
+    """
     task = learner.svm.task
     validated = choose_method(task, vectors, train.targets[read], names, learner.svm.seed)
     scored, margins = learner.svm.margins(
@@ -162,7 +166,12 @@ def _cross_validate(
     )
     rows, in_head, in_linear = np.intersect1d(read[validated.rows], scored, return_indices=True)
     opinions = [validated.logits[in_head], learner.link.scale * margins[in_linear] + learner.link.offset]
-    return validated.method, fit_weights(task, opinions, train.targets[rows], _USUAL_WEIGHTS, _FIRMNESS)
+    weights = fit_weights(task, opinions, train.targets[rows], _USUAL_WEIGHTS, _FIRMNESS)
+    if not len(rows):
+        return validated.method, weights, weights[0]
+    # A head that knows nothing keeps its weight, but has nearly the same logits for every text.
+    spreads = [weight * float(logits.std(0).mean()) for weight, logits in zip(weights, opinions, strict=True)]
+    return validated.method, weights, spreads[0] / max(sum(spreads), 1e-9)
 
 
 def _hashes(texts: list[str]) -> np.ndarray:

@@ -67,8 +67,13 @@ def test_a_text_of_unseen_words_scores_low_and_says_so(classifier):
 
 
 def test_few_ordinary_texts_are_unfamiliar():
-    model = TextClassifier(settings=TINY).fit(*toy_rows(200), dev=toy_rows(500, seed=1))
-    assert 0 < np.mean([each.unfamiliar for each in model.classify(toy_rows(1_000, seed=2)[0])]) < 0.05
+    def with_rare_words(n_rows, seed):
+        texts, labels = toy_rows(n_rows, seed)
+        ranks = np.random.default_rng(seed).zipf(1.3, n_rows)
+        return [f"{text} w{rank % 5_000}" for text, rank in zip(texts, ranks, strict=True)], labels
+
+    model = TextClassifier(settings=TINY).fit(*with_rare_words(400, 0))
+    assert 0 < np.mean([each.unfamiliar for each in model.classify(with_rare_words(1_000, 2)[0])]) < 0.05
 
 
 def test_a_network_that_had_no_time_does_not_spoil_the_linear_model():

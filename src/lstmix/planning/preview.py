@@ -157,7 +157,7 @@ def _steps(steps: Steps, extent: Extent, facts: Facts, *, is_cut_short: bool) ->
 def _idle_settings(recipe: Recipe, plan: Plan) -> list[str]:
     """Those that the user set, and that have nothing to act on."""
     said = recipe.request.overrides
-    causes = {}
+    causes: dict[str, str] = {}
     if not plan.settings.vectors.has_word2vec:
         causes |= dict.fromkeys(("vectors.windows", "vectors.epochs"), "this run trains no word2vec")
     if "training.steps" in said:

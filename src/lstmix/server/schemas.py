@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from lstmix.config.schema import TaskName
 from lstmix.data import Label
 from lstmix.model.record import Rule, Summary
 
@@ -124,7 +123,7 @@ class Details(BaseModel):
     name: str
     version: str
     rule: Rule | None
-    task: TaskName
+    task: str
     labels: list[Label]
     thresholds: list[float] | None
     max_tokens: int

@@ -92,8 +92,9 @@ def unsure_margin(task: Task, alone: Floats, together: Floats) -> float:
     n_alone = int(np.searchsorted(costs, MAX_COST * len(alone), side="right"))
     if n_alone == len(alone):
         return 0.0
-    # A row with that very margin must still get its second opinion.
-    return float(np.nextafter(margins[surest_first[n_alone]], np.float32(np.inf)))
+    # Well above that row's own margin, so that no rounding can cost it its second opinion.
+    own = float(margins[surest_first[n_alone]])
+    return (own + float(margins[margins > own].min(initial=1))) / 2
 
 
 def _held_out_logits(fit: Fit, reading: Reading) -> tuple[Ints, Floats]:

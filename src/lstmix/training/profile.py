@@ -60,7 +60,8 @@ def profile_of(model: Model, seen: Sequences, held_out: Floats, novelty: Novelty
     if not len(held_out):
         return None
     familiarity = model.task.familiarity(held_out)
-    least = float(np.quantile(familiarity, _UNFAMILIAR_SHARE))
+    # With two labels, low familiarity means only a near tie.
+    least = float(np.quantile(familiarity, _UNFAMILIAR_SHARE)) if len(model.labels) > 2 else 0.0
     is_unfamiliar = (familiarity < least) | (novelty.held_out > novelty.limits.unfamiliar)
     sample = seen.take(seen.sample(_SAMPLE_TOKENS, 0))
     is_common = _n_texts_with(sample, len(novelty.weights)) >= max(COMMON_SHARE * len(sample), 2)

@@ -100,7 +100,8 @@ def test_fitting_is_silent_and_leaves_global_state(capfd):
 
 
 def test_two_rows_are_enough():
-    model = quick().fit(["goal goal team", "soup soup oven"], ["sport", "food"])
+    model = TextClassifier(settings=TINY | {"text.pieces": True}, max_steps=8)
+    model.fit(["goal goal team", "soup soup oven"], ["sport", "food"])
     assert model.predict(["soup", "goal"]).tolist() == ["food", "sport"]
     assert model.predict_proba([]).shape == (0, 2)
 

@@ -151,6 +151,27 @@ def test_overwrite_starts_an_unfinished_run_again(arguments, unbroken, call_cli,
     assert (tmp_path / "model/model.safetensors").read_bytes() == unbroken
 
 
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_a_killed_command_with_overwrite_goes_on_when_it_is_repeated(
+    arguments, unbroken, call_cli, tmp_path, is_damaged
+):
+    command = [*arguments, "--out", tmp_path / "model", "--overwrite"]
+    run_signalled(command, STEP, 40, signal.SIGKILL)
+    if is_damaged:
+        (tmp_path / "model.partial/checkpoint.safetensors").write_bytes(b"cut")
+    assert ("Resuming from step" in call_cli(*command).stderr) != is_damaged
+    assert (tmp_path / "model/model.safetensors").read_bytes() == unbroken
+
+
+def test_a_workspace_keeps_the_tokenizer_that_its_first_work_was_done_with(tmp_path):
+    for tokenizer, works in (("first", False), ("second", True), ("third", True)):
+        workspace = Workspace(tmp_path)
+        workspace.tokenizer_as_begun(tokenizer)
+        if works:
+            workspace.save("checkpoint", {})
+    assert Workspace(tmp_path).tokenizer_as_begun("fourth") == "second"
+
+
 def test_sigterm_saves_as_ctrl_c_does(arguments, unbroken, call_cli, tmp_path):
     command = [*arguments, "--out", tmp_path / "model"]
     stopped = run_signalled(command, STEP, 31, signal.SIGTERM)

@@ -134,6 +134,7 @@ def _joined(
         thresholds=task.thresholds,
         rule=None,  # A member's promise says nothing of the mixture.
         summary=replace(first.summary, **summary),
+        shows_rare_words=any(model.record.shows_rare_words for model in kept),
     )
     record = _with_second_opinion(record, kept, texts, targets)
     candidates = [

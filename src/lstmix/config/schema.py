@@ -49,7 +49,8 @@ class TextConfig(Section):
     pieces: bool = False
     max_tokens: Annotated[int, Interval(ge=1, le=100_000)] = 1_000
     vocabulary_size: Annotated[int, Interval(ge=1, le=MAX_VOCABULARY)] = 40_000
-    min_count: Count = 2
+    # With none, `text/privacy.py` chooses the words. A run has it so unless the user gives a count.
+    min_count: Count | None = 2
     unlabeled_characters: Annotated[int, Interval(ge=1)] | None = None
     entity_markers: bool = True
     tags: Name | None = "given"

@@ -1,10 +1,11 @@
 """Turns a run's data into a `Corpus`."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from lstmix.config.schema import Config
+from lstmix.config.schema import Config, TextConfig
 from lstmix.core.arrays import Floats
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import counted, listed, setting
@@ -26,6 +27,13 @@ from lstmix.text.tokenizer import Tokenizer
 _SPARE_FACTOR = 3
 
 
+class VocabularyRules(NamedTuple):
+    """What a vocabulary is made by. `splitting` is a saved tokenizer, whose rules stand in for today's."""
+
+    text: TextConfig
+    splitting: str | None = None
+
+
 def build_corpus(
     data: Dataset,
     dev: Dataset | None,
@@ -39,7 +47,7 @@ def build_corpus(
     `embeddings` [n_tokens, width] tell augmentation which words are alike.
     """
     task = task_of(data, config)
-    tokenizer = tokenizer or fit_tokenizer(data, config)
+    tokenizer = tokenizer or fit_tokenizer(data, config, VocabularyRules(config.text))
     monitor.warn_all(task.training_warnings(data.texts, config.text, tokenizer))
     cut_counts = []
 
@@ -69,19 +77,24 @@ def build_corpus(
     return Corpus(task, tokenizer, train, held_out, unlabeled, dev is None, augmented, folds)
 
 
-def blank_tokenizer(data: Dataset, config: Config) -> Tokenizer:
+def blank_tokenizer(data: Dataset, config: Config, splitting: str | None = None) -> Tokenizer:
     """It splits texts, and has no vocabulary."""
-    return tokenizer_type(config.text, has_entities=task_type(data).has_entities)(None, config.text)
+    return tokenizer_type(config.text, has_entities=task_type(data).has_entities)(splitting, config.text)
 
 
-def fit_tokenizer(data: Dataset, config: Config, pieces: Sequence[str] = ()) -> Tokenizer:
+def fit_tokenizer(
+    data: Dataset, config: Config, rules: VocabularyRules, pieces: Sequence[str] = ()
+) -> Tokenizer:
     """`pieces` are an encoder's. They, or the words of a file of vectors, fill up the vocabulary."""
     spare = spare_words(config) or pieces
     kind = type(blank_tokenizer(data, config))
-    tokenizer = kind.fit(data.all_texts, config.text, spells=bool(config.vectors.contextual), spare=spare)
+    spells = bool(config.vectors.contextual)
+    tokenizer = kind.fit(data.all_texts, rules.text, spells=spells, spare=spare, splitting=rules.splitting)
     if len(tokenizer.vocabulary) == tokenizer.n_special:
+        min_count = rules.text.min_count
+        often = f"{min_count} times or more" if min_count else "in two texts that are not copies"
         raise LstmixError(
-            f"No word occurs {config.text.min_count} times or more, so there is nothing to learn from. "
+            f"No word occurs {often}, so there is nothing to learn from. "
             f"Check the text column, add rows, or pass {setting('text.min_count', 1)}."
         )
     return tokenizer

@@ -142,9 +142,7 @@ class LinearSearch:
     ) -> None:
         sample = corpus.take(corpus.sample(_IDF_TOKENS, seed))
         max_features = _MAX_WEIGHTS // len(task.labels)
-        ngrams = fit_ngrams(
-            rows.sequences, sample, len(tokenizer.vocabulary), max_features, has_entities=task.has_entities
-        )
+        ngrams = fit_ngrams(rows.sequences, sample, tokenizer, max_features)
         projections = make_projections(ngrams, tokenizer, vectors, len(rows.sequences.ids))
         self._guess, self._trials = (
             (_ENTITY_GUESS, _ENTITY_TRIALS) if task.has_entities else (_GUESS, _TRIALS)

@@ -55,12 +55,14 @@ def spelling_projection(ngrams: Ngrams, tokenizer: Tokenizer, corpus: Sequences)
     Unlike the plain "characters", an n-gram is weighed by the texts that have it, not by the words.
     """
     n_words = len(ngrams.word_idf)
-    is_whole = np.bincount(corpus.ids, minlength=n_words) > 0
+    is_start = np.array([token == bare(token) for token in tokenizer.vocabulary])
+    last_pieces = corpus.ids[np.append(is_start[corpus.ids[1:]], True)]
+    n_uses = np.bincount(corpus.ids, minlength=len(is_start))
+    usually_ends = 2 * np.bincount(last_pieces, minlength=len(is_start)) > n_uses
     spellings = [
-        " " * (token == bare(token)) + bare(token) + " " * int(is_whole[index] or token != bare(token))
+        " " * int(is_start[index]) + bare(token) + " " * int(usually_ends[index])
         for index, token in enumerate(tokenizer.vocabulary[:n_words])
     ]
-    spellings[: tokenizer.n_special] = [""] * tokenizer.n_special
     counts = CountVectorizer(analyzer="char", ngram_range=(3, 5)).fit_transform(spellings)
     n_texts = (blocks(ngrams, corpus)["words"] @ counts).getnnz(0)
     used = np.flatnonzero(n_texts)

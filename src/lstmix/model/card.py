@@ -3,6 +3,18 @@
 import re
 
 from lstmix.model.record import TRANSDUCTIVE, Record
+from lstmix.text.privacy import FORM_LETTER_TEXTS
+
+_RECURRING_WORDS = (
+    "The model spells out only the words, parts of words and pairs of words that are public, or that several "
+    "of its training texts have, names included. A passage that is quoted or copied counts once, unless "
+    f"{FORM_LETTER_TEXTS} texts have it. Its weights can still tell which public words the texts had."
+)
+_RARE_WORDS = (
+    "The model spells out words and pairs of words that may come from a single training text, such as names, "
+    "passwords and parts of card numbers. Share it only with those who may read that text. "
+    "A new model that is trained with no preset, earlier model or `text.min_count` leaves them out."
+)
 
 
 def model_card(record: Record) -> str:
@@ -64,12 +76,7 @@ def model_card(record: Record) -> str:
             "",
         ]
     lines += ["## Labels", "", *(f"- {literal(str(label))}" for label in record.labels), ""]
-    lines += [
-        "## Before you share it",
-        "",
-        "The model holds words and pairs of words from its training text, names included. "
-        "E-mail addresses and long numbers are left out.",
-    ]
+    lines += ["## Before you share it", "", _RARE_WORDS if record.shows_rare_words else _RECURRING_WORDS]
     return "\n".join(lines) + "\n"
 
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,7 @@ from lstmix.model.destination import (
     record_checksum,
 )
 from lstmix.model.head import Head
-from lstmix.model.record import FORMAT_VERSION, Record
+from lstmix.model.record import EARLIER_MIN_COUNT, FORMAT_VERSION, Record
 from lstmix.model.second_opinion import SecondOpinion
 from lstmix.pretrained.onnx_encoder import OnnxEncoder
 from lstmix.runtime.array_scorer import ArrayScorer, check_shapes
@@ -78,7 +78,10 @@ class _Files:
             self.checksums = dict(fields.pop(CHECKSUMS, {}))
             # Users may edit the file. Until they do, it holds what was checked as it was written.
             is_unchanged = self.checksums.get(RECORD) == record_checksum(fields)
-            return Record.trusted(fields) if is_unchanged else Record.checked(fields)
+            record = Record.trusted(fields) if is_unchanged else Record.checked(fields)
+        if record.format_version < 3 and record.settings.text.min_count == EARLIER_MIN_COUNT:
+            return replace(record, asked=record.asked | {"text.min_count": None})
+        return record
 
     def history(self) -> list[dict[str, Any]]:
         with self._blaming(HISTORY):

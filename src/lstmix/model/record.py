@@ -23,6 +23,8 @@ from lstmix.tasks.base import Task, metric_name
 FORMAT_VERSION = 3
 MAX_MEMBERS = 32
 COMMON_SHARE = 0.01
+# Formats 1 and 2 stored this `text.min_count` whether or not the user had asked for it.
+EARLIER_MIN_COUNT = 2
 TRANSDUCTIVE = (
     "The model is transductive: it trained on the texts that it was to label, without their labels. "
     "Its scores on those overstate what it will do on new texts."
@@ -165,6 +167,7 @@ class Record(Section):
     `asked` has the settings that the run decided or overruled, as the user left them.
     An ensemble has the weights of its `members`, and the settings of the first. Of its `second_opinion`,
     only the thresholds and the rule are used.
+    `shows_rare_words` is set if words and pairs were kept by their counts, and not by `text/privacy.py`.
     """
 
     format_version: int = FORMAT_VERSION
@@ -187,6 +190,7 @@ class Record(Section):
     novelty: NoveltyLimits | None = None
     profile: Profile | None = None
     columns: Columns = Columns()
+    shows_rare_words: bool = True
 
     def __post_init__(self) -> None:
         task_named(self.task)

@@ -4,10 +4,13 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from tokenizers import Tokenizer, normalizers
+
 from lstmix.pretrained.bert_graph import bert_graph, is_plain_bert
 from lstmix.pretrained.loading import Pretrained
 from lstmix.pretrained.onnx_encoder import OnnxEncoder
 from lstmix.pretrained.usage import Usage
+from lstmix.text.invisibles import dropping_invisibles
 
 _TABLE = "embeddings.word_embeddings.weight"
 
@@ -28,7 +31,7 @@ def converted(
 ) -> OnnxEncoder:
     """`frame` has the ids before and after every text. With `kept`, only the pieces of those ids remain."""
     weights = {name: weight.cpu().numpy() for name, weight in pretrained.model.state_dict().items()}
-    tokenizer = json.loads(pretrained.tokenizer.backend_tokenizer.to_str())
+    tokenizer = json.loads(_blind_to_invisibles(pretrained.tokenizer.backend_tokenizer).to_str())
     before, after = frame
     if kept is not None:
         new_ids = {old: new for new, old in enumerate(kept)}
@@ -50,6 +53,14 @@ def converted(
         weights, pretrained.model.config, pools_first=usage.poolings == ["cls"], n_positions=max_tokens
     )
     return OnnxEncoder(graph, json.dumps(tokenizer, ensure_ascii=False))
+
+
+def _blind_to_invisibles(original: Tokenizer) -> Tokenizer:
+    """An encoder's own rules drop only some invisible characters, and take the others for spaces or words."""
+    tokenizer = Tokenizer.from_str(original.to_str())
+    own = [tokenizer.normalizer] if tokenizer.normalizer else []
+    tokenizer.normalizer = normalizers.Sequence([*dropping_invisibles(), *own])
+    return tokenizer
 
 
 def _pruned(model: dict[str, Any], new_ids: dict[int, int]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 
 from lstmix.kernel import native
+from lstmix.text.invisibles import invisibles_below
 from lstmix.text.sequences import Sequences
 from lstmix.text.tokenizer import Encoded
 
@@ -23,7 +24,7 @@ _BLOCKS = (
 _LETTER = 1 << 24
 _SYMBOL = 2 << 24
 _SPACE = 4 << 24
-_SPACES = "\t\n\v\f\r \x85\u200b"
+_SPACES = "\t\n\v\f\r \x85"
 
 
 class CompiledTokenizer:
@@ -43,10 +44,12 @@ class CompiledTokenizer:
 @cache
 def _alphabet(lowercase: bool) -> np.ndarray:
     alphabet = np.zeros(_BLOCKS[-1].stop, np.int32)
+    invisible = invisibles_below(len(alphabet))
     for code in chain(*_BLOCKS):
         normal = unicodedata.normalize("NFKC", chr(code))
         normal = normal.lower() if lowercase else normal
-        if len(normal) == 1:
+        # What an invisible character does is for the model's own rules to say.
+        if len(normal) == 1 and code not in invisible:
             alphabet[code] = _entry(normal)
     alphabet[0x2019] = _entry("'")
     return alphabet
@@ -58,4 +61,4 @@ def _entry(character: str) -> int:
         return _SPACE | ord(character)
     if category[0] == "L" or category in ("Nd", "Pc"):
         return _LETTER | ord(character)
-    return _SYMBOL | ord(character) if category[0] in "PS" or category == "Cc" else 0
+    return _SYMBOL | ord(character) if category[0] in "PS" else 0

@@ -43,9 +43,15 @@ class EntityTokenizer(WordTokenizer):
 
     @classmethod
     def fit(
-        cls, texts: Sequence[str], config: TextConfig, *, spells: bool = False, spare: Sequence[str] = ()
+        cls,
+        texts: Sequence[str],
+        config: TextConfig,
+        *,
+        spells: bool = False,
+        spare: Sequence[str] = (),
+        splitting: str | None = None,
     ) -> Self:
-        tokenizer = cls(None, config, spells=spells)
+        tokenizer = cls(splitting, config, spells=spells)
         pairs = [entity_pair(text) for text in texts]
         if config.tags == "given" and all(pair.pos and pair.ner for pair in pairs):
             tokenizer.tags = _tag_lists(pairs)
@@ -53,8 +59,7 @@ class EntityTokenizer(WordTokenizer):
             tokenizer.tags = _tag_lists(tagged(pairs, str(config.tags)))
         masks = Counter(_mask(i, kind) for pair in pairs for i, kind in enumerate(pair.types) if kind)
         specials = [*chain(*MARKERS), *(mask for mask, _ in masks.most_common(_MAX_TAGS))]
-        tokenizer._learn(map(_unmasked, pairs), specials, spare)
-        return tokenizer
+        return tokenizer._learned(map(_unmasked, pairs), specials, spare)
 
     def plain_text(self, text: str) -> str:
         return _unmasked(entity_pair(text))

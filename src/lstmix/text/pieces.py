@@ -1,8 +1,11 @@
 """Chooses the word pieces from which a tokenizer spells the words that it does not know whole."""
 
 import re
+import string
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+
+from lstmix.text.privacy import CorpusWords
 
 # Marks a piece that goes on from another.
 CONTINUATION = "##"
@@ -11,6 +14,7 @@ CONTINUATION = "##"
 _MAX_BORROWED = 28_000
 _MAX_OWN = 20_000
 _MAX_OWN_LENGTH = 12
+_MAX_LATER_LENGTH = 5
 # A long number, or an e-mail address, should stay one unknown token.
 _UNWANTED_CONTINUATION = re.compile(r"[\d@]")
 
@@ -54,23 +58,42 @@ def borrowed_pieces(pieces: Iterable[str], words: Iterable[str]) -> list[str]:
     return [piece for piece in pieces if piece in kept]
 
 
-def own_pieces(counts: Mapping[str, int]) -> list[str]:
-    """The corpus's letters, then its commonest beginnings and parts of words.
+def own_pieces(
+    counts: Mapping[str, int], shortest: int = 3, may_show: Callable[[str], bool] = bool
+) -> list[str]:
+    """The corpus's letters, then its commonest beginnings and parts of words, of those that it `may_show`.
 
     The linear model weighs a piece by its character n-grams, so a new form of a known word counts for much
     the same.
     """
-    words = {word: n for word, n in counts.items() if not _UNWANTED_CONTINUATION.search(word)}
-    letters = sorted({letter for word in words for letter in word if len(word) > 1})
+    words = [word for word in counts if not _UNWANTED_CONTINUATION.search(word)]
+    letters = sorted(filter(may_show, {letter for word in words for letter in word if len(word) > 1}))
     found: Counter[str] = Counter()
     for word in words:
-        for length in range(3, min(len(word), _MAX_OWN_LENGTH) + 1):
-            found[word[:length]] += 2
-            found[CONTINUATION + word[:length]] += 1
-        for length in (3, 4, 5):
-            found.update(CONTINUATION + part for part in _parts(word[1:], length))
+        for beginning in filter(may_show, _beginnings(word, shortest)):
+            found[beginning] += 2
+            found[CONTINUATION + beginning] += 1
+        found.update(CONTINUATION + part for part in filter(may_show, _later_parts(word, shortest)))
     parts = sorted(found, key=lambda part: (-found[part], len(part), part))[:_MAX_OWN]
     return [*letters, *(CONTINUATION + letter for letter in letters), *parts]
+
+
+def recurring_pieces(corpus: CorpusWords) -> list[str]:
+    """Its own pieces, but for those of one conversation, from which a secret could be put together.
+
+    Many of the corpus's own words must then be spelled, and pairs of letters help with that.
+    """
+    shown = corpus.recurring_parts(lambda word: {*_beginnings(word, 1), *_later_parts(word, 1)})
+    shown.update(string.ascii_letters)
+    return own_pieces(corpus.counts, 2, shown.__contains__)
+
+
+def _beginnings(word: str, shortest: int) -> list[str]:
+    return [word[:length] for length in range(shortest, min(len(word), _MAX_OWN_LENGTH) + 1)]
+
+
+def _later_parts(word: str, shortest: int) -> list[str]:
+    return [part for length in range(shortest, _MAX_LATER_LENGTH + 1) for part in _parts(word[1:], length)]
 
 
 def _parts(word: str, length: int) -> list[str]:

@@ -2,7 +2,10 @@
 
 import json
 import re
+import unicodedata
+from bisect import bisect_right
 from collections.abc import Callable, Mapping
+from itertools import accumulate
 from typing import Any
 
 import tokenizers
@@ -10,6 +13,7 @@ from tokenizers import Regex, normalizers, pre_tokenizers
 from tokenizers.models import WordLevel
 
 from lstmix.config.schema import TextConfig
+from lstmix.text.invisibles import dropping_invisibles, invisibles_below
 
 # Scripts written without spaces are read a character at a time.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
@@ -28,14 +32,18 @@ _TOKEN = {name: f"{_ADDRESS}|{pattern}" for name, pattern in _ASCII_TOKEN.items(
 _ASCII_DEBRIS = r"</?(?:br|p|div|span|b|i|em|strong|li|ul|a)(?: [^<>]{0,200})?/?>|&nbsp;"
 _DEBRIS = _ASCII_DEBRIS + r"|[\x{200B}\x{FEFF}]"
 _CLEANED = ("words", "sachan")
+# The shortcut leaves addresses and invisible characters to the backend.
+_NOT_PLAIN = re.compile(f"[@{''.join(map(chr, invisibles_below(128)))}]")
+# NFKC spells U+FDFA in 18 characters.
+_MAX_EXPANSION = 18
 
 
-def empty_backend(config: TextConfig) -> tokenizers.Tokenizer:
-    """It has the rules, and no vocabulary."""
+def empty_backend(config: TextConfig, *, drops_invisibles: bool = True) -> tokenizers.Tokenizer:
+    """It has the rules, and no vocabulary. Models of formats 1 and 2 do not drop invisible characters."""
     backend = tokenizers.Tokenizer(WordLevel({}, ""))
     steps: list[normalizers.Normalizer] = [normalizers.Lowercase()] if config.lowercase else []
     if config.split == "words":
-        steps.insert(0, normalizers.NFKC())
+        steps = [*(dropping_invisibles() if drops_invisibles else ()), normalizers.NFKC(), *steps]
     if config.split in _CLEANED:
         steps += [normalizers.Replace(Regex(_DEBRIS), " "), normalizers.Replace("\u2019", "'")]
     backend.normalizer = normalizers.Sequence(steps)
@@ -43,10 +51,25 @@ def empty_backend(config: TextConfig) -> tokenizers.Tokenizer:
     return backend
 
 
-def has_todays_rules(described: Mapping[str, Any], config: TextConfig) -> bool:
+def has_known_rules(described: Mapping[str, Any], config: TextConfig) -> bool:
     """`described` is a `tokenizer.json`. If it has other rules, only the backend can follow them."""
-    today = json.loads(empty_backend(config).to_str())
-    return all(described.get(part) == today[part] for part in today.keys() - {"model", "version"})
+    known = (json.loads(empty_backend(config, drops_invisibles=drops).to_str()) for drops in (True, False))
+    return any(
+        all(described.get(part) == rules[part] for part in rules.keys() - {"model", "version"})
+        for rules in known
+    )
+
+
+def head_of(text: str, max_characters: int) -> str:
+    """As much of `text` as will fit once NFKC has spelled its ligatures out."""
+    text = text[:max_characters]
+    if text.isascii() or _MAX_EXPANSION * len(text) <= max_characters:
+        return text
+    # One at a time, as a long run of accents takes Python's NFKC quadratic time.
+    lengths = {character: len(unicodedata.normalize("NFKC", character)) for character in set(text)}
+    if max(lengths.values()) * len(text) <= max_characters:
+        return text
+    return text[: bisect_right(list(accumulate(map(lengths.__getitem__, text))), max_characters)]
 
 
 def shortcut(config: TextConfig) -> Callable[[str], list[str] | None]:
@@ -55,7 +78,7 @@ def shortcut(config: TextConfig) -> Callable[[str], list[str] | None]:
     clean = re.compile(_ASCII_DEBRIS).sub
 
     def split(text: str) -> list[str] | None:
-        if not text.isascii() or "@" in text:
+        if not text.isascii() or _NOT_PLAIN.search(text):
             return None
         text = text.lower() if config.lowercase else text
         return find(clean(" ", text) if config.split in _CLEANED and ("<" in text or "&" in text) else text)

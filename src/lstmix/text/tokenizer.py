@@ -31,6 +31,7 @@ class Tokenizer(Protocol):
     # The values of `text.split` that it serves, and whether it is for texts that mark two entities.
     splits: ClassVar[tuple[str, ...]]
     reads_entities: ClassVar[bool]
+    config: TextConfig
     # The values of each kind of tag that a token has beside its id. Most tokenizers have none.
     tags: Mapping[str, Sequence[str]]
 
@@ -39,11 +40,23 @@ class Tokenizer(Protocol):
 
     @classmethod
     def fit(
-        cls, texts: Sequence[str], config: TextConfig, *, spells: bool = False, spare: Sequence[str] = ()
+        cls,
+        texts: Sequence[str],
+        config: TextConfig,
+        *,
+        spells: bool = False,
+        spare: Sequence[str] = (),
+        splitting: str | None = None,
     ) -> Self:
-        """With a vocabulary from `texts`. `spare` are words or pieces that fill what is left of it."""
+        """With a vocabulary from `texts`. `spare` are words or pieces that fill what is left of it.
 
-    def with_words_of(self, texts: Iterable[str], config: TextConfig) -> Self:
+        Without `config.min_count`, it takes from `texts` only what `privacy.py` allows. `splitting` is a
+        saved tokenizer, whose rules stand in for today's.
+        """
+
+    def with_words_of(
+        self, texts: Iterable[str], config: TextConfig, *, splitting: str | None = None
+    ) -> Self:
         """A copy that also has their recurring words."""
 
     @property

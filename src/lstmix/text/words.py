@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import chain, repeat
+from itertools import repeat
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,15 +17,16 @@ from tokenizers.models import WordLevel, WordPiece
 from lstmix.config.schema import MAX_VOCABULARY, TextConfig
 from lstmix.kernel import IS_COMPILED
 from lstmix.text.compiled import CompiledTokenizer
-from lstmix.text.pieces import borrowed_pieces, own_pieces
+from lstmix.text.pieces import borrowed_pieces, own_pieces, recurring_pieces
+from lstmix.text.privacy import CorpusWords
 from lstmix.text.sequences import UNKNOWN_ID, Sequences
-from lstmix.text.splitting import empty_backend, has_todays_rules, shortcut
+from lstmix.text.splitting import empty_backend, has_known_rules, head_of, shortcut
 from lstmix.text.tokenizer import Encoded, Words
 
 # A special token holds a space. No split leaves one in a word, so no text can spell these.
 _SPECIALS = ["[ pad ]", "[ unknown ]"]
 
-# Model folders get shared: e-mail addresses and long numbers stay out of the vocabulary.
+# E-mail addresses and long numbers stay out of the vocabulary, however often they recur.
 _PRIVATE = re.compile(r"\S@\S|\d(?:[-_./]?\d){4}")
 # A card, account or phone number: nine digits or more, in groups.
 _GROUPED_NUMBER = re.compile(r"\d(?:[ ./()\u00a0-]{0,2}\d){8,}")
@@ -71,68 +72,89 @@ class WordTokenizer:
         return dict(json.loads(self.to_json()))
 
     @cached_property
+    def _has_known_rules(self) -> bool:
+        return not self._saved or has_known_rules(self._described, self.config)
+
+    @cached_property
     def _shortcut(self) -> Callable[[str], list[str] | None]:
-        is_usable = not self._saved or has_todays_rules(self._described, self.config)
-        return shortcut(self.config) if is_usable else lambda _: None
+        return shortcut(self.config) if self._has_known_rules else lambda _: None
 
     @classmethod
     def fit(
-        cls, texts: Sequence[str], config: TextConfig, *, spells: bool = False, spare: Sequence[str] = ()
+        cls,
+        texts: Sequence[str],
+        config: TextConfig,
+        *,
+        spells: bool = False,
+        spare: Sequence[str] = (),
+        splitting: str | None = None,
     ) -> Self:
         """A vocabulary of the commonest words of `texts`, most frequent first. `spare` fills what is left.
 
         With `config.pieces`, `spare` is an encoder's pieces. Without any, pieces are taken from `texts`.
         """
-        tokenizer = cls(None, config, spells=spells)
-        tokenizer._learn(texts, [], spare)
-        return tokenizer
+        return cls(splitting, config, spells=spells)._learned(texts, [], spare)
 
-    def with_words_of(self, texts: Iterable[str], config: TextConfig) -> Self:
+    def with_words_of(
+        self, texts: Iterable[str], config: TextConfig, *, splitting: str | None = None
+    ) -> Self:
         """A copy that also has their recurring words. They go first: a linear model may drop the last."""
-        tokenizer = type(self)(self.to_json(), config, spells=self.spells)
-        tokenizer.tags = self.tags
-        words = _commonest(self._counts(map(self.plain_text, texts)), config.min_count)
+        if not (splitting or self._has_known_rules):
+            splitting = self.to_json()
+        blank = type(self)(splitting, config, spells=self.spells)
+        blank.tags = self.tags
+        words = blank._allowed(blank._corpus(map(self.plain_text, texts)))
         room = min(round(_MAX_GROWTH * config.vocabulary_size), MAX_VOCABULARY - len(self.ids))
         new = [word for word in words if word not in self.ids][: max(room, 0)]
-        tokenizer._number([*self.vocabulary[: self.n_special], *new, *self.vocabulary[self.n_special :]])
-        return tokenizer
+        return blank._numbered([*self.vocabulary[: self.n_special], *new, *self.vocabulary[self.n_special :]])
 
     def plain_text(self, text: str) -> str:
         """The part of a text that has words."""
         return text
 
-    def _counts(self, texts: Iterable[str]) -> Counter[str]:
-        texts = (_GROUPED_NUMBER.sub(" ", text) for text in texts)
-        counts = Counter(chain.from_iterable(map(self.split, texts)))
-        return Counter({word: n for word, n in counts.items() if not _PRIVATE.search(word)})
+    def _corpus(self, texts: Iterable[str]) -> CorpusWords:
+        return CorpusWords((self.split(_GROUPED_NUMBER.sub(" ", text)) for text in texts), _PRIVATE.search)
 
-    def _learn(self, texts: Iterable[str], specials: Sequence[str], spare: Sequence[str]) -> None:
-        counts = self._counts(texts)
-        entries = self._words_and_pieces(counts, spare) if self.config.pieces else self._words(counts, spare)
+    def _allowed(self, corpus: CorpusWords) -> list[str]:
+        """The words that the vocabulary may take from the corpus, commonest first."""
+        words = _commonest(corpus.counts, self.config.min_count or 1)
+        return words if self.config.min_count else [word for word in words if word in corpus.recurring]
+
+    def _learned(self, texts: Iterable[str], specials: Sequence[str], spare: Sequence[str]) -> Self:
+        corpus = self._corpus(texts)
+        entries = self._words_and_pieces(corpus, spare) if self.config.pieces else self._words(corpus, spare)
         entries = [entry for entry in dict.fromkeys(entries) if not _PRIVATE.search(entry)]
-        self._number([*_SPECIALS, *specials, *entries[: self.config.vocabulary_size]])
+        return self._numbered([*_SPECIALS, *specials, *entries[: self.config.vocabulary_size]])
 
-    def _number(self, tokens: list[str]) -> None:
+    def _numbered(self, tokens: list[str]) -> Self:
+        """With the same rules, and this vocabulary."""
         vocabulary = {token: index for index, token in enumerate(tokens)}
         unknown = _SPECIALS[UNKNOWN_ID]
+        backend = tokenizers.Tokenizer.from_str(self.to_json())
         if self.config.pieces:
-            self.backend.model = WordPiece(vocabulary, unk_token=unknown)
+            backend.model = WordPiece(vocabulary, unk_token=unknown)
         else:
-            self.backend.model = WordLevel(vocabulary, unknown)
-        self._saved = self.backend.to_str()
+            backend.model = WordLevel(vocabulary, unknown)
+        tokenizer = type(self)(backend.to_str(), self.config, spells=self.spells)
+        tokenizer.tags = self.tags
+        return tokenizer
 
-    def _words(self, counts: Counter[str], spare: Sequence[str]) -> list[str]:
+    def _words(self, corpus: CorpusWords, spare: Sequence[str]) -> list[str]:
         whole = [word for word in map(self.normalize, spare) if self.split(word) == [word]]
-        return [*_commonest(counts, self.config.min_count), *sorted(whole, key=lambda word: -counts[word])]
+        return [*self._allowed(corpus), *sorted(whole, key=lambda word: -corpus.counts[word])]
 
-    def _words_and_pieces(self, counts: Counter[str], spare: Sequence[str]) -> list[str]:
-        words = _commonest(counts, self.config.min_count)
-        # With no encoder to say what its pieces mean, a lone word is best kept whole.
+    def _words_and_pieces(self, corpus: CorpusWords, spare: Sequence[str]) -> list[str]:
+        counts = corpus.counts
+        words = self._allowed(corpus)
+        # With no encoder to say what its pieces mean, a lone word is best kept whole, where it may be.
         if not spare and self.config.min_count == 2:
             words += [word for word in _commonest(counts, 1)[len(words) :] if word.isalpha()]
         words = [word for word in words if len(word) <= _MAX_WORD_LENGTH]
         words = words[: round((1 - _LEAST_PIECES_SHARE) * self.config.vocabulary_size)]
-        pieces = borrowed_pieces(spare, counts) if spare else own_pieces(counts)
+        if spare:
+            pieces = borrowed_pieces(spare, counts)
+        else:
+            pieces = own_pieces(counts) if self.config.min_count else recurring_pieces(corpus)
         return [*words, *sorted(pieces, key=lambda piece: -counts[piece])]
 
     @cached_property
@@ -186,7 +208,7 @@ class WordTokenizer:
 
     @cached_property
     def _compiled(self) -> CompiledTokenizer | None:
-        is_usual = self.config.split == "words" and has_todays_rules(self._described, self.config)
+        is_usual = self.config.split == "words" and self._has_known_rules
         if not (IS_COMPILED and is_usual) or self.spells:
             return None
         max_word_length = self._described["model"].get("max_input_chars_per_word", 0)
@@ -234,7 +256,7 @@ class WordTokenizer:
         return ids
 
     def _readable(self, text: str) -> str:
-        text = text[: self.max_tokens * MAX_CHARACTERS_PER_TOKEN]
+        text = head_of(text, self.max_tokens * MAX_CHARACTERS_PER_TOKEN)
         # JSON can carry half of a surrogate pair, which the backend refuses.
         return text if text.isascii() else text.encode(errors="replace").decode()
 

@@ -17,7 +17,6 @@ from torch import Tensor
 
 from lstmix.core.arrays import Arrays
 from lstmix.core.errors import LstmixError
-from lstmix.core.messages import option
 from lstmix.core.progress import Monitor, Stage
 from lstmix.nn.parallel import cores_for_workers
 from lstmix.training.selection import Selection, has_collapsed
@@ -189,7 +188,7 @@ class Loop:
         if groups["network"]["table"].shape != self.trainer.network.table.shape:
             raise LstmixError(
                 "The checkpoint is for another vocabulary. Has a file of vectors, the encoder or the earlier "
-                f"model changed? Undo that, or start again with {option('overwrite', True)}."
+                "model changed? Undo that, or delete the run's .partial folder to start again."
             )
         self.trainer.network.load_state_dict(groups["network"])
         for name, value in self.trainer.optimizer.state.items():

@@ -1,4 +1,7 @@
-"""All that is needed to resume a run that an earlier release began. It goes on under today's rules."""
+"""All that is needed to resume a run that an earlier release began.
+
+It goes on under today's rules, but with the vocabulary that it began with: its tables' rows are those words'.
+"""
 
 import re
 from collections import Counter
@@ -8,9 +11,11 @@ import numpy as np
 
 from lstmix.config.request import CHOICES, DEFAULTS
 from lstmix.config.schema import Config, VectorsConfig
-from lstmix.corpus.building import fit_tokenizer, spare_words
+from lstmix.corpus.building import VocabularyRules, fit_tokenizer, spare_words
 from lstmix.data import Dataset
+from lstmix.model.record import EARLIER_MIN_COUNT
 from lstmix.text.sequences import UNKNOWN_ID
+from lstmix.text.splitting import empty_backend
 from lstmix.text.tokenizer import Tokenizer
 
 CHECKPOINT_VERSION = 3
@@ -22,6 +27,11 @@ _FORMAT_1_PRIVATE = re.compile(r"\S@\S|\d(?:[-_./]?\d){4}")
 _RENUMBERED = "migration/renumbered"
 
 
+def earlier_rules(config: Config) -> VocabularyRules:
+    """Formats 1 and 2 kept any word that was common enough, and read invisible characters as they stood."""
+    return VocabularyRules(config.text, empty_backend(config.text, drops_invisibles=False).to_str())
+
+
 def upgraded_description(run: dict[str, Any]) -> dict[str, Any]:
     """Of a run, a study or a search. See `describe_run`."""
     if run["format_version"] >= CHECKPOINT_VERSION:
@@ -30,6 +40,8 @@ def upgraded_description(run: dict[str, Any]) -> dict[str, Any]:
     settings = {key: DEFAULTS[key] for key in CHOICES} | run["settings"]
     if VectorsConfig(source=settings["vectors.source"]).file:  # They stored a width that the file overruled.
         del settings["vectors.width"]
+    if settings["text.min_count"] == EARLIER_MIN_COUNT:
+        del settings["text.min_count"]
     if run["data"].get("earlier model"):  # Such runs had no cross-validation.
         del settings["training.refit"]
     # A model's hash has changed, and they did not note which choices were the user's.
@@ -38,13 +50,13 @@ def upgraded_description(run: dict[str, Any]) -> dict[str, Any]:
 
 
 def renumbered(arrays: dict[str, np.ndarray], data: Dataset, config: Config) -> dict[str, np.ndarray]:
-    """A file of format 1, with its tables' rows in the order of today's vocabulary.
+    """A file of format 1, with its tables' rows in the order of format 2's vocabulary.
 
     A checkpoint holds no vocabulary, and that release's still had the groups of digits in card numbers.
     """
     if _RENUMBERED in arrays:
         return arrays
-    tokenizer = fit_tokenizer(data, config)
+    tokenizer = fit_tokenizer(data, config, earlier_rules(config))
     old_ids = {token: index for index, token in enumerate(_format_1_vocabulary(tokenizer, data, config))}
     rows = [old_ids.get(token, UNKNOWN_ID) for token in tokenizer.vocabulary]
     tables = {
@@ -57,7 +69,7 @@ def renumbered(arrays: dict[str, np.ndarray], data: Dataset, config: Config) -> 
 
 def _format_1_vocabulary(tokenizer: Tokenizer, data: Dataset, config: Config) -> list[str]:
     counts = Counter(word for text in data.all_texts for word in tokenizer.split(tokenizer.plain_text(text)))
-    common = sorted(word for word, count in counts.items() if count >= config.text.min_count)
+    common = sorted(word for word, count in counts.items() if count >= (config.text.min_count or 1))
     spare = [
         word for word in map(tokenizer.normalize, spare_words(config)) if tokenizer.split(word) == [word]
     ]

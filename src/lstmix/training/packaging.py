@@ -96,6 +96,7 @@ def record_of(
         settings=_without_paths(settings),
         asked=changes(flatten(settings.to_dict()), request.spelled_out),
         summary=summary,
+        shows_rare_words=bool(fit.lesson.corpus.tokenizer.config.min_count),
         columns=Columns(
             text=given.text_columns, label=given.label_columns, label_separator=given.label_separator
         ),

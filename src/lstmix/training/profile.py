@@ -9,6 +9,7 @@ from lstmix.core.arrays import Floats
 from lstmix.model.classifier import Model
 from lstmix.model.novelty import damping_of, novelty_of
 from lstmix.model.record import COMMON_SHARE, NoveltyLimits, Profile
+from lstmix.text.privacy import recurring
 from lstmix.text.sequences import UNKNOWN_ID, Sequences
 from lstmix.training.fitting import Fit
 
@@ -65,13 +66,15 @@ def profile_of(model: Model, seen: Sequences, held_out: Floats, novelty: Novelty
     is_unfamiliar = (familiarity < least) | (novelty.held_out > novelty.limits.unfamiliar)
     sample = seen.take(seen.sample(_SAMPLE_TOKENS, 0))
     is_common = _n_texts_with(sample, len(novelty.weights)) >= max(COMMON_SHARE * len(sample), 2)
+    vocabulary = model.tokenizer.vocabulary
+    may_show = recurring(sample.ids, np.arange(len(sample.ids)), sample, vocabulary)
     return Profile(
         rows=len(sample),
         label_counts=model.chosen(model.task.probabilities(model.logits(sample))).sum(0).tolist(),
         held_out_rows=len(held_out),
         unfamiliar_rows=int(is_unfamiliar.sum()),
         least_familiar=least,
-        common_words=sorted(model.tokenizer.vocabulary[index] for index in np.flatnonzero(is_common)),
+        common_words=sorted(vocabulary[index] for index in may_show if is_common[index]),
     )
 
 

@@ -10,9 +10,8 @@ import torch
 from lstmix.config.schema import Config, SizedConfig
 from lstmix.core.arrays import Arrays, Floats
 from lstmix.core.errors import LstmixError
-from lstmix.core.messages import option
 from lstmix.core.progress import Stage
-from lstmix.corpus.building import blank_tokenizer, fit_tokenizer
+from lstmix.corpus.building import VocabularyRules, blank_tokenizer, fit_tokenizer
 from lstmix.corpus.corpus import Corpus
 from lstmix.corpus.inputs import TrainingData
 from lstmix.model.classifier import Model
@@ -42,6 +41,7 @@ class FreshStart:
 
     rows: TrainingData
     config: Config
+    rules: VocabularyRules
     run: Run
 
     @cached_property
@@ -50,9 +50,10 @@ class FreshStart:
         self.run.monitor.progress(Stage.VOCABULARY, None)
         encodings = self.run.encodings(self.config)
         if not (encodings and self.config.vectors.has_encoder):
-            return Vocabulary(fit_tokenizer(data, self.config))
-        pieces = respelled(encodings.encoder.pieces, blank_tokenizer(data, self.config).split)
-        tokenizer = fit_tokenizer(data, self.config, list(pieces))
+            return Vocabulary(self._as_begun(fit_tokenizer(data, self.config, self.rules)))
+        split = blank_tokenizer(data, self.config, self.rules.splitting).split
+        pieces = respelled(encodings.encoder.pieces, split)
+        tokenizer = self._as_begun(fit_tokenizer(data, self.config, self.rules, list(pieces)))
         # With a second opinion, the encoder itself answers for the words that training lacks.
         is_quick = self.config.wants_second_opinion
         embeddings = encoder_embeddings(
@@ -75,7 +76,7 @@ class FreshStart:
         if len(table) != len(corpus.tokenizer.vocabulary):
             raise LstmixError(
                 "The saved word vectors are for another vocabulary. Has the encoder changed? "
-                f"Undo that, or start again with {option('overwrite', True)}."
+                "Undo that, or delete the run's .partial folder to start again."
             )
         return np.float32(config.vectors.scale) * table
 
@@ -89,6 +90,15 @@ class FreshStart:
     def finished(self, model: Model) -> Model:
         """With whatever it keeps of what it started from."""
         return model
+
+    def _as_begun(self, tokenizer: Tokenizer) -> Tokenizer:
+        """A resumed run keeps its tokenizer, as the rows of its saved tables belong to those tokens."""
+        saved = self.run.workspace and self.run.workspace.tokenizer_as_begun(tokenizer.to_json())
+        if not saved:
+            return tokenizer
+        begun = type(tokenizer)(saved, self.rules.text, spells=bool(self.config.vectors.contextual))
+        begun.tags = tokenizer.tags
+        return begun
 
     @cached_property
     def _features(self) -> Features | None:

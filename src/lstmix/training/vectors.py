@@ -14,6 +14,7 @@ from lstmix.core.messages import option
 from lstmix.core.progress import Monitor, Stage
 from lstmix.corpus.corpus import Corpus
 from lstmix.pretrained.vector_files import read_vectors
+from lstmix.text.privacy import LEAST_TEXTS
 from lstmix.text.sequences import PAD_ID, UNKNOWN_ID
 from lstmix.text.word2vec import train_word2vec
 from lstmix.training.encoder_table import narrowed
@@ -36,7 +37,7 @@ def initial_table(
     if config.vectors.has_word2vec:
         own = _own_table(corpus, config, seconds, monitor)
         # A token that is rare in the corpus gets the word2vec vector that its embedding predicts.
-        is_rare = np.bincount(texts.ids, minlength=len(own)) < config.text.min_count
+        is_rare = np.bincount(texts.ids, minlength=len(own)) < (config.text.min_count or LEAST_TEXTS)
         if not is_rare.all():
             inputs = embeddings / embeddings.std()
             guesses = Ridge(alpha=100).fit(inputs[~is_rare], own[~is_rare]).predict(inputs)

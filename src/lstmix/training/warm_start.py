@@ -23,7 +23,9 @@ class WarmStart(FreshStart):
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        tokenizer = self.earlier.tokenizer.with_words_of(self.rows.data.all_texts, self.config.text)
+        text, splitting = self.rules
+        grown = self.earlier.tokenizer.with_words_of(self.rows.data.all_texts, text, splitting=splitting)
+        tokenizer = self._as_begun(grown)
         first_vectors = self.earlier.initial_vectors
         if first_vectors is None:
             first_vectors = self.earlier.network.arrays()["table"]
@@ -58,7 +60,11 @@ class WarmStart(FreshStart):
                 "The earlier model's promise does not carry over: calibrate the new one anew."
             )
         named = {name: value for name, value in model.record.columns.to_dict().items() if value}
-        record = replace(model.record, columns=replace(before.columns, **named))
+        record = replace(
+            model.record,
+            columns=replace(before.columns, **named),
+            shows_rare_words=model.record.shows_rare_words or before.shows_rare_words,
+        )
         return replace(model, record=record, seen=merged([model.seen, self.earlier.seen]))
 
 

@@ -25,7 +25,8 @@ from lstmix.training.migration import LEFTOVERS, renumbered
 _LOCK = "lock"
 _RUN = "run.json"
 _SAVED = ("vectors.safetensors", "linear.safetensors", "teacher-*.safetensors", "checkpoint.safetensors")
-_OURS = (*_SAVED, _RUN, *LEFTOVERS)
+_TOKENIZER = "tokenizer"
+_OURS = (*_SAVED, f"{_TOKENIZER}.safetensors", _RUN, *LEFTOVERS)
 
 
 class Saved(NamedTuple):
@@ -39,6 +40,7 @@ class Workspace:
 
     path: Path
     newcomer: dict[str, Any] | None = None
+    _unsaved_tokenizer: str | None = None
 
     def files(self, patterns: tuple[str, ...]) -> list[Path]:
         return [file for pattern in patterns for file in self.path.glob(pattern)]
@@ -46,6 +48,11 @@ class Workspace:
     @property
     def has_progress(self) -> bool:
         return bool(self.files(_SAVED))
+
+    @property
+    def format_version(self) -> int:
+        """That of the release that began the run."""
+        return int((self.newcomer or read_description(self.path / _RUN))["format_version"])
 
     def choices_as_begun(self) -> list[Decision]:
         return choices_as_begun(self.path / _RUN) if self.has_progress else []
@@ -65,6 +72,9 @@ class Workspace:
         content = safetensors.numpy.save(in_order, {"state": state})
         if self.newcomer:
             self.start(self.newcomer)
+        if tokenizer := self._unsaved_tokenizer:
+            self._unsaved_tokenizer = None
+            self.save(_TOKENIZER, {}, tokenizer)
         write_file(self.path / f"{name}.safetensors", content)
 
     def load(self, name: str) -> Saved | None:
@@ -88,9 +98,16 @@ class Workspace:
             self.save(name, arrays)
         return arrays
 
+    def tokenizer_as_begun(self, otherwise: str) -> str:
+        """The text of a `tokenizer.json`. A new one is kept along with the first work that depends on it."""
+        if saved := self.load(_TOKENIZER):
+            return saved.state
+        self._unsaved_tokenizer = otherwise
+        return otherwise
+
     def migrate(self, data: Dataset, config: Config) -> None:
         """Brings the files of a run that is being resumed up to date."""
-        if self.newcomer or read_description(self.path / _RUN)["format_version"] > 1:
+        if self.format_version > 1:
             return
         for name in ("vectors", "checkpoint"):
             if saved := self.load(name):
@@ -130,6 +147,16 @@ def _remove_if_empty(folder: Path) -> None:
         folder.rmdir()
 
 
+def _can_go_on(workspace: Workspace, run: dict[str, Any]) -> bool:
+    """Whether the workspace holds this very run, undamaged."""
+    try:
+        for file in workspace.files(("*.safetensors",)):
+            workspace.load(file.stem)
+        return not changes_since(workspace.path / _RUN, run, "")
+    except LstmixError:
+        return False
+
+
 def _begin(workspace: Workspace, run: dict[str, Any], *, resume: bool, overwrite: bool) -> None:
     start_again = option("overwrite", True)
     if not workspace.has_progress:
@@ -142,9 +169,11 @@ def _begin(workspace: Workspace, run: dict[str, Any], *, resume: bool, overwrite
                 f"Cannot resume: {'; '.join(changes)}. Undo that, or start again with {start_again}."
             )
     elif overwrite:
-        workspace.newcomer = run
+        # A command that was killed is often just run again, and would only repeat the work that is here.
+        if not _can_go_on(workspace, run):
+            workspace.newcomer = run
     else:
         raise LstmixError(
             f"{workspace.path} holds an unfinished run. "
-            f"Pass {option('resume', True)} to go on, or {start_again} to start again."
+            f"Pass {option('resume', True)} to go on with it, or delete that folder to start again."
         )

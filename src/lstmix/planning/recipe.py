@@ -27,6 +27,7 @@ class Sizing:
     max_work: float
     unlabeled_epochs: float
     min_batch_tokens: int
+    min_refit_steps: int
     augmented_tokens: int
     max_variations: int
 

@@ -28,7 +28,6 @@ _MAX_STRETCH = 4
 
 # The refit's two parts each take this share of the main run's steps. The folds divide theirs.
 _REFIT_SHARE = 0.3
-_MIN_REFIT_STEPS = 150
 _REFIT_LEARNING_RATE_SHARE = 0.5
 
 _WORD2VEC_EPOCHS = 25
@@ -89,11 +88,12 @@ def size_run(extent: Extent, recipe: Recipe) -> Plan:
     n_batches = len(epoch(extent.lengths, token_limit, np.random.default_rng(0), training.batch_texts))
     steps_per_epoch = n_batches / pace.labeled_rate
     n_wanted = fixed.get("training.steps") or _n_steps(recipe.settings, pace, steps_per_epoch)
-    steps = _with_refit(n_wanted, extent.n_folds) if training.refit else Steps(n_wanted)
+    least = recipe.sizing.min_refit_steps
+    steps = _with_refit(n_wanted, extent.n_folds, least) if training.refit else Steps(n_wanted)
     if not training.dev_share:  # The main run has every label already.
         steps = steps._replace(finish=0)
     if training.max_steps:
-        steps = _within(steps, training.max_steps)
+        steps = _within(steps, training.max_steps, least)
 
     interval = steps_per_epoch if training.epochs else min(steps.main, pace.usual_steps) / _N_EVALUATIONS
     stretch = steps.main / pace.usual_steps
@@ -166,15 +166,15 @@ def _n_steps(config: Config, pace: _Pace, steps_per_epoch: float) -> int:
     return round(pace.usual_steps)
 
 
-def _with_refit(n_steps: int, n_folds: int) -> Steps:
-    least = min(_MIN_REFIT_STEPS, n_steps)
+def _with_refit(n_steps: int, n_folds: int, least: int) -> Steps:
+    least = min(least, n_steps)
     fold = max(round(_REFIT_SHARE / n_folds * n_steps), least) if n_folds else 0
     return Steps(n_steps, n_folds, fold, finish=max(round(_REFIT_SHARE * n_steps), least))
 
 
-def _within(steps: Steps, limit: int) -> Steps:
+def _within(steps: Steps, limit: int, least: int) -> Steps:
     """Every part shrinks alike. Folds that only add rows go, if that leaves them too short to be of use."""
-    if steps.finish and steps.total > limit and steps.fold * limit / steps.total < _MIN_REFIT_STEPS:
+    if steps.finish and steps.total > limit and steps.fold * limit / steps.total < least:
         steps = Steps(steps.main, finish=steps.finish)
     if steps.total <= limit:
         return steps

@@ -34,7 +34,12 @@ def test_the_columns_and_the_separator_need_not_be_given_again(call_cli, tmp_pat
         assert plain.stdout == call_cli(*command, *flags).stdout
     assert "text from 'text'" in call_cli("predict", model, test, "--text-column", "text").stderr
     later = tmp_path / "later"
-    assert call_cli("train", test, "--from", model, "--out", later, *TINY_FLAGS).returncode == 0
+    assert (
+        call_cli(
+            "train", tmp_path / "train.csv", test, "--from", model, "--out", later, *TINY_FLAGS
+        ).returncode
+        == 0
+    )
     again = call_cli("evaluate", later, tmp_path / "train.csv").stderr
     assert "text from 'Request'" in again
     assert "trained on about 100%" in again

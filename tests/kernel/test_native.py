@@ -98,7 +98,9 @@ PARTS = st.sampled_from(
 @pytest.fixture(scope="module", params=[(True, True), (True, False), (False, True)], ids=str)
 def tokenizer(request):
     lowercase, pieces = request.param
-    return WordTokenizer.fit(CORPUS, TextConfig(lowercase=lowercase, pieces=pieces, max_tokens=20))
+    return WordTokenizer.fit(
+        CORPUS, TextConfig(min_count=2, lowercase=lowercase, pieces=pieces, max_tokens=20)
+    )
 
 
 @given(st.lists(st.lists(PARTS | st.text(st.characters(codec="utf-8"), max_size=1)).map("".join), max_size=5))

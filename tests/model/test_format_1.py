@@ -10,7 +10,7 @@ import pytest
 from safetensors.numpy import load_file
 
 from lstmix import load
-from lstmix.config.schema import Config
+from lstmix.config.schema import Config, TextConfig
 from lstmix.data import dataset_from
 from lstmix.training.migration import renumbered
 from tests.toy import TOPICS, toy_rows
@@ -72,7 +72,8 @@ def test_a_stored_table_loses_the_rows_of_card_numbers_and_keeps_each_words_own(
     # As that release numbered them: commonest first, and then in alphabetical order.
     was = ["[ pad ]", "[ unknown ]", "soup", "0343", "1488", "4539", "goal"]
     arrays = {"network/table": np.arange(len(was)), "network/output_bias": np.arange(len(was))}
-    once = renumbered(arrays, data, Config())
-    for migrated in (once, renumbered(once, data, Config())):
+    config = Config(text=TextConfig(min_count=2))
+    once = renumbered(arrays, data, config)
+    for migrated in (once, renumbered(once, data, config)):
         assert [was[row] for row in migrated["network/table"]] == ["[ pad ]", "[ unknown ]", "soup", "goal"]
         assert len(migrated["network/output_bias"]) == len(was)

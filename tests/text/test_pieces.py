@@ -10,7 +10,7 @@ from lstmix.text.sequences import UNKNOWN_ID
 from lstmix.text.words import WordTokenizer
 from tests.toy import toy_rows
 
-CONFIG = TextConfig(pieces=True, max_tokens=12)
+CONFIG = TextConfig(min_count=2, pieces=True, max_tokens=12)
 PIECES = ["play", "##ing", "##s", "a", "##a", "b", "##b", "ab", "##ab"]
 TOKENIZER = WordTokenizer.fit(["the the team"], CONFIG, spare=PIECES)
 
@@ -64,7 +64,7 @@ def test_a_large_vocabulary_is_cut_to_the_corpus_language():
 
 def test_augmented_texts_follow_the_seed_and_can_leave_out_a_held_out_text():
     real = [*toy_rows(30)[0], "1 2 3 4 5 6 7 8"]
-    tokenizer = WordTokenizer.fit(real, TextConfig())
+    tokenizer = WordTokenizer.fit(real, TextConfig(min_count=2))
     table = np.random.default_rng(0).normal(size=(len(tokenizer.vocabulary), 4)).astype(np.float32)
     augmented = Augmented.of(real, 2_000, tokenizer, table, seed=1)
     assert augmented.texts.raw == Augmented.of(real, 2_000, tokenizer, table, seed=1).texts.raw

@@ -78,8 +78,8 @@ def test_the_ascii_shortcut_gives_the_ids_of_tokenizer_json(split, lowercase, pa
 
 
 def test_a_saved_tokenizer_keeps_its_own_rules():
-    saved = WordTokenizer.fit(["a-b a-b"], TextConfig(split="whitespace")).to_json()
-    assert WordTokenizer(saved, TextConfig()).split("a-b") == ["a-b"]
+    saved = WordTokenizer.fit(["a-b a-b"], TextConfig(min_count=2, split="whitespace")).to_json()
+    assert WordTokenizer(saved, TextConfig(min_count=2)).split("a-b") == ["a-b"]
 
 
 def test_numbers_that_are_written_in_groups_stay_out_too():

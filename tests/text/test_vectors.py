@@ -105,7 +105,9 @@ def test_a_file_with_none_of_the_datas_words_is_refused(tmp_path, extend):
 
 def test_spare_words_fill_the_vocabulary_and_those_in_the_text_come_first():
     spare = ["Zebra", "zebra", "well-known", "a@b", "oven", "goal", "yak", "gnu"]
-    tokenizer = WordTokenizer.fit(["goal goal soup oven"], TextConfig(vocabulary_size=4), spare=spare)
+    tokenizer = WordTokenizer.fit(
+        ["goal goal soup oven"], TextConfig(min_count=2, vocabulary_size=4), spare=spare
+    )
     assert tokenizer.vocabulary[2:] == ["goal", "oven", "zebra", "yak"]
 
 
@@ -122,7 +124,7 @@ def test_a_model_reads_words_that_only_the_file_has(tmp_path):
 
 def test_word2vec_puts_a_topics_words_together():
     texts = toy_rows(3_000)[0]
-    tokenizer = WordTokenizer.fit(texts, TextConfig())
+    tokenizer = WordTokenizer.fit(texts, TextConfig(min_count=2))
     corpus, words = tokenizer.encode(texts)[0], tokenizer.vocabulary
     vectors, _ = train_word2vec(corpus, len(words), width=16, windows=(4, 15), epochs=50, seed=0)
     rows = vectors[[words.index(word) for topic in TOPICS.values() for word in topic]]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lstmix.config.schema import Config, TrainingConfig
+from lstmix.config.schema import Config, TextConfig, TrainingConfig
 from lstmix.core.arrays import Floats, Ints
 from lstmix.core.progress import Monitor, Stage
 from lstmix.corpus.building import build_corpus
@@ -32,7 +32,8 @@ class Doubts:
 
 
 def find_doubts(data: Dataset, seed: int, monitor: Monitor) -> Doubts:
-    config = Config(training=TrainingConfig(dev_share=0, seed=seed))
+    # Nothing is saved, so rare words need not be kept out.
+    config = Config(text=TextConfig(min_count=2), training=TrainingConfig(dev_share=0, seed=seed))
     # Copies of a row in other folds would vouch for its label, so one stands for all.
     firsts: dict[object, int] = {}
     keys = zip(map(duplicate_key, data.texts), data.labels, strict=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from lstmix.config.schema import TaskName
+from lstmix.config.schema import RowKind
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import either, option
 from lstmix.core.results import Result
@@ -63,7 +63,7 @@ def export(
     return Export(len(texts), *agreement, _weight_bytes(exported), _weight_bytes(model), warnings=warnings)
 
 
-def read_check_texts(path: Path, options: ReadOptions, task: TaskName) -> list[str]:
+def read_check_texts(path: Path, options: ReadOptions, task: RowKind) -> list[str]:
     sample = read_unlabeled([path], options, max_characters=_MAX_CHECKED_CHARACTERS, seed=0, task=task)
     if not sample.unlabeled:
         raise LstmixError(f"{path} holds no text to compare the models on. Check the text column.")

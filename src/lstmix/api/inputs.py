@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lstmix.config.request import Request
-from lstmix.config.schema import TaskName
+from lstmix.config.schema import RowKind
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import Place
 from lstmix.core.progress import Monitor
@@ -27,7 +27,7 @@ _UNLABELED_CHARACTERS_PER_SECOND = 170_000
 
 
 def read_labeled(
-    path: Path, options: ReadOptions, role: str, monitor: Monitor, task: TaskName | None = None
+    path: Path, options: ReadOptions, role: str, monitor: Monitor, task: RowKind | None = None
 ) -> Dataset:
     """Tells `monitor` what was read, as the job's `role`: "Data", "Dev" or "Test"."""
     return _announced(read_dataset(path, options, task), role, monitor)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lstmix.analysis.suggest import Key, Suggestion, pick_texts
-from lstmix.config.schema import TaskName
+from lstmix.config.schema import RowKind
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import Place, check_range, counted
 from lstmix.core.results import Result
@@ -96,7 +96,7 @@ def _shortfall(n_picked: int, count: int) -> list[str]:
     return [f"There are only {counted(n_picked, 'different text')} to pick from."] if n_picked < count else []
 
 
-def _unlabeled(examples: Examples, labels: list[int], task: TaskName | None) -> Iterator[tuple[Row, str]]:
+def _unlabeled(examples: Examples, labels: list[int], task: RowKind | None) -> Iterator[tuple[Row, str]]:
     for row in examples.table.rows:
         if not examples.text(row).strip():
             examples.source.notes.count("Skipped {}: no text.", row[0])

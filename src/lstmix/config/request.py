@@ -27,7 +27,7 @@ SIZES = (
 )
 # Every setting that a run decides if the user does not, with the value by which a user says "you decide".
 _UNDECIDED: dict[str, str | None] = {
-    **dict.fromkeys((*CHOICES, *SIZES, "labels.at_least_one", "text.min_count")),
+    **dict.fromkeys((*CHOICES, *SIZES, "labels.at_least_one")),
     **dict.fromkeys(("vectors.source", "teacher.encoder", "training.precision"), "auto"),
 }
 # The settings that have a flag, or a parameter, of their own.

@@ -13,7 +13,7 @@ from annotated_types import Interval, Len
 from lstmix.config.section import Parsed, Section
 
 Objective = Literal["ml", "at", "em", "vat", "mixed"]
-TaskName = Literal["single-label", "multi-label", "relation"]
+RowKind = Literal["single-label", "multi-label", "relation"]
 Device = Literal["auto", "cpu", "cuda", "mps"]
 
 MAX_VOCABULARY = 2_000_000
@@ -49,8 +49,8 @@ class TextConfig(Section):
     pieces: bool = False
     max_tokens: Annotated[int, Interval(ge=1, le=100_000)] = 1_000
     vocabulary_size: Annotated[int, Interval(ge=1, le=MAX_VOCABULARY)] = 40_000
-    # With none, `text/privacy.py` chooses the words. A run has it so unless the user gives a count.
-    min_count: Count | None = 2
+    # With none, `text/privacy.py` chooses the words.
+    min_count: Count | None = None
     unlabeled_characters: Annotated[int, Interval(ge=1)] | None = None
     entity_markers: bool = True
     tags: Name | None = "given"

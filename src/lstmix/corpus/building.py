@@ -1,11 +1,10 @@
 """Turns a run's data into a `Corpus`."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from lstmix.config.schema import Config, TextConfig
+from lstmix.config.schema import Config
 from lstmix.core.arrays import Floats
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import counted, listed, setting
@@ -27,13 +26,6 @@ from lstmix.text.tokenizer import Tokenizer
 _SPARE_FACTOR = 3
 
 
-class VocabularyRules(NamedTuple):
-    """What a vocabulary is made by. `splitting` is a saved tokenizer, whose rules stand in for today's."""
-
-    text: TextConfig
-    splitting: str | None = None
-
-
 def build_corpus(
     data: Dataset,
     dev: Dataset | None,
@@ -47,7 +39,7 @@ def build_corpus(
     `embeddings` [n_tokens, width] tell augmentation which words are alike.
     """
     task = task_of(data, config)
-    tokenizer = tokenizer or fit_tokenizer(data, config, VocabularyRules(config.text))
+    tokenizer = tokenizer or fit_tokenizer(data, config)
     monitor.warn_all(task.training_warnings(data.texts, config.text, tokenizer))
     cut_counts = []
 
@@ -83,15 +75,15 @@ def blank_tokenizer(data: Dataset, config: Config, splitting: str | None = None)
 
 
 def fit_tokenizer(
-    data: Dataset, config: Config, rules: VocabularyRules, pieces: Sequence[str] = ()
+    data: Dataset, config: Config, pieces: Sequence[str] = (), splitting: str | None = None
 ) -> Tokenizer:
     """`pieces` are an encoder's. They, or the words of a file of vectors, fill up the vocabulary."""
     spare = spare_words(config) or pieces
     kind = type(blank_tokenizer(data, config))
     spells = bool(config.vectors.contextual)
-    tokenizer = kind.fit(data.all_texts, rules.text, spells=spells, spare=spare, splitting=rules.splitting)
+    tokenizer = kind.fit(data.all_texts, config.text, spells=spells, spare=spare, splitting=splitting)
     if len(tokenizer.vocabulary) == tokenizer.n_special:
-        min_count = rules.text.min_count
+        min_count = config.text.min_count
         often = f"{min_count} times or more" if min_count else "in two texts that are not copies"
         raise LstmixError(
             f"No word occurs {often}, so there is nothing to learn from. "

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from lstmix.config.schema import TaskName
+from lstmix.config.schema import RowKind
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import Notes, Place, quoted
 from lstmix.data.entities import entity_pair, mostly_marked
@@ -32,7 +32,7 @@ class Dataset:
     # Where each labelled text was, as a row, line or file (`unit`). Empty means numbered from 1.
     places: Sequence[Place] = ()
     unit: str = "row"
-    task: TaskName = "single-label"
+    task: RowKind = "single-label"
     # The labels in column order, where the input has a 0 or a 1 for each. Some may be in no answer.
     declared: list[Label] = field(default_factory=list)
     # Whether Python was given an indicator matrix.
@@ -86,7 +86,7 @@ class DatasetBuilder:
         self,
         description: str,
         unit: str,
-        task: TaskName | None,
+        task: RowKind | None,
         *,
         empty_as_unlabeled: bool = False,
         settle: Settle | None = None,
@@ -139,7 +139,7 @@ class DatasetBuilder:
                 answers.append(answer)
         return answers
 
-    def _task(self, answers: list[Answer]) -> TaskName:
+    def _task(self, answers: list[Answer]) -> RowKind:
         if mostly_marked(self._texts or self._unlabeled):
             return "relation"
         has_lists = self._declared or any(isinstance(answer, tuple) for answer in answers)
@@ -154,7 +154,7 @@ class DatasetBuilder:
             except LstmixError as error:
                 raise self._blame(str(error), place, "texts") from None
 
-    def _shaped(self, answer: Answer, place: Place, task: TaskName) -> Answer:
+    def _shaped(self, answer: Answer, place: Place, task: RowKind) -> Answer:
         if not isinstance(answer, tuple):
             return (answer,) if task == "multi-label" else answer
         labels = tuple(dict.fromkeys(answer))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from lstmix.config.schema import TaskName
+from lstmix.config.schema import RowKind
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import Place, option, quoted
 from lstmix.data.columns import choose_layout, describe_layout, holds_names, label_columns, with_labels
@@ -157,7 +157,7 @@ class Examples:
         except LstmixError as error:
             raise self.source.error(str(error)) from None
 
-    def text(self, row: Row, task: TaskName | None = None) -> str:
+    def text(self, row: Row, task: RowKind | None = None) -> str:
         """A relation's text must mark its two entities."""
         place, cells = row
         if self._worksheet and is_cut(cells[self._worksheet.joined]):
@@ -205,7 +205,7 @@ class Examples:
             self.source.notes.count("Some 0/1 cells are blank in {}: read as 0.", place)
         return labels
 
-    def batches(self, task: TaskName | None = None) -> Iterator[tuple[list[Sequence[Any]], list[str]]]:
+    def batches(self, task: RowKind | None = None) -> Iterator[tuple[list[Sequence[Any]], list[str]]]:
         """Every row's cells and its text, blank or not, in batches of bounded size."""
         rows = []
         texts = []

@@ -6,7 +6,7 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any, TypeVar
 
-from lstmix.config.schema import TaskName
+from lstmix.config.schema import RowKind
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import Notes, Place, listed, quoted
 from lstmix.data.dataset import Dataset, DatasetBuilder
@@ -44,7 +44,7 @@ def joined_text(cells: Iterable[object]) -> str:
     return parts[0] if len(parts) == 1 else " ".join(parts)
 
 
-def as_texts(values: Any, name: str = "texts", task: TaskName | None = None) -> list[str]:
+def as_texts(values: Any, name: str = "texts", task: RowKind | None = None) -> list[str]:
     """One string for each value, or each row of a data frame. `name` is what errors call the argument."""
     if type(values) is list and set(map(type, values)) <= {str}:  # The usual case, and much the quickest.
         texts = values.copy()
@@ -80,7 +80,7 @@ def as_labels(values: Any) -> list[Answer | None]:
     return _each(_answer, _items(values, "labels"), "labels")
 
 
-def dataset_from(texts: Any, labels: Any, unlabeled: Any = None, task: TaskName | None = None) -> Dataset:
+def dataset_from(texts: Any, labels: Any, unlabeled: Any = None, task: RowKind | None = None) -> Dataset:
     """`labels` has a label or a collection of labels for each text, or is an indicator matrix.
 
     A text whose label is missing joins the unlabelled ones. Warnings give indices, from 0. Without `task`,
@@ -117,7 +117,7 @@ def dataset_from(texts: Any, labels: Any, unlabeled: Any = None, task: TaskName 
     )
 
 
-def as_unlabeled(values: Any, task: TaskName) -> list[str]:
+def as_unlabeled(values: Any, task: RowKind) -> list[str]:
     """The texts that are not blank."""
     texts = as_texts(values, "unlabeled")
     if task == "relation":

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from lstmix.config.schema import TaskName
+from lstmix.config.schema import RowKind
 from lstmix.core.messages import counted, option
 from lstmix.data import limits
 from lstmix.data.dataset import Dataset, DatasetBuilder
@@ -17,7 +17,7 @@ from lstmix.data.settling import lacks_label, settled
 from lstmix.data.table import Row
 
 
-def read_dataset(path: Path, options: ReadOptions, task: TaskName | None = None) -> Dataset:
+def read_dataset(path: Path, options: ReadOptions, task: RowKind | None = None) -> Dataset:
     """The rows of a file or folder with labels. A row whose label is blank is unlabelled text.
 
     Without `task`, it follows from the data. With it, answers take its shape, or the row is refused.
@@ -27,7 +27,7 @@ def read_dataset(path: Path, options: ReadOptions, task: TaskName | None = None)
 
 
 def dataset_of(
-    examples: Examples, task: TaskName | None = None, keep: Callable[[Row], object] | None = None
+    examples: Examples, task: RowKind | None = None, keep: Callable[[Row], object] | None = None
 ) -> Dataset:
     """Hands `keep` each row as it is read."""
     source = examples.source
@@ -89,7 +89,7 @@ def read_unlabeled(
     *,
     max_characters: int,
     seed: int,
-    task: TaskName | None = None,
+    task: RowKind | None = None,
     warn_of_labels: bool = False,
 ) -> Dataset:
     """The text of every row, labelled or not. Past `max_characters`, a uniform sample, in file order."""

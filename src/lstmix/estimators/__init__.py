@@ -26,7 +26,7 @@ from lstmix.api.suggest import suggest
 from lstmix.api.weighted_score import weighted_score
 from lstmix.config.dotted import nested
 from lstmix.config.request import build_request
-from lstmix.config.schema import TaskName
+from lstmix.config.schema import RowKind
 from lstmix.core.errors import LstmixError, LstmixWarning, PredictionWarning, TrainingWarning, extra_needed
 from lstmix.core.messages import quoted
 from lstmix.core.progress import Monitor
@@ -84,7 +84,7 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
     >>> model.predict(["Worth every penny."])  # doctest: +SKIP
     """
 
-    _task: ClassVar[TaskName | None] = None
+    _task: ClassVar[RowKind | None] = None
 
     def __init__(
         self,
@@ -353,7 +353,7 @@ class RelationClassifier(TextClassifier):
     the label that means no relation, if that is not a usual one such as "Other" or "no_relation".
     """
 
-    _task: ClassVar[TaskName | None] = "relation"
+    _task: ClassVar[RowKind | None] = "relation"
 
 
 def load(path: str | os.PathLike[str], *, device: str = "auto") -> TextClassifier:

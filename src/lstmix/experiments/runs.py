@@ -25,7 +25,7 @@ from lstmix.planning.recipe import choose_recipe
 from lstmix.training.description import describe_run
 from lstmix.training.pipeline import train
 from lstmix.training.run import Run
-from lstmix.training.workspace import Workspace, open_workspace
+from lstmix.training.workspace import Workspace, open_workspace, workspace_of
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,8 @@ class Runs:
         path = self.path(row, seed)
         data = sampled(self.inputs.data, row.n_labeled, row.n_unlabeled, seed)
         facts = Facts(replace(self.inputs, data=data), choose_device(self.device))
-        recipe = choose_recipe(facts, self.request.with_settings({**row.settings, "training.seed": seed}))
+        request = self.request.with_settings({**row.settings, "training.seed": seed})
+        recipe = choose_recipe(facts, request, workspace_of(path.with_suffix("")).choices_as_begun())
         planned = preview(facts, recipe)
         monitor.note(str(planned))
         monitor.warn_all(planned.warnings)

@@ -11,7 +11,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from lstmix.config.schema import LabelsConfig, TaskName, TextConfig
+from lstmix.config.schema import LabelsConfig, RowKind, TextConfig
 from lstmix.core.arrays import Bools, Floats
 from lstmix.data import Answer, Dataset, Label
 from lstmix.data.predictions import SCORE_DECIMALS, Prediction, Score
@@ -32,7 +32,7 @@ class Task(ABC):
     # What a model's `config.json` calls it.
     name: ClassVar[str]
     # The kind of rows that it reads.
-    rows: ClassVar[TaskName]
+    rows: ClassVar[RowKind]
     # Whether a text has exactly one label.
     is_exclusive: ClassVar[bool]
     has_entities: ClassVar[bool] = False

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from lstmix.config.schema import TaskName
+from lstmix.config.schema import RowKind
 from lstmix.core.arrays import Bools, Floats
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import quoted
@@ -16,7 +16,7 @@ from lstmix.tasks.base import Task, likeliest
 
 class SingleLabel(Task):
     name = "single-label"
-    rows: ClassVar[TaskName] = "single-label"
+    rows: ClassVar[RowKind] = "single-label"
     is_exclusive = True
     metric = "accuracy"
     shown_scores: ClassVar[tuple[str, ...]] = ("accuracy", "macro_f1")

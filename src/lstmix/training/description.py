@@ -54,7 +54,7 @@ def choices_as_begun(path: Path) -> list[Decision]:
         kept = {
             key: value for key, value in run["settings"].items() if key in CHOICES and key not in run["given"]
         }
-        return [Decision("The run keeps the choices that it began with.", kept)]
+        return [Decision("The run keeps the choices that it began with.", kept | run.get("kept", {}))]
     return []
 
 

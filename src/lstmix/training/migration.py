@@ -11,7 +11,7 @@ import numpy as np
 
 from lstmix.config.request import CHOICES, DEFAULTS
 from lstmix.config.schema import Config, VectorsConfig
-from lstmix.corpus.building import VocabularyRules, fit_tokenizer, spare_words
+from lstmix.corpus.building import fit_tokenizer, spare_words
 from lstmix.data import Dataset
 from lstmix.model.record import EARLIER_MIN_COUNT
 from lstmix.text.sequences import UNKNOWN_ID
@@ -27,9 +27,9 @@ _FORMAT_1_PRIVATE = re.compile(r"\S@\S|\d(?:[-_./]?\d){4}")
 _RENUMBERED = "migration/renumbered"
 
 
-def earlier_rules(config: Config) -> VocabularyRules:
-    """Formats 1 and 2 kept any word that was common enough, and read invisible characters as they stood."""
-    return VocabularyRules(config.text, empty_backend(config.text, drops_invisibles=False).to_str())
+def earlier_splitting(config: Config) -> str:
+    """Formats 1 and 2 read invisible characters as they stood."""
+    return str(empty_backend(config.text, drops_invisibles=False).to_str())
 
 
 def upgraded_description(run: dict[str, Any]) -> dict[str, Any]:
@@ -40,13 +40,15 @@ def upgraded_description(run: dict[str, Any]) -> dict[str, Any]:
     settings = {key: DEFAULTS[key] for key in CHOICES} | run["settings"]
     if VectorsConfig(source=settings["vectors.source"]).file:  # They stored a width that the file overruled.
         del settings["vectors.width"]
+    # They kept words by their counts, unasked, and the checkpoint's rows are those words'.
+    kept = {"text.min_count": settings["text.min_count"]}
     if settings["text.min_count"] == EARLIER_MIN_COUNT:
         del settings["text.min_count"]
     if run["data"].get("earlier model"):  # Such runs had no cross-validation.
         del settings["training.refit"]
     # A model's hash has changed, and they did not note which choices were the user's.
     data = {name: digest for name, digest in run["data"].items() if name != "earlier model"}
-    return run | {"settings": settings, "data": data, "given": []}
+    return run | {"settings": settings, "data": data, "given": [], "kept": kept}
 
 
 def renumbered(arrays: dict[str, np.ndarray], data: Dataset, config: Config) -> dict[str, np.ndarray]:
@@ -56,7 +58,7 @@ def renumbered(arrays: dict[str, np.ndarray], data: Dataset, config: Config) -> 
     """
     if _RENUMBERED in arrays:
         return arrays
-    tokenizer = fit_tokenizer(data, config, earlier_rules(config))
+    tokenizer = fit_tokenizer(data, config, splitting=earlier_splitting(config))
     old_ids = {token: index for index, token in enumerate(_format_1_vocabulary(tokenizer, data, config))}
     rows = [old_ids.get(token, UNKNOWN_ID) for token in tokenizer.vocabulary]
     tables = {

@@ -1,8 +1,6 @@
 """A whole run, as its stages."""
 
-from dataclasses import replace
-
-from lstmix.corpus.building import VocabularyRules, build_corpus
+from lstmix.corpus.building import build_corpus
 from lstmix.corpus.corpus import Corpus
 from lstmix.corpus.inputs import TrainingData
 from lstmix.model.classifier import Model
@@ -13,7 +11,6 @@ from lstmix.teachers.base import Teacher, Tools
 from lstmix.teachers.encoder import EncoderTeacher, Reading
 from lstmix.training.assessment import assess
 from lstmix.training.fitting import fit_network
-from lstmix.training.migration import CHECKPOINT_VERSION, earlier_rules
 from lstmix.training.packaging import Trained, model_of, record_of, summary_of
 from lstmix.training.pairing import pair
 from lstmix.training.profile import fit_novelty
@@ -55,16 +52,7 @@ def prepare(
     rows = inputs
     for teacher in teachers:
         rows = teacher.add_rows(rows, tools)
-    rules = _vocabulary_rules(recipe, run)
-    start = FreshStart(rows, config, rules, run)
+    start = FreshStart(rows, config, run)
     if inputs.earlier:
-        start = WarmStart(rows, config, rules, run, inputs.earlier)
+        start = WarmStart(rows, config, run, inputs.earlier)
     return start, build_corpus(rows.data, rows.dev, config, run.monitor, *start.vocabulary)
-
-
-def _vocabulary_rules(recipe: Recipe, run: Run) -> VocabularyRules:
-    """Models get shared, so words are kept by their counts alone only if the user or a preset says so."""
-    text = recipe.settings.text
-    if run.workspace and run.workspace.format_version < CHECKPOINT_VERSION:
-        return earlier_rules(recipe.settings)
-    return VocabularyRules(replace(text, min_count=recipe.request.overrides.get("text.min_count")))

@@ -11,7 +11,7 @@ from lstmix.config.schema import Config, SizedConfig
 from lstmix.core.arrays import Arrays, Floats
 from lstmix.core.errors import LstmixError
 from lstmix.core.progress import Stage
-from lstmix.corpus.building import VocabularyRules, blank_tokenizer, fit_tokenizer
+from lstmix.corpus.building import blank_tokenizer, fit_tokenizer
 from lstmix.corpus.corpus import Corpus
 from lstmix.corpus.inputs import TrainingData
 from lstmix.model.classifier import Model
@@ -41,8 +41,12 @@ class FreshStart:
 
     rows: TrainingData
     config: Config
-    rules: VocabularyRules
     run: Run
+
+    @property
+    def splitting(self) -> str | None:
+        """A blank tokenizer whose rules stand in for today's, if an earlier release began the run."""
+        return self.run.workspace.earlier_splitting(self.config) if self.run.workspace else None
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -50,10 +54,10 @@ class FreshStart:
         self.run.monitor.progress(Stage.VOCABULARY, None)
         encodings = self.run.encodings(self.config)
         if not (encodings and self.config.vectors.has_encoder):
-            return Vocabulary(self._as_begun(fit_tokenizer(data, self.config, self.rules)))
-        split = blank_tokenizer(data, self.config, self.rules.splitting).split
+            return Vocabulary(self._as_begun(fit_tokenizer(data, self.config, splitting=self.splitting)))
+        split = blank_tokenizer(data, self.config, self.splitting).split
         pieces = respelled(encodings.encoder.pieces, split)
-        tokenizer = self._as_begun(fit_tokenizer(data, self.config, self.rules, list(pieces)))
+        tokenizer = self._as_begun(fit_tokenizer(data, self.config, list(pieces), self.splitting))
         # With a second opinion, the encoder itself answers for the words that training lacks.
         is_quick = self.config.wants_second_opinion
         embeddings = encoder_embeddings(

@@ -20,7 +20,7 @@ from lstmix.data import Dataset
 from lstmix.model.destination import check_destination
 from lstmix.planning.decision import Decision
 from lstmix.training.description import changes_since, choices_as_begun, read_description
-from lstmix.training.migration import LEFTOVERS, renumbered
+from lstmix.training.migration import CHECKPOINT_VERSION, LEFTOVERS, earlier_splitting, renumbered
 
 _LOCK = "lock"
 _RUN = "run.json"
@@ -104,6 +104,9 @@ class Workspace:
             return saved.state
         self._unsaved_tokenizer = otherwise
         return otherwise
+
+    def earlier_splitting(self, config: Config) -> str | None:
+        return earlier_splitting(config) if self.format_version < CHECKPOINT_VERSION else None
 
     def migrate(self, data: Dataset, config: Config) -> None:
         """Brings the files of a run that is being resumed up to date."""

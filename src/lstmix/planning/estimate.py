@@ -19,6 +19,7 @@ from lstmix.teachers.base import Teacher, wants_soft_labels
 _SAMPLE_TEXTS = 2_000
 # As measured on two cores.
 _WORK_PER_SECOND = 130_000
+_SECONDS_PER_EMPTY_STEP = 0.008
 _WORD2VEC_TOKENS_PER_SECOND = 500_000
 # Non-zero features, each counted once for every label.
 _SVM_WORK_PER_SECOND = 5e7
@@ -63,7 +64,8 @@ def expected_seconds(plan: Plan, extent: Extent, teachers: Sequence[Teacher]) ->
     reading = sum(role.seconds for teacher in teachers if (role := teacher.role(extent)))
     if config.vectors.has_word2vec:
         reading += config.vectors.epochs * extent.n_real_tokens / _WORD2VEC_TOKENS_PER_SECOND
-    fitting = _LEAST_SECONDS + plan.steps.total * plan.step_work / _WORK_PER_SECOND
+    step_seconds = _SECONDS_PER_EMPTY_STEP + plan.step_work / _WORK_PER_SECOND
+    fitting = _LEAST_SECONDS + plan.steps.total * step_seconds
     if config.teacher.blend or wants_soft_labels(config, extent):
         fitting += _svm_work(config, extent) / _SVM_WORK_PER_SECOND
     return Seconds(reading, fitting)

@@ -28,7 +28,9 @@ from lstmix.text.texts import Labeled, Texts
 _MAX_LABELED_TOKENS = 350_000
 _MAX_DEV_TOKENS = 120_000
 _MAX_UNLABELED_TOKENS = 600_000
-_TOKENS_PER_SECOND = 4_000
+# As measured on two cores. To start is to load the encoder, and to round it to int8.
+_START_SECONDS = 10
+_TOKENS_PER_SECOND = 2_700
 # Of the time that is left. The labelled rows come first, as the head is worth more than the network.
 _LABELED_TIME_SHARE = 0.7
 _OTHER_TIME_SHARE = 0.3
@@ -81,7 +83,7 @@ class EncoderTeacher(Teacher):
             sentence = "The encoder learns from the labelled rows, for its second opinions."
         else:
             return None
-        return Role(sentence, n_tokens / _TOKENS_PER_SECOND)
+        return Role(sentence, _START_SECONDS + n_tokens / _TOKENS_PER_SECOND)
 
     def prepare(self, corpus: Corpus, learner: LinearLearner, tools: Tools) -> Arrays:
         """Reads the labelled rows and, if the encoder proves useful on them, the other texts."""

@@ -100,7 +100,7 @@ class FreshStart:
         saved = self.run.workspace and self.run.workspace.tokenizer_as_begun(tokenizer.to_json())
         if not saved:
             return tokenizer
-        begun = type(tokenizer)(saved, self.rules.text, spells=bool(self.config.vectors.contextual))
+        begun = type(tokenizer)(saved, self.config.text, spells=bool(self.config.vectors.contextual))
         begun.tags = tokenizer.tags
         return begun
 

@@ -23,8 +23,8 @@ class WarmStart(FreshStart):
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        text, splitting = self.rules
-        grown = self.earlier.tokenizer.with_words_of(self.rows.data.all_texts, text, splitting=splitting)
+        texts = self.rows.data.all_texts
+        grown = self.earlier.tokenizer.with_words_of(texts, self.config.text, splitting=self.splitting)
         tokenizer = self._as_begun(grown)
         first_vectors = self.earlier.initial_vectors
         if first_vectors is None:

@@ -3,7 +3,7 @@ import json
 import shutil
 import sys
 from dataclasses import replace
-from types import SimpleNamespace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -13,7 +13,7 @@ from lstmix.analysis.explanation import WordWeights
 from lstmix.analysis.metrics import Outcome, score
 from lstmix.analysis.report import render_report
 from lstmix.analysis.report.confusion import Pair, confusion
-from lstmix.analysis.report.masking import MASK, masked
+from lstmix.analysis.report.masking import MASK, Wording, masked, usual_wording
 from lstmix.config.schema import TextConfig
 from lstmix.data import dataset_from
 from lstmix.export.conversion import export
@@ -144,11 +144,21 @@ def test_no_secret_can_be_pieced_together_from_public_words(text, shown):
     tokenizer = WordTokenizer(None, TextConfig())
     tokens = tokenizer.split(text)
     tokenizer.ids = dict.fromkeys(tokens, 2)
-    record = SimpleNamespace(profile=SimpleNamespace(common_words=["my", "我", "的"]))
+    usual = Wording(tokenizer, ["my", "我", "的", "card", "code", "here", "isn't"], set(pairwise(tokens)))
     found = WordWeights("label", 0.5, tokens, [1.0] * len(tokens))
-    result = masked(found, text, SimpleNamespace(tokenizer=tokenizer, record=record))
+    result = masked(found, text, usual)
     assert " ".join(result.tokens) == shown.replace("#", MASK)
     assert sum(result.weights) == len(tokens)
+
+
+def test_an_uncommon_word_shows_only_in_a_phrase_that_recurs(model_folder):
+    model = load_model(model_folder)
+    model.record, model.linear = replace(model.record, profile=None), None
+    ticket = "spicy tennis oven league"
+    usual = usual_wording(model, ["garlic soup today", "we garlic soup", ticket, f"really > {ticket}"])
+    tokens = f"garlic soup {ticket} garlic".split()
+    found = WordWeights("label", 0.5, tokens, [1.0] * len(tokens))
+    assert masked(found, " ".join(tokens), usual).tokens == ["garlic", "soup", MASK]
 
 
 def test_markup_shows_as_text(report, markup_folder):

@@ -1,5 +1,6 @@
 """What a saved model may show of its training text."""
 
+import html
 import json
 import random
 import re
@@ -10,6 +11,7 @@ import pytest
 from safetensors.numpy import load_file
 
 from lstmix import TextClassifier, load
+from lstmix.analysis.report.masking import MASK
 from lstmix.config.schema import TextConfig
 from lstmix.linear.ngrams import PAIR_BASE
 from lstmix.text.pieces import bare
@@ -103,6 +105,31 @@ def test_neither_a_model_nor_its_export_shows_a_quoted_secret(recipe, encoder_fo
         assert "garlic" in common
         assert "tennis" not in common
         assert "counts once" in (folder / "README.md").read_text(encoding="utf-8")
+
+
+def quoted_by(report):
+    """The words of each mistake."""
+    articles = report.read_text(encoding="utf-8").split("<article")[1:]
+    return [list(map(html.unescape, re.findall(r'class="word [^>]*>([^<]*)<', each))) for each in articles]
+
+
+def test_a_report_shows_no_secret_even_if_all_its_words_are_public(tmp_path):
+    public = {word for secret in SECRETS.values() for word in WordTokenizer(None, RECURRING).split(secret)}
+    vectors = np.random.default_rng(0).normal(size=(len(public), 8))
+    lines = (" ".join([word, *map(str, row)]) for word, row in zip(sorted(public), vectors, strict=True))
+    (tmp_path / "public.txt").write_text("\n".join(lines), encoding="utf-8")
+    model = TextClassifier(settings=TINY, vectors=tmp_path / "public.txt").fit(*rows_with_secrets())
+    assert model.neighbors("walrus").after
+
+    tickets = [f"garlic soup with {secret} and spicy pasta" for secret in SECRETS.values()]
+    replies = [*map(quoted, tickets)]
+    for wrong, right in [(tickets, replies), (replies, tickets)]:
+        evaluation = model.evaluate(wrong + right, ["sport"] * len(wrong) + ["food"] * len(right))
+        evaluation.save_report(tmp_path / "report.html")
+        mistakes = quoted_by(tmp_path / "report.html")
+        assert len(mistakes) == len(SECRETS) == 20
+        assert all({"garlic", "soup", MASK, "pasta"} <= set(words) for words in mistakes)
+        assert {word for words in mistakes for word in words} & public == set()
 
 
 def test_a_count_keeps_the_words_and_the_card_says_so(tmp_path):

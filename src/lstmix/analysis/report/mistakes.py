@@ -6,7 +6,7 @@ import numpy as np
 
 from lstmix.analysis.explanation import WordWeights, weigh_words
 from lstmix.analysis.metrics import Outcome
-from lstmix.analysis.report.masking import masked
+from lstmix.analysis.report.masking import masked, usual_wording
 from lstmix.core.arrays import Bools, Floats
 from lstmix.core.messages import Place
 from lstmix.data import Dataset, Label
@@ -33,6 +33,7 @@ def surest_mistakes(
 ) -> list[Mistake]:
     wrong = np.flatnonzero(is_wrong)
     labels = outcome.task.labels
+    usual = usual_wording(model.models[0], dataset.texts)
 
     def mistake(row: int) -> Mistake:
         text = dataset.texts[row]
@@ -45,7 +46,7 @@ def surest_mistakes(
             gaps = abs(probabilities[row] - targets[known]) * (chosen != targets)[known]
             column = gaps.argmax() if gaps.any() else column
         (found,) = weigh_words(model, text, probabilities[row], [column])
-        explanation = masked(found, text, model.models[0])
+        explanation = masked(found, text, usual)
         return Mistake(
             dataset.places[row] if dataset.places else row + 1,
             [labels[index] for index in np.flatnonzero(targets)],

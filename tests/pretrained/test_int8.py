@@ -72,7 +72,10 @@ def test_a_large_vocabulary_is_cut_to_the_pieces_that_matter_and_its_texts_read_
     BertModel(BertConfig(vocab_size=len(pieces), **sizes)).save_pretrained(tmp_path)
 
     encoder = Encoder(str(tmp_path), CPU)
-    saved = encoder.for_saving(["w69999 w5"], words={"w77"})
+    secret = "w4539 w1488"
+    corpus = ["w69999 w5", "w5 w5 w69999 w6", "w69999 w6 w5", secret, f"w6 {secret}"]
+    saved = encoder.for_saving(corpus, words={"w77"})
+    assert not any(word in saved.tokenizer for word in secret.split())
     assert len(saved.graph) < 20_000
     texts = ["w69999 w5", "w77"]
     np.testing.assert_array_equal(saved.vectors(texts), encoder.layers(texts))

@@ -14,6 +14,7 @@ from lstmix.pretrained.loading import loading
 from lstmix.pretrained.onnx_encoder import MAX_CHARACTERS, OnnxEncoder
 from lstmix.pretrained.usage import Usage
 from lstmix.text.pieces import CONTINUATION, bare
+from lstmix.text.privacy import recurring
 from lstmix.text.sequences import Sequences
 
 MAX_TOKENS = 128
@@ -61,18 +62,20 @@ class Encoder:
         return self._int8.vectors(texts) if self._int8 else self.vectors(texts)[:, None]
 
     def for_saving(self, texts: Sequence[str], words: Collection[str]) -> OnnxEncoder | None:
-        """`None` if it cannot be converted. A large one keeps only the pieces of `texts` and `words`."""
+        """`None` if it cannot be converted. A large one keeps only `words`, and what recurs in `texts`."""
         if not self._int8 or len(self._tokenizer) <= _MAX_SAVED_PIECES:
             return self._int8
-        kept = {index for ids in self._int8.ids(texts) for index in ids}
-        kept.update(self._tokenizer.all_special_ids, *self._frame_with_prompt)
+        before, after = self._frame_with_prompt
+        read = Sequences.of([ids[len(before) : len(ids) - len(after)] for ids in self._int8.ids(texts)])
+        spellings = self._tokenizer.convert_ids_to_tokens(list(range(len(self._tokenizer))))
+        # The pieces of a single conversation would stand out in the list, and could spell its secret.
+        kept = set(recurring(read.ids, np.arange(len(read.ids)), read, spellings).tolist())
+        kept.update(self._tokenizer.all_special_ids, before, after)
         for piece, index in self.pieces.items():
             is_letter = len(bare(piece)) == 1 and bare(piece) <= _LAST_LATIN
             if is_letter or piece.lower() in words:
                 kept.add(index)
-        return converted(
-            self._pretrained, self._usage, self._frame_with_prompt, self.max_tokens, sorted(kept)
-        )
+        return converted(self._pretrained, self._usage, (before, after), self.max_tokens, sorted(kept))
 
     @cached_property
     def _int8(self) -> OnnxEncoder | None:

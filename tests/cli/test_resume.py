@@ -95,8 +95,19 @@ def test_ctrl_c_saves_and_only_the_same_run_resumes(arguments, unbroken, call_cl
     assert call_cli(*command, "--overwrite", "--vectors", "no-such.vec").returncode == 2
     other = ["train", write_rows(tmp_path / "other.jsonl", seed=7), *command[2:]]
     assert "the labelled data changed" in call_cli(*other, "--resume").stderr
+    assert "the labelled data changed" in call_cli(*other, "--resume", "--dry-run").stderr
+    assert call_cli(*command, "--resume", "--dry-run", "--seed", 4).returncode == 2
+    assert call_cli(*command, "--resume", "--dry-run").returncode == 0
     assert "Resuming from step 31" in call_cli(*command, "--resume").stderr
     assert (tmp_path / "model/model.safetensors").read_bytes() == unbroken
+
+
+def test_a_resumed_run_takes_a_new_precision(arguments, call_cli, tmp_path):
+    command = [*arguments, "--out", tmp_path / "model"]
+    run_signalled(command, STEP, 55, signal.SIGINT)
+    resumed = call_cli(*command, "--resume", "--set", "training.precision=fp32")
+    assert "Resuming from step 55" in resumed.stderr
+    assert resumed.returncode == 0
 
 
 def test_a_resumed_run_counts_its_earlier_time(arguments, call_cli, tmp_path):

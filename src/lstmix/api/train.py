@@ -28,7 +28,7 @@ from lstmix.training.distributed import Leader, joined
 from lstmix.training.rendezvous import Member
 from lstmix.training.run import Run
 from lstmix.training.trainer import Trainer
-from lstmix.training.workspace import open_workspace, workspace_of
+from lstmix.training.workspace import check_resumable, open_workspace, workspace_of
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,14 @@ class Destination:
         return workspace_of(self.out).has_progress
 
 
-def plan(inputs: TrainingData, request: Request, *, device: str, kept: Sequence[Decision] = ()) -> Preview:
-    """What `train` would do. Nothing is downloaded, trained or written."""
-    return preview(*_decide(inputs, request, device, kept))
+def plan(
+    inputs: TrainingData, request: Request, *, device: str, destination: Destination | None = None
+) -> Preview:
+    """What `train`, or `train_to_folder`, would do. Nothing is downloaded, trained or written."""
+    facts, recipe = _decide(inputs, request, device, destination.kept_choices if destination else ())
+    if destination and destination.resume and destination.can_resume:
+        check_resumable(workspace_of(destination.out), describe_run(inputs, recipe))
+    return preview(facts, recipe)
 
 
 def train(inputs: TrainingData, request: Request, *, device: str, monitor: Monitor) -> Training:

@@ -112,9 +112,9 @@ def train(
         inputs = with_earlier(inputs, first)
     from lstmix.api import train as job
 
-    destination = out and job.Destination(out, resume, overwrite)
+    destination = job.Destination(out, resume, overwrite) if out else None
     if dry_run or not destination:
-        plan = job.plan(inputs, request, device=device, kept=destination.kept_choices if destination else ())
+        plan = job.plan(inputs, request, device=device, destination=destination)
         terminal.warn(*plan.warnings)
         terminal.out.print(json.dumps(plan.to_dict(), indent=2) if as_json else str(plan))
         return

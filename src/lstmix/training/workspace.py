@@ -27,6 +27,8 @@ _RUN = "run.json"
 _SAVED = ("vectors.safetensors", "linear.safetensors", "teacher-*.safetensors", "checkpoint.safetensors")
 _TOKENIZER = "tokenizer"
 _OURS = (*_SAVED, f"{_TOKENIZER}.safetensors", _RUN, *LEFTOVERS)
+# They suit the machine, which may be another by now. A checkpoint's weights are fp32 in any precision.
+_MAY_CHANGE = ("training.time_budget", "training.precision")
 
 
 class Saved(NamedTuple):
@@ -160,17 +162,22 @@ def _can_go_on(workspace: Workspace, run: dict[str, Any]) -> bool:
         return False
 
 
-def _begin(workspace: Workspace, run: dict[str, Any], *, resume: bool, overwrite: bool) -> None:
+def check_resumable(workspace: Workspace, run: dict[str, Any]) -> None:
+    """Refuses a `run` that is not the one whose progress the workspace has."""
     start_again = option("overwrite", True)
+    changes = changes_since(workspace.path / _RUN, run, f"Start again with {start_again}.")
+    # These are named only beside other changes, as they may have caused them.
+    if any(not change.startswith(_MAY_CHANGE) for change in changes):
+        raise LstmixError(
+            f"Cannot resume: {'; '.join(changes)}. Undo that, or start again with {start_again}."
+        )
+
+
+def _begin(workspace: Workspace, run: dict[str, Any], *, resume: bool, overwrite: bool) -> None:
     if not workspace.has_progress:
         workspace.start(run)
     elif resume:
-        changes = changes_since(workspace.path / _RUN, run, f"Start again with {start_again}.")
-        # A new budget is named only beside other changes, as it may have caused them.
-        if any(not change.startswith("training.time_budget") for change in changes):
-            raise LstmixError(
-                f"Cannot resume: {'; '.join(changes)}. Undo that, or start again with {start_again}."
-            )
+        check_resumable(workspace, run)
     elif overwrite:
         # A command that was killed is often just run again, and would only repeat the work that is here.
         if not _can_go_on(workspace, run):

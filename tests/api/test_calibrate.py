@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import lstmix
-from tests.toy import FILLER, relation_rows, toy_rows, write_rows
+from tests.toy import FILLER, TINY, relation_rows, toy_rows, write_rows
 
 
 def with_strays(n_rows, seed):
@@ -85,13 +85,22 @@ def test_bad_input_writes_nothing(call_cli, model_folder, tmp_path, flags, n_row
 
 def test_training_rows_prove_nothing(classifier):
     seen_texts, seen_labels = toy_rows(120)
-    with pytest.raises(lstmix.LstmixError, match="trained on all of these rows"):
+    with pytest.raises(lstmix.LstmixError, match="trained or tuned on all of these rows"):
         copy.copy(classifier).calibrate(seen_texts, seen_labels, 0.8)
     texts, labels = with_strays(200, 5)
     alone = copy.copy(classifier).calibrate(texts, labels, 0.9, "other")
     with pytest.warns(lstmix.LstmixWarning, match="Left out 120 rows"):
         mixed = copy.copy(classifier).calibrate(seen_texts + texts, seen_labels + labels, 0.9, "other")
     assert mixed.calibration_ == alone.calibration_
+
+
+def test_dev_rows_prove_nothing_and_going_on_does_not_need_them(tmp_path):
+    rows, dev = toy_rows(60), toy_rows(60, seed=5)
+    lstmix.TextClassifier(settings=TINY | {"training.steps": 5}).fit(*rows, dev=dev).save(tmp_path / "model")
+    model = lstmix.load(tmp_path / "model")
+    for each in (model, copy.copy(model).set_params(warm_start=True).fit(*rows)):
+        with pytest.raises(lstmix.LstmixError, match="tuned on all of these rows"):
+            each.calibrate(*dev, 0.5)
 
 
 @pytest.mark.parametrize("deleted", [None, "lstmix_label_columns"])

@@ -162,17 +162,17 @@ def _check(model: Classifier, precision: float, reject_label: Label | None) -> N
 
 
 def _unseen(data: Dataset, model: Classifier) -> Dataset:
-    """A model is surer of the rows that it was trained on, and more often right, than it will be again."""
+    """A model does better on the rows that it learned from, or was chosen on, than it will again."""
     advice = "which can prove nothing about new texts. Label a random sample that it has not seen."
-    seen = merged(each.seen for each in model.models)
+    seen = merged(part for each in model.models for part in (each.seen, each.dev_seen))
     is_seen = are_seen(seen, data.texts)
     if not is_seen.any():
         return data
     if is_seen.all():
-        raise LstmixError(f"The model was trained on all of these rows, {advice}")
+        raise LstmixError(f"The model was trained or tuned on all of these rows, {advice}")
     # A large model can tell how many of the rows it saw, but not which.
     if not are_complete(seen) and (share := share_seen(seen, data.texts)) > _USUAL_OVERLAP:
-        raise LstmixError(f"The model was trained on about {share:.0%} of these rows, {advice}")
+        raise LstmixError(f"The model was trained or tuned on about {share:.0%} of these rows, {advice}")
     return replace(
         data,
         texts=list(compress(data.texts, ~is_seen)),
@@ -183,7 +183,7 @@ def _unseen(data: Dataset, model: Classifier) -> Dataset:
 
 
 def _left_out(n_seen: int) -> str:
-    return f"Left out {counted(n_seen, 'row')} that the model was trained on."
+    return f"Left out {counted(n_seen, 'row')} that the model was trained or tuned on."
 
 
 def _sample_warnings(data: Dataset) -> list[str]:

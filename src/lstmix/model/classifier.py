@@ -145,7 +145,7 @@ class Classifier(ABC):
 
 @dataclass(eq=False)
 class Model(Classifier):
-    """`seen` has fingerprints of its labelled texts: see `model/overlap.py`.
+    """`seen` has fingerprints of its labelled texts, and `dev_seen` of the user's dev texts.
 
     The `network` and the `linear` model together are the small model. A model from before format 3 has no
     `novelty_weights`.
@@ -158,6 +158,7 @@ class Model(Classifier):
     seen: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint32))
     novelty_weights: Floats | None = None
     second_opinion: SecondOpinion | None = None
+    dev_seen: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint32))
 
     @property
     def models(self) -> list["Model"]:

@@ -117,6 +117,8 @@ def _contents(model: Model) -> Iterator[tuple[str, bytes]]:
         arrays |= {f"linear.{name}": array for name, array in parts.items()}
     if len(model.seen):
         arrays["seen"] = model.seen
+    if len(model.dev_seen):
+        arrays["dev_seen"] = model.dev_seen
     if model.novelty_weights is not None:
         arrays["novelty"] = model.novelty_weights
     if second := model.second_opinion:

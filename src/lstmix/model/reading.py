@@ -105,6 +105,7 @@ class _Files:
         scorer = self._scorer(record, tokenizer, arrays, device)
         model = Model(record, history, tokenizer, scorer, linear, self._initial_vectors())
         model.seen = arrays.get("seen", model.seen)
+        model.dev_seen = arrays.get("dev_seen", model.dev_seen)
         if record.novelty:
             with self._blaming(WEIGHTS):
                 model.novelty_weights = arrays["novelty"].reshape(len(tokenizer.ids), 2)

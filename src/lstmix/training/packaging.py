@@ -12,6 +12,7 @@ from lstmix.config.schema import SizedConfig
 from lstmix.core.arrays import Bools, Floats
 from lstmix.core.packing import rounded
 from lstmix.core.version import VERSION
+from lstmix.corpus.inputs import TrainingData
 from lstmix.data import Dataset
 from lstmix.linear.model import LinearModel
 from lstmix.model.classifier import Model
@@ -103,7 +104,7 @@ def record_of(
     )
 
 
-def model_of(trained: Trained, record: Record, data: Dataset) -> Model:
+def model_of(trained: Trained, record: Record, inputs: TrainingData) -> Model:
     fit, linear, table, novelty, _, paired = trained
     network = fit.network
     corpus = fit.lesson.corpus
@@ -118,7 +119,8 @@ def model_of(trained: Trained, record: Record, data: Dataset) -> Model:
         network,
         linear,
         initial_vectors=table,
-        seen=fingerprints(data.texts),
+        seen=fingerprints(inputs.data.texts),
+        dev_seen=fingerprints(inputs.dev.texts if inputs.dev else ()),
         novelty_weights=novelty.weights,
         second_opinion=paired.second_opinion if paired else None,
     )

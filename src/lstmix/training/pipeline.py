@@ -40,7 +40,7 @@ def train(inputs: TrainingData, recipe: Recipe, run: Run) -> Model:
     trained = Trained(fit, linear, table, novelty, small, paired)
     summary = summary_of(trained, inputs.data, start.rows.unmeasured, config, run)
     record = record_of(trained, summary, inputs.data, recipe.request, config)
-    return start.finished(model_of(trained, record, inputs.data))
+    return start.finished(model_of(trained, record, inputs))
 
 
 def prepare(

@@ -65,7 +65,9 @@ class WarmStart(FreshStart):
             columns=replace(before.columns, **named),
             shows_rare_words=model.record.shows_rare_words or before.shows_rare_words,
         )
-        return replace(model, record=record, seen=merged([model.seen, self.earlier.seen]))
+        seen = merged([model.seen, self.earlier.seen])
+        dev_seen = merged([model.dev_seen, self.earlier.dev_seen])
+        return replace(model, record=record, seen=seen, dev_seen=dev_seen)
 
 
 def _grown(table: Floats, old: Tokenizer, new: Tokenizer) -> Floats:

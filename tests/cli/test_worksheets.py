@@ -166,6 +166,57 @@ def test_an_untouched_audit_overrides_nothing(call_cli, tmp_path):
     assert sorted(zip(merged.texts, merged.labels, strict=True)) == sorted(rows)
 
 
+def records(path):
+    columns, *rows = read_sheet(path)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def test_an_audit_shows_a_text_once_and_corrects_all_its_copies(call_cli, tmp_path):
+    export = tmp_path / "export.csv"
+    sheet = tmp_path / "doubtful.csv"
+    wrong = [("goal match team", "food"), ("Goal  match team", "food"), ("goal match team", "food")]
+    write_csv(export, [["text", "label"], *zip(*toy_rows(60), strict=True), *wrong])
+    assert call_cli("audit", export, "--count", 3, "-o", sheet).returncode == 0
+    texts = [row["text"].lower().split() for row in records(sheet)]
+    assert (len(texts), texts[0], texts.count(texts[0])) == (3, ["goal", "match", "team"], 1)
+    type_in(sheet, {(1, 1): "sport"})
+    assert read_datasets([export, sheet], ReadOptions()).labels[60:] == ["sport"] * 3
+
+
+def test_an_audit_of_several_files_judges_the_labels_that_training_would_read(call_cli, export, tmp_path):
+    texts, labels = toy_rows(60)
+    week = tmp_path / "week.csv"
+    sheet = tmp_path / "doubtful.csv"
+    # The export's wrong label is put right, and a right one is made wrong.
+    write_csv(week, [["text", "label"], [texts[0], labels[0]], [texts[2], "food"]])
+    assert call_cli("audit", export, week, "-o", sheet).returncode == 0
+    assert [(row["row"], row["id"], row["label"]) for row in records(sheet)] == [
+        (f"{export}:4", "002", "food")
+    ]
+    type_in(sheet, {(1, 1): labels[2]})
+    assert read_datasets([export, week, sheet], ReadOptions()).labels == labels
+
+
+@pytest.mark.parametrize("has_model", [False, True])
+def test_suggest_passes_over_what_any_file_has_labelled(call_cli, model_folder, tmp_path, has_model):
+    export = tmp_path / "export.csv"
+    first = tmp_path / "first.xlsx"
+    second = tmp_path / "second.csv"
+    texts = ["goal", "soup", "oven", "Goal", "team", "SOUP"]
+    write_csv(export, [["id", "body"], *enumerate(texts)])
+    model = [model_folder] * has_model
+    assert call_cli("suggest", *model, export, "--count", 2, "-o", first).returncode == 0
+    type_in(first, {(1, 2): "sport"})
+    done = records(first)[0]["text"].lower()
+    assert call_cli("suggest", *model, export, first, "-o", second).returncode == 0
+    rows = records(second)
+    assert sorted(row["text"] for row in rows) == sorted({"goal", "soup", "oven", "team"} - {done})
+    assert all(texts[int(row["id"])] == row["text"] for row in rows)
+    assert not [name for name in rows[0] if name.startswith("input_")]
+    refused = call_cli("suggest", *model, export, first, "-o", first, "--overwrite")
+    assert (refused.returncode, "also the input" in refused.stderr) == (2, True)
+
+
 def test_marks_and_bare_labels_count_in_a_rearranged_sheet(call_cli, multi_label_classifier, tmp_path):
     multi_label_classifier.save(tmp_path / "model")
     export = tmp_path / "export.csv"

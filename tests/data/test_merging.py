@@ -18,7 +18,7 @@ def pairs(data):
 
 def test_a_later_label_wins_and_any_label_beats_a_blank(tmp_path):
     first = table(
-        tmp_path / "a.csv", ["text", "label"], ["one", "x"], ["two", ""], ["three", "x"], ["four", ""]
+        tmp_path / "a.csv", ["text", "label"], ["one", "x"], ["three", "x"], ["two", ""], ["four", ""]
     )
     second = table(
         tmp_path / "b.csv",
@@ -41,6 +41,15 @@ def test_copies_within_one_file_stay(tmp_path):
     first = table(tmp_path / "a.csv", ["text", "label"], ["one", "x"], ["one", "y"], ["", "x"], ["", "y"])
     second = table(tmp_path / "b.csv", ["text", "label"], ["two", "x"], ["", "x"])
     assert len(read_datasets([first, second], ReadOptions()).texts) == 6
+
+
+def test_a_label_reaches_every_copy_of_its_text_where_it_stands(tmp_path):
+    rows = [["Thanks a lot", ""], ["other", "y"], ["thanks  a lot", ""], ["THANKS A LOT", "y"]]
+    first = table(tmp_path / "a.csv", ["text", "label"], *rows)
+    second = table(tmp_path / "b.csv", ["text", "label"], ["Thanks a lot", "x"])
+    data = read_datasets([first, second], ReadOptions())
+    assert (data.texts, data.labels) == ([text for text, _ in rows], ["x", "y", "x", "x"])
+    assert "filled 2 blanks, overrode 1 label and added 0 rows" in data.description
 
 
 def test_a_file_with_lists_makes_the_whole_multi_label(tmp_path):

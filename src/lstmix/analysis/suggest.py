@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from lstmix.analysis.topics import topic_points
 from lstmix.core.arrays import Floats, Ints
 from lstmix.core.warning_filters import filters_restored
-from lstmix.data.checks import duplicate_key
+from lstmix.data.merging import text_key
 from lstmix.model.classifier import Classifier
 
 _CANDIDATES_PER_PICK = 10
@@ -84,7 +84,7 @@ def _scored(model: Classifier | None, pool: Iterable[tuple[Key, str]]) -> Iterat
 
 def _plain_bytes(text: str) -> bytes:
     """The same for copies of a text."""
-    return ascii(duplicate_key(text)).encode()
+    return ascii(text_key(text)).encode()
 
 
 def _batches(pool: Iterable[tuple[Key, str]]) -> Iterator[list[tuple[Key, str]]]:

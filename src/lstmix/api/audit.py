@@ -8,6 +8,7 @@ from lstmix.core.messages import Place, check_range, counted
 from lstmix.core.progress import Monitor
 from lstmix.core.results import Result, html_table
 from lstmix.data import Answer, Dataset, dataset_from
+from lstmix.data.merging import text_key
 from lstmix.data.predictions import SCORE_DECIMALS, Prediction
 from lstmix.tasks.base import Task
 
@@ -58,13 +59,17 @@ def audit(X: Any, y: Any, *, count: int | None = None, seed: int = 0) -> Audit:
     return audit_dataset(data, count=count, seed=seed, monitor=monitor)
 
 
-def audit_dataset(data: Dataset, *, count: int | None, seed: int, monitor: Monitor) -> Audit:
+def audit_dataset(
+    data: Dataset, *, count: int | None, seed: int, monitor: Monitor, with_copies: bool = True
+) -> Audit:
+    """Without copies, as for a worksheet, a text's most doubtful row stands for all its rows."""
     if count is not None:
         check_range("count", count, 1)
     check_range("seed", seed, 0, 2**32 - 1)
     found = find_doubts(data, seed, monitor)
     n_disputed = int((found.doubts > 0.5).sum())
-    picked = found.ranking[: count or n_disputed]
+    ranking = found.ranking[: None if count else n_disputed].tolist()
+    picked = (ranking if with_copies else _without_copies(ranking, data.texts))[:count]
     doubts = found.doubts[picked].astype(float).round(SCORE_DECIMALS).tolist()
     predictions = found.task.predictions(found.probabilities[picked])
     rows = [
@@ -72,3 +77,10 @@ def audit_dataset(data: Dataset, *, count: int | None, seed: int, monitor: Monit
         for index, doubt, prediction in zip(picked, doubts, predictions, strict=True)
     ]
     return Audit(rows, len(data.texts), n_disputed, found.task, warnings=list(monitor.warnings))
+
+
+def _without_copies(rows: list[int], texts: list[str]) -> list[int]:
+    firsts: dict[str | int, int] = {}
+    for row in rows:
+        firsts.setdefault(text_key(texts[row]) or row, row)
+    return list(firsts.values())

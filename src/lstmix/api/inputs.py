@@ -16,9 +16,9 @@ from lstmix.data.class_numbers import with_names, with_numbers
 from lstmix.data.examples import open_examples
 from lstmix.data.limits import MAX_LOADED_BYTES
 from lstmix.data.memory import as_unlabeled, check_columns
-from lstmix.data.merging import read_datasets
+from lstmix.data.merging import read_datasets, read_merged
 from lstmix.data.reading import dataset_of, read_dataset, read_unlabeled, sample_unlabeled
-from lstmix.data.worksheets import OwnColumns, own_columns
+from lstmix.data.worksheets import OwnColumns
 from lstmix.model.classifier import Classifier, Model
 
 # About 30 million tokens, which is more than a default run reads even once.
@@ -41,11 +41,18 @@ class LabeledTable(NamedTuple):
     cells: dict[Place, list[Any]]
 
 
-def read_labeled_table(path: Path, options: ReadOptions, monitor: Monitor) -> LabeledTable:
+def read_labeled_table(paths: Sequence[Path], options: ReadOptions, monitor: Monitor) -> LabeledTable:
+    """Several `paths` are one table, in which a row's place has the name of its file."""
     cells: dict[Place, list[Any]] = {}
-    with open_examples(path, options, needs_labels=True) as examples:
-        columns = own_columns(examples.table, examples.layout.text, examples.layout.labels)
-        data = dataset_of(examples, keep=lambda row: cells.update({row[0]: columns.cells(row[1])}))
+    if len(paths) == 1:
+        with open_examples(paths[0], options, needs_labels=True) as examples:
+            columns = examples.own_columns(examples.layout.labels)
+            data = dataset_of(examples, keep=lambda row: cells.update({row[0]: columns.cells(row[1])}))
+    else:
+        table = read_merged(paths, options)
+        data = replace(table.data, places=[row.place for row in table.rows if row.answer is not None])
+        columns = OwnColumns.every(table.columns)
+        cells = {row.place: columns.cells(table.cells(row)) for row in table.rows}
     return LabeledTable(_announced(data, "Data", monitor), columns, cells)
 
 

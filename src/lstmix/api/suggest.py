@@ -15,10 +15,11 @@ from lstmix.core.messages import Place, check_range, counted
 from lstmix.core.results import Result
 from lstmix.data import Label, ReadOptions, limits
 from lstmix.data.examples import Examples, open_examples
+from lstmix.data.merging import read_merged, text_key
 from lstmix.data.predictions import Prediction
 from lstmix.data.settling import lacks_label
 from lstmix.data.table import Row
-from lstmix.data.worksheets import OwnColumns, own_columns
+from lstmix.data.worksheets import OwnColumns
 from lstmix.model.classifier import Classifier
 
 
@@ -52,6 +53,30 @@ def suggest(model: Classifier | None, pool: Sequence[str], count: int) -> tuple[
     return [pick.key for pick in picks], _shortfall(len(picks), count)
 
 
+def suggest_from_files(
+    model: Classifier | None, paths: Sequence[Path], options: ReadOptions, count: int
+) -> Suggestions:
+    """Among the texts that no file has a label for. Several files are loaded whole, as training does."""
+    if len(paths) == 1:
+        return suggest_from_file(model, paths[0], options, count)
+    table = read_merged(paths, options)
+    known = set(map(text_key, table.data.texts))
+    unlabeled = (row for row in table.rows if row.answer is None and text_key(row.text) not in known)
+    pool: Iterator[tuple[Row, str]] = (((row.place, table.cells(row)), row.text) for row in unlabeled)
+    picks = _picks(model, pool, count)
+    if not picks:
+        raise LstmixError("Every text in these files has a label. Add a file of new texts.")
+    return Suggestions(
+        _rows(model, picks),
+        OwnColumns.every(table.columns),
+        given=None,
+        choices=model.labels if model else [],
+        is_multi_label=not model.task.is_exclusive if model else table.data.task == "multi-label",
+        unit=table.data.unit,
+        warnings=table.data.warnings + _shortfall(len(picks), count),
+    )
+
+
 def suggest_from_file(model: Classifier | None, path: Path, options: ReadOptions, count: int) -> Suggestions:
     """Among the rows with no label. Memory does not grow with the file."""
     warnings = []
@@ -68,17 +93,12 @@ def suggest_from_file(model: Classifier | None, path: Path, options: ReadOptions
         raise LstmixError(f"{examples.source.name} holds no text that lacks a label. Check its columns.")
     warnings += examples.warnings + _shortfall(len(picks), count)
 
-    predictions = model.task.predictions(np.array([pick.probabilities for pick in picks])) if model else []
-    rows = []
-    for pick, prediction in zip_longest(picks, predictions):
-        place, cells = pick.key
-        rows.append(SuggestedRow(place, pick.text, cells, prediction))
     if is_relabeling and len(labels) > 1:  # Full columns of 0 and 1 may well be no labels at all.
         labels = []
     has_marks = len(labels) > 1 and not examples.is_worksheet
     return Suggestions(
-        rows,
-        own_columns(examples.table, examples.layout.text, labels),
+        _rows(model, picks),
+        examples.own_columns(labels),
         given=labels[0] if is_relabeling and labels else None,
         choices=model.labels if model else [],
         is_multi_label=not model.task.is_exclusive if model else has_marks,
@@ -90,6 +110,15 @@ def suggest_from_file(model: Classifier | None, path: Path, options: ReadOptions
 def _picks(model: Classifier | None, pool: Iterable[tuple[Key, str]], count: int) -> list[Suggestion[Key]]:
     check_range("count", count, 1, limits.MAX_SUGGESTIONS)
     return pick_texts(model, pool, count)
+
+
+def _rows(model: Classifier | None, picks: list[Suggestion[Row]]) -> list[SuggestedRow]:
+    predictions = model.task.predictions(np.array([pick.probabilities for pick in picks])) if model else []
+    rows = []
+    for pick, prediction in zip_longest(picks, predictions):
+        place, cells = pick.key
+        rows.append(SuggestedRow(place, pick.text, cells, prediction))
+    return rows
 
 
 def _shortfall(n_picked: int, count: int) -> list[str]:

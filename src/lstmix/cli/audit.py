@@ -7,7 +7,7 @@ import typer
 from lstmix.api.inputs import read_labeled_table
 from lstmix.cli.data_options import Reading
 from lstmix.cli.output_options import Overwrite
-from lstmix.cli.recipe_options import Data
+from lstmix.cli.recipe_options import DataFiles
 from lstmix.cli.worksheet import OutputFile, show_worksheet, worksheet_layout, write_worksheet
 from lstmix.core.terminal import Display, err, out
 from lstmix.data.predictions import answer_keys
@@ -18,7 +18,7 @@ _N_SHOWN = 20
 
 
 def audit(
-    data: Data,
+    data: DataFiles,
     count: Annotated[
         int | None,
         typer.Option(
@@ -33,13 +33,15 @@ def audit(
 ) -> None:
     """List the rows whose label is probably wrong, most doubtful first."""
     if output:
-        check_output_path(output, data, overwrite=overwrite)
+        check_output_path(output, *data, overwrite=overwrite)
     options = reading.options
     with Display() as display:
         from lstmix.api.audit import audit_dataset
 
         dataset, own, own_cells = read_labeled_table(data, options, display)
-        found = audit_dataset(dataset, count=count, seed=seed, monitor=display)
+        # A program wants every row, and a person each text once.
+        is_piped = not (output or out.is_terminal)
+        found = audit_dataset(dataset, count=count, seed=seed, monitor=display, with_copies=is_piped)
     is_shown = not output and out.is_terminal
     rows = found.rows[:_N_SHOWN] if is_shown and not count else found.rows
     predictions = [each.prediction for each in rows]
@@ -56,5 +58,7 @@ def audit(
         headings = [dataset.unit.title(), "Given", "Text"]
         show_worksheet(headings, [(each.row, each.label, each.text) for each in rows], predictions)
     listed = f"Wrote {len(rows):,} to {output}." if output else f"Listed {len(rows):,}."
-    more = " --output FILE writes them all." if is_shown and len(rows) < found.disputed else ""
+    if not count and len(found.rows) < found.disputed:
+        listed += " The copies of a text count as one."
+    more = " --output FILE writes them all." if is_shown and len(rows) < len(found.rows) else ""
     err.print(f"{found} {listed}{more}")

@@ -64,7 +64,7 @@ def predict(
     classifier = load_model(model, device)
     with _open_input(path, texts, classifier.record.completed(reading.options)) as examples:
         if output:
-            check_output_path(output, None if texts else examples.source.path, overwrite=overwrite)
+            check_output_path(output, *([] if texts else [examples.source.path]), overwrite=overwrite)
         warn(*classifier.speed_warnings)
         top_k = top_k and min(top_k, len(classifier.labels))
         rule = classifier.rule

@@ -23,6 +23,13 @@ def recipe_option(metavar: str, help: str, *names: str, panel: str = "Recipe") -
 Data = Annotated[
     Path, typer.Argument(metavar="DATA", help="Labelled texts: a table, or a folder for each class.")
 ]
+DataFiles = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="DATA...",
+        help="Labelled texts: a table, or a folder for each class. In several, a later label wins.",
+    ),
+]
 Unlabeled = Annotated[
     list[Path] | None, typer.Option(metavar="PATH", help="Texts without labels. Repeatable.")
 ]

@@ -14,16 +14,20 @@ from lstmix.core.messages import counted
 from lstmix.core.terminal import err, out, warn
 from lstmix.data.limits import MAX_SUGGESTIONS
 from lstmix.data.predictions import answer_keys
+from lstmix.data.source import STDIN
 from lstmix.data.unmarked import GIVEN
 from lstmix.data.worksheets import MARK
 from lstmix.data.writing import check_output_path
 
 
 def suggest(
-    first: Annotated[Path, typer.Argument(metavar="[MODEL]", help="A model folder, if you have one yet.")],
-    second: Annotated[
-        Path | None, typer.Argument(metavar="POOL", help="Unlabelled texts, or - for standard input.")
-    ] = None,
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="[MODEL] POOL...",
+            help="A model folder, if you have one yet. Then the texts, and any worksheets that label some.",
+        ),
+    ],
     count: Annotated[
         int, typer.Option(min=1, max=MAX_SUGGESTIONS, metavar="N", help="How many to pick.")
     ] = 100,
@@ -34,19 +38,15 @@ def suggest(
     reading: Reading,
 ) -> None:
     """Pick the unlabelled rows most worth labelling next. With no model, a varied first batch."""
-    model = first if second else None
-    pool = second or first
+    model, pools = _model_and_pools(paths)
     if output:
-        check_output_path(output, pool, overwrite=overwrite)
-    from lstmix.api.suggest import suggest_from_file
-    from lstmix.model.destination import RECORD
+        check_output_path(output, *pools, overwrite=overwrite)
+    from lstmix.api.suggest import suggest_from_files
     from lstmix.model.folder import load_model
 
-    if not model and (pool / RECORD).is_file():
-        raise LstmixError(f"{pool} is a model. Give the unlabelled texts after it.")
     classifier = load_model(model, device) if model else None
     options = classifier.record.completed(reading.options) if classifier else reading.options
-    found = suggest_from_file(classifier, pool, options, count)
+    found = suggest_from_files(classifier, pools, options, count)
     warn(*found.warnings)
     predictions = [each.prediction for each in found.rows if each.prediction]
     if not output and out.is_terminal:
@@ -71,3 +71,16 @@ def suggest(
             f"Wrote {counted(len(rows), 'row')} to {output}. Fill in its column {label!r}{how}, and give it "
             "to `lstmix train` after your other files."
         )
+
+
+def _model_and_pools(paths: list[Path]) -> tuple[Path | None, list[Path]]:
+    from lstmix.model.destination import RECORD
+
+    first, *others = paths
+    for path in others or paths:
+        if (path / RECORD).is_file():
+            raise LstmixError(f"{path} is a model. Give the unlabelled texts after it.")
+    # A name that is not there, and has no suffix, is more likely a model's than a file's.
+    is_mistyped = not (first.exists() or first.suffix or first == STDIN)
+    is_model = bool(others) and (is_mistyped or (first / RECORD).is_file())
+    return (first, others) if is_model else (None, paths)

@@ -1,7 +1,7 @@
 """Texts and labels in memory, whatever they were read from."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from lstmix.config.schema import RowKind
 from lstmix.core.errors import LstmixError
@@ -45,6 +45,8 @@ class Dataset:
     class_names: Sequence[str] = ()
     # The label separator and the columns that the user gave, the latter by their names in the file.
     given: ReadOptions = field(default_factory=ReadOptions)
+    # Where the file had its unlabelled texts, which come first in `unlabeled`.
+    unlabeled_places: Sequence[Place] = ()
 
     @property
     def all_texts(self) -> list[str]:
@@ -113,9 +115,10 @@ class DatasetBuilder:
         answers = [self._shaped(*row, task) for row in zip(answers, self._places, strict=True)]
         warnings = self._notes.sentences(unit) + merges
         declared = declared if task == "multi-label" else []
-        return Dataset(
+        dataset = Dataset(
             self._texts, answers, self._unlabeled, description, warnings, self._places, unit, task, declared
         )
+        return replace(dataset, unlabeled_places=self._unlabeled_places)
 
     def _without_empty(self, answers: list[Answer], *, is_asked: bool) -> list[Answer]:
         """Moves the rows whose list is empty to the unlabelled ones."""

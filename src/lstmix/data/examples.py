@@ -23,7 +23,7 @@ from lstmix.data.options import ReadOptions
 from lstmix.data.predictions import BLANK_TEXT
 from lstmix.data.source import Source
 from lstmix.data.table import Layout, Row, Table, is_blank, peek
-from lstmix.data.worksheets import find_worksheet
+from lstmix.data.worksheets import OwnColumns, find_worksheet, own_columns
 
 _HEAD_ROWS = 10_000
 _BATCH_ROWS = 4_096
@@ -126,6 +126,11 @@ class Examples:
             return [index for layout in self._worksheet.layouts for index in layout.labels]
         return label_columns(self.table, self.source, self.layout, self._head if with_marks else list)
 
+    def own_columns(self, labels: Sequence[int]) -> OwnColumns:
+        """The user's columns, as a worksheet would have them. `labels` are those that hold labels."""
+        ours = self._worksheet.added if self._worksheet else ()
+        return own_columns(self.table, self.layout.text, labels, ours)
+
     def take_any_labels(self, *, with_marks: bool) -> None:
         """Has a table that was opened without labels read those that it has."""
         if self._worksheet:
@@ -157,13 +162,17 @@ class Examples:
         except LstmixError as error:
             raise self.source.error(str(error)) from None
 
+    def unescaped(self, cell: object) -> object:
+        """Without the apostrophe that lstmix puts before a formula in a CSV file of its own."""
+        return unescape_formula(cell) if self._worksheet and self.source.findings.separator else cell
+
     def text(self, row: Row, task: RowKind | None = None) -> str:
         """A relation's text must mark its two entities."""
         place, cells = row
         if self._worksheet and is_cut(cells[self._worksheet.joined]):
             return str(cells[self._worksheet.joined])  # Only this cell has the whole text's fingerprint.
         try:
-            text = joined_text(cells[index] for index in self.layout.text)
+            text = joined_text(self.unescaped(cells[index]) for index in self.layout.text)
             if task == "relation":
                 entity_pair(text)
         except LstmixError as error:

@@ -14,9 +14,20 @@ def escape_formula(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
+def guard_apostrophes(cell: object) -> object:
+    """A cell that only looks escaped gets an apostrophe too, so that `unescape_formula` gives it back."""
+    return f"'{cell}" if _looks_escaped(cell) else cell
+
+
 def unescape_formula(cell: object) -> object:
-    is_escaped = isinstance(cell, str) and cell.startswith("'") and escape_formula(cell[1:]) == cell
-    return str(cell)[1:] if is_escaped else cell
+    return str(cell)[1:] if _looks_escaped(cell) else cell
+
+
+def _looks_escaped(cell: object) -> bool:
+    if not (isinstance(cell, str) and cell.startswith("'")):
+        return False
+    bare = cell.lstrip("'")
+    return escape_formula(bare) != bare
 
 
 def as_matched(text: str) -> str:

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import cycle, islice
+from dataclasses import dataclass, replace
+from itertools import cycle
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import Notes, Place, counted, option, quoted
@@ -13,121 +13,225 @@ from lstmix.data.class_numbers import with_names
 from lstmix.data.dataset import Dataset, DatasetBuilder
 from lstmix.data.examples import Examples, open_examples
 from lstmix.data.formulas import as_matched
-from lstmix.data.labels import Answer, Label, answer_key, label_key, labels_in
+from lstmix.data.guesses import guess_columns
+from lstmix.data.labels import Answer, answer_key, label_key, labels_in
 from lstmix.data.long_cells import fingerprint, is_cut, is_too_long
 from lstmix.data.options import ReadOptions
 from lstmix.data.reading import dataset_of, read_dataset
+from lstmix.data.table import Row, is_blank
 
 
-class _Row(NamedTuple):
-    """A row that `is_unchanged` only repeats, in a worksheet, the label that it had."""
+@dataclass(eq=False, slots=True)
+class MergedRow:
+    """`place` is the file and row that first had the text, and `source` is where the label is from.
+
+    `cells` has the user's other columns that are not blank, by name. A row that `is_unchanged` only repeats,
+    in a worksheet, the label that it had.
+    """
 
     place: str
+    source: str
     text: str
     answer: Answer | None
-    is_unchanged: bool = False
+    cells: dict[str, Any]
+    is_unchanged: bool
+
+
+class MergedTable(NamedTuple):
+    """`rows` are those of `data`, labelled or not, in the order of the files.
+
+    It `has_selection` if `suggest` or `audit` picked any of them.
+    """
+
+    data: Dataset
+    columns: list[str]
+    rows: list[MergedRow]
+    has_selection: bool
+
+    def cells(self, row: MergedRow) -> list[Any]:
+        return [row.cells.get(name) for name in self.columns]
+
+
+class _File(NamedTuple):
+    path: Path
+    examples: Examples
+    data: Dataset
+    columns: list[str]
+    cells: dict[Place, dict[str, Any]]
 
 
 def read_datasets(paths: Sequence[Path], options: ReadOptions, *, has_names: bool = False) -> Dataset:
     """A file need have no column of labels if there are others, or if the run `has_names` to learn from."""
-    if len(paths) == 1:
-        return _read_any(paths[0], options, has_names)[0] if has_names else read_dataset(paths[0], options)
-    table: dict[str, list[_Row]] = {}
+    if len(paths) == 1 and not has_names:
+        return read_dataset(paths[0], options)
+    files = [_read_file(path, options, has_names=has_names) for path in paths]
+    return files[0].data if len(files) == 1 else _merged(files).data
+
+
+def read_merged(paths: Sequence[Path], options: ReadOptions) -> MergedTable:
+    """What `read_datasets` reads, with the user's other columns."""
+    return _merged([_read_file(path, options, is_alone=len(paths) == 1, with_cells=True) for path in paths])
+
+
+def text_key(text: str) -> str:
+    """The same for copies of a text, whatever their case and spacing, and after a trip through a sheet."""
+    return fingerprint(text) if is_too_long(text) or is_cut(text) else as_matched(text).casefold()
+
+
+def _read_file(
+    path: Path,
+    options: ReadOptions,
+    *,
+    has_names: bool = False,
+    is_alone: bool = False,
+    with_cells: bool = False,
+) -> _File:
+    with open_examples(path, options, needs_labels=is_alone, is_loaded=True) as examples:
+        if not is_alone:
+            examples.take_any_labels(with_marks=not has_names)  # Names are for single labels.
+        if not with_cells:
+            return _File(path, examples, dataset_of(examples), [], {})
+        columns = _other_columns(examples)
+        cells = {}
+
+        def keep(row: Row) -> None:
+            named = ((name, examples.unescaped(row[1][index])) for name, index in columns.items())
+            cells[row[0]] = {name: cell for name, cell in named if not is_blank(cell)}
+
+        data = dataset_of(examples, keep=keep)
+    return _File(path, examples, data, list(columns), cells)
+
+
+def _other_columns(examples: Examples) -> dict[str, int]:
+    """Label columns and a model's guesses are left out, as they would go stale beside a later label."""
+    labels = examples.label_columns() if examples.is_worksheet else examples.layout.labels
+    own = examples.own_columns(labels)
+    stale = {*own.labels, *guess_columns(own.names)}
+    return {name: index for name, index in zip(own.names, own.indices, strict=True) if name not in stale}
+
+
+def _merged(files: list[_File]) -> MergedTable:
+    class_names = next((file.data.class_names for file in files if file.data.class_names), ())
+    files = [file._replace(data=with_names(file.data, class_names)) for file in files]
+    stack = _Stack()
     descriptions = []
     warnings = []
-    declared: dict[str, Label] = {}
-    tasks = set()
     n_overridden = 0
-    parts = [_read_any(path, options, has_names) for path in paths]
-    class_names = next((part.class_names for part, _ in parts if part.class_names), ())
-    for path, (as_read, examples) in zip(paths, parts, strict=True):
-        part = with_names(as_read, class_names)
-        was_empty = not table
-        n_filled, n_changed, n_added = _lay_over(table, _rows_by_text(part, path, examples.unchanged))
+    for file in files:
+        was_empty = not stack.rows
+        n_filled, n_changed, n_added = stack.lay_over(_rows(file), is_worksheet=file.examples.is_selection)
         n_overridden += n_changed
         effect = (
             f"; it filled {counted(n_filled, 'blank')}, overrode {counted(n_changed, 'label')} "
             f"and added {counted(n_added, 'row')}"
         )
-        descriptions.append(f"{path}: {part.description}{'' if was_empty else effect}")
-        warnings += [f"{path}: {warning}" for warning in part.warnings]
-        if not examples.layout.labels:
-            warnings.append(f"{path}: Found no labels. If a column has them, pass {option('label_column')}.")
-        declared |= {label_key(label): label for label in part.declared}
-        tasks.add(part.task)
+        descriptions.append(f"{file.path}: {file.data.description}{'' if was_empty else effect}")
+        warnings += [f"{file.path}: {warning}" for warning in file.data.warnings]
+        if not file.examples.layout.labels:
+            advice = f"If a column has them, pass {option('label_column')}."
+            warnings.append(f"{file.path}: Found no labels. {advice}")
 
-    builder = DatasetBuilder(Notes(), _error, list(declared.values()))
-    for rows in table.values():
-        for row in rows:
-            builder.add(row.place, row.text, row.answer)
-    # The rows that are left may all have one label each.
-    merged = builder.build(". ".join(descriptions), "row", "multi-label" if "multi-label" in tasks else None)
-    return replace(
-        merged,
-        warnings=warnings + merged.warnings,
-        declared=_declared(merged),
+    data = _dataset(stack.rows, [file.data for file in files], ". ".join(descriptions))
+    data = replace(
+        data,
+        warnings=warnings + data.warnings,
         n_overridden=n_overridden,
         class_names=class_names,
-        given=_given(parts),
+        given=_given(files),
     )
+    # Each label now has one spelling, and in multi-label data each answer is a list.
+    for row, answer in zip((row for row in stack.rows if row.answer is not None), data.labels, strict=True):
+        row.answer = answer
+    columns = list(dict.fromkeys(name for file in files for name in file.columns))
+    return MergedTable(data, columns, stack.rows, any(file.examples.is_selection for file in files))
 
 
-def _given(parts: list[tuple[Dataset, Examples]]) -> ReadOptions:
-    """That of the first file with labels. A worksheet comes last, as its columns are not the user's own."""
-    first, _ = min(parts, key=lambda part: (not part[1].layout.labels, part[1].is_worksheet))
-    return first.given
-
-
-def _read_any(path: Path, options: ReadOptions, has_names: bool) -> tuple[Dataset, Examples]:
-    with open_examples(path, options, needs_labels=False, is_loaded=True) as examples:
-        examples.take_any_labels(with_marks=not has_names)  # Names are for single labels.
-        return dataset_of(examples), examples
-
-
-def _rows_by_text(part: Dataset, path: Path, unchanged: set[Place]) -> dict[str, list[_Row]]:
-    rows = defaultdict(list)
-    for place, text, answer in zip(part.places, part.texts, part.labels, strict=True):
-        where = f"{path}:{place}"
-        # Blank texts are not copies of one another.
-        rows[_text_key(text) or where].append(_Row(where, text, answer, place in unchanged))
-    for text in part.unlabeled:
-        rows[_text_key(text)].append(_Row(str(path), text, None))
+def _rows(file: _File) -> list[MergedRow]:
+    data = file.data
+    found: list[tuple[Place, str, Answer | None]] = [*zip(data.places, data.texts, data.labels, strict=True)]
+    found += [(place, text, None) for place, text in zip(data.unlabeled_places, data.unlabeled, strict=True)]
+    found.sort(key=lambda row: row[0] if isinstance(row[0], int) else 0)
+    rows = []
+    for place, text, answer in found:
+        where = f"{file.path}:{place}"
+        is_unchanged = place in file.examples.unchanged
+        rows.append(MergedRow(where, where, text, answer, file.cells.get(place, {}), is_unchanged))
     return rows
 
 
-def _text_key(text: str) -> str:
-    return fingerprint(text) if is_too_long(text) or is_cut(text) else as_matched(text)
+class _Stack:
+    """The rows of the files so far."""
+
+    def __init__(self) -> None:
+        self.rows: list[MergedRow] = []
+        self._copies: defaultdict[str, list[MergedRow]] = defaultdict(list)
+
+    def lay_over(self, rows: list[MergedRow], *, is_worksheet: bool) -> tuple[int, int, int]:
+        """Returns the numbers of rows that got a label, that got another label, and that are new."""
+        by_text = defaultdict(list)
+        for row in rows:
+            # Blank texts are not copies of one another.
+            by_text[text_key(row.text) or row.place].append(row)
+        n_filled = 0
+        n_changed = 0
+        added = set()
+        for key, later in by_text.items():
+            copies = self._copies[key]
+            new = later
+            if copies:
+                _fill_cells(copies, later, is_worksheet)
+                old = [row.answer for row in copies if row.answer is not None]
+                labeled = [row for row in later if row.answer is not None and not (old and row.is_unchanged)]
+                if not labeled:
+                    continue
+                answers = {answer_key(row.answer) for row in labeled if row.answer is not None}
+                n_filled += len(copies) - len(old)
+                n_changed += sum(answer_key(answer) not in answers for answer in old)
+                # Each copy keeps its own text, which a worksheet may have had to cut or respell.
+                for copy, row in zip(copies, cycle(labeled)):
+                    copy.answer = row.answer
+                    copy.source = row.source
+                new = labeled[len(copies) :]
+            copies += new
+            added.update(new)
+        self.rows += [row for row in rows if row in added]
+        return n_filled, n_changed, len(added)
 
 
-def _lay_over(table: dict[str, list[_Row]], later: dict[str, list[_Row]]) -> tuple[int, int, int]:
-    """Returns the numbers of rows that got a label, that got another label, and that are new."""
-    n_filled = 0
-    n_changed = 0
-    n_added = 0
-    for key, rows in later.items():
-        if key not in table:
-            table[key] = rows
-            n_added += len(rows)
-            continue
-        old = [row.answer for row in table[key] if row.answer is not None]
-        labeled = [row for row in rows if row.answer is not None and not (old and row.is_unchanged)]
-        if not labeled:
-            continue
-        new = {answer_key(row.answer) for row in labeled if row.answer is not None}
-        n_filled += not old
-        n_changed += sum(answer_key(answer) not in new for answer in old)
-        # Labelled copies keep their number, and the text stays as it was before a worksheet had to spell it.
-        copies = islice(cycle(labeled), max(len(labeled), len(old)))
-        table[key] = [row._replace(text=table[key][0].text) for row in copies]
-    return n_filled, n_changed, n_added
+def _fill_cells(copies: list[MergedRow], later: list[MergedRow], is_worksheet: bool) -> None:
+    """A later row fills the blank cells of the copy that it stands for, as with a reviewer's note."""
+    if len(later) == 1:
+        copies = [min(copies, key=lambda copy: _n_differences(copy, later[0]))]
+    for copy, row in zip(copies, later, strict=False):
+        # A row with another id is another row. Only in a worksheet may a spreadsheet have respelled a cell.
+        if is_worksheet or not _n_differences(copy, row):
+            copy.cells = row.cells | copy.cells
 
 
-def _declared(merged: Dataset) -> list[Label]:
-    """One file's 0/1 columns need not cover the labels of another."""
-    if not merged.declared:
-        return []
-    by_key = {label_key(label): label for label in [*merged.declared, *labels_in(merged.labels)]}
-    return list(by_key.values())
+def _n_differences(first: MergedRow, second: MergedRow) -> int:
+    shared = first.cells.keys() & second.cells.keys()
+    return sum(str(first.cells[name]) != str(second.cells[name]) for name in shared)
+
+
+def _dataset(rows: list[MergedRow], parts: list[Dataset], description: str) -> Dataset:
+    declared = {label_key(label): label for part in parts for label in part.declared}
+    builder = DatasetBuilder(Notes(), _error, list(declared.values()))
+    for row in rows:
+        builder.add(row.source, row.text, row.answer)
+    # The rows that are left may all have one label each.
+    is_multi_label = any(part.task == "multi-label" for part in parts)
+    data = builder.build(description, "row", "multi-label" if is_multi_label else None)
+    if not data.declared:
+        return data
+    # One file's 0/1 columns need not cover the labels of another.
+    by_key = {label_key(label): label for label in [*data.declared, *labels_in(data.labels)]}
+    return replace(data, declared=list(by_key.values()))
+
+
+def _given(files: list[_File]) -> ReadOptions:
+    """That of the first file with labels. A worksheet comes last, as its columns are not the user's own."""
+    first = min(files, key=lambda file: (not file.examples.layout.labels, file.examples.is_worksheet))
+    return first.data.given
 
 
 def _error(problem: str, place: Place, _: str) -> LstmixError:

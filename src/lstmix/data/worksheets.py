@@ -1,11 +1,11 @@
 """The tables that `suggest` and `audit` write for a person to fill in, and how they are read back.
 
 A worksheet has `row`, `text` and `label`, and then the columns of the table that it came from. So it can have
-a label in two places.
+a label in two places. The table that `merge` writes is read in the same way.
 """
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -18,7 +18,9 @@ from lstmix.data.unmarked import GIVEN, Unmarked
 
 # The column that marks a worksheet. Each of its cells lists the user's own label columns.
 MARK = "lstmix_label_columns"
-_OURS = ("row", "text", "label", "labels", "doubt", GIVEN, MARK)
+# The column that marks a merged table. Each of its cells has the file and row that the label came from.
+SOURCE = "lstmix_source"
+_OURS = ("row", "text", "label", "labels", "doubt", GIVEN, MARK, SOURCE)
 
 
 class OwnColumns(NamedTuple):
@@ -27,6 +29,11 @@ class OwnColumns(NamedTuple):
     indices: list[int]
     names: list[str]
     labels: list[str]
+
+    @classmethod
+    def every(cls, names: list[str]) -> "OwnColumns":
+        """For a table that has only the user's columns, and no labels in them."""
+        return cls(list(range(len(names))), names, [])
 
     @property
     def header(self) -> list[str]:
@@ -37,15 +44,20 @@ class OwnColumns(NamedTuple):
         return [*(row[index] for index in self.indices), json.dumps(self.labels, ensure_ascii=False)]
 
 
-def own_columns(table: Table, text: Sequence[int], labels: Sequence[int]) -> OwnColumns:
-    """One that has the name of a worksheet's own column gets the prefix `input_`, and a repeat a number."""
+def own_columns(
+    table: Table, text: Sequence[int], labels: Sequence[int], ours: Collection[str] = ()
+) -> OwnColumns:
+    """One that has the name of a worksheet's own column gets the prefix `input_`, and a repeat a number.
+
+    The columns that are `ours` are left out: lstmix added them to the table.
+    """
     if table.layout:
         return OwnColumns([], [], [])
     kept = {}
     for index, name in enumerate(table.columns):
         is_the_text = list(text) == [index] and name in ("", "text")
         is_the_label = list(labels) == [index] and name in ("", "label", "labels")
-        if not (is_the_text or is_the_label):
+        if not (is_the_text or is_the_label or name in ours):
             kept[index] = INPUT + name if name in _OURS else name or f"column_{index + 1}"
             if n_above := table.columns[:index].count(name) if name else 0:
                 kept[index] += f".{n_above}"
@@ -65,6 +77,16 @@ class Worksheet:
     is_multi_label: bool
     is_selection: bool
 
+    @property
+    def added(self) -> set[str]:
+        """The names of the columns that are not the user's."""
+        always = {"text", "labels" if self.is_multi_label else "label", GIVEN, SOURCE}
+        return set(_OURS) if self.is_selection else always
+
+
+def is_marked(table: Table) -> bool:
+    return MARK in table.columns or SOURCE in table.columns
+
 
 def find_worksheet(table: Table, source: Source, head: Callable[[], list[Row]]) -> Worksheet | None:
     """The options may be meant for the user's table, so columns that are not here are passed over."""
@@ -75,7 +97,7 @@ def find_worksheet(table: Table, source: Source, head: Callable[[], list[Row]]) 
         return None
     named = named_columns(columns, options.label_columns or options.usual_label_columns)
     unmarked = Unmarked(table, source, head, label)
-    own = _listed_columns(columns, head()) if MARK in columns else unmarked.own_label_columns(named)
+    own = _listed_columns(columns, head()) if is_marked(table) else unmarked.own_label_columns(named)
     if own is None:
         return None
 
@@ -100,5 +122,7 @@ def find_worksheet(table: Table, source: Source, head: Callable[[], list[Row]]) 
 
 
 def _listed_columns(columns: list[str], rows: list[Row]) -> list[int]:
+    if MARK not in columns:
+        return []
     marks = (typed_list(str(cells[columns.index(MARK)])) for _, cells in rows)
     return [columns.index(str(name)) for name in next(filter(None, marks), []) if name in columns]

@@ -15,6 +15,7 @@ from lstmix.core.errors import LstmixError, extra_needed
 from lstmix.core.files import explained
 from lstmix.core.messages import Notes, option
 from lstmix.core.outputs import check_output, output_file
+from lstmix.data.formats.folders import data_file_in
 from lstmix.data.formats.shards import find_split
 from lstmix.data.formulas import escape_formula
 from lstmix.data.guesses import INPUT, PREDICTED
@@ -71,14 +72,13 @@ class Output:
 Write = Callable[[Sequence[Sequence[Any]], Sequence[Prediction]], None]
 
 
-def check_output_path(path: Path, input_path: Path | None, *, overwrite: bool = False) -> None:
+def check_output_path(path: Path, *inputs: Path, overwrite: bool = False) -> None:
     """Finds the mistakes that need no work to find."""
     if path.suffix.lower() not in _WRITERS:
         raise LstmixError(f"Cannot tell the format of {path}. End its name with {', '.join(_WRITERS)}.")
-    if input_path == STDIN:
-        input_path = Path("/dev/stdin")
+    files = (file for each in inputs for file in _files_read(each))
     with explained(path):
-        if input_path and path.exists() and any(map(path.samefile, _files_read(input_path))):
+        if path.exists() and any(map(path.samefile, files)):
             raise LstmixError(
                 f"{path} is also the input, and would be lost. Give {option('output')} another name."
             )
@@ -86,8 +86,10 @@ def check_output_path(path: Path, input_path: Path | None, *, overwrite: bool = 
 
 
 def _files_read(path: Path) -> list[Path]:
-    split = find_split(Source(path, ReadOptions(), needs_labels=False))
-    return [file for file in (split.files if split else [path]) if file.exists()]
+    source = Source(Path("/dev/stdin") if path == STDIN else path, ReadOptions(), needs_labels=False)
+    split = find_split(source)
+    files = split.files if split else [data_file_in(source) or source.path]
+    return [file for file in files if file.exists()]
 
 
 @contextmanager

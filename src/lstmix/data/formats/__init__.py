@@ -70,7 +70,7 @@ def read_table(source: Source) -> Table:
     table = with_guesses_named(table, source.options)
     table = with_data_rows(table, source)
     # A worksheet has a tool's columns only as copies, beside labels that a person typed.
-    if worksheets.MARK in table.columns:
+    if worksheets.is_marked(table):
         return table
     for adapt in EXPORTS:
         if not table.decode:

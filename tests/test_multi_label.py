@@ -58,7 +58,9 @@ def test_common_labels_get_their_own_thresholds_and_rare_ones_share():
     random = np.random.default_rng(0)
     truth = random.random((4_000, 4)) < [0.4, 0.4, 0.002, 0.001]
     probabilities = np.array([0.2, 0.7, 0.5, 0.3]) + np.where(truth, 0.1, -0.1)
-    low, high, rare, rarer = MultiLabel(list("abcd")).tuned(probabilities, truth).thresholds
+    low, high, rare, rarer = (
+        MultiLabel(list("abcd")).tuned(probabilities, truth, np.ones(len(truth))).thresholds
+    )
     assert (0.1 < low < 0.3, 0.6 < high < 0.8, rare) == (True, True, rarer)
 
 

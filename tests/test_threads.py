@@ -78,9 +78,9 @@ def test_linear_models_fitted_at_once_equal_one_fitted_alone():
     features = sparse.random(2_000, 300, 0.05, "csr", random_state=0)
     targets = np.eye(5, dtype=bool)[np.arange(2_000) % 5]
     svm = Svm(SingleLabel(list(range(5))), seed=0)
-    alone = svm.fit(features, targets)[0]
+    alone = svm.fit(features, targets, np.ones(2_000))[0]
     with ThreadPoolExecutor(4) as pool:
-        for weights, _ in pool.map(svm.fit, [features] * 8, [targets] * 8):
+        for weights, _ in pool.map(svm.fit, [features] * 8, [targets] * 8, np.ones((8, 2_000))):
             assert np.array_equal(weights, alone)
 
 

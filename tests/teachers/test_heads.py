@@ -1,6 +1,7 @@
 """The heads, beside scikit-learn's."""
 
 import numpy as np
+import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
@@ -25,9 +26,15 @@ def features(vectors):
     return np.hstack([normalize(layer - layer.mean(0)) for layer in vectors.swapaxes(0, 1)]) / 2**0.5
 
 
+def ones(targets):
+    return np.ones(len(targets), np.float32)
+
+
 def test_for_one_label_it_is_shrunken_discriminant_analysis():
     vectors, classes, centres = clusters(300, noise=3)
-    ours = fit_head(TASK, vectors, TASK.targets(classes.tolist()), centres, Method(0.8, 0)).logits(vectors)
+    ours = fit_head(
+        TASK, vectors, TASK.targets(classes.tolist()), ones(classes), centres, Method(0.8, 0)
+    ).logits(vectors)
     reference = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.8).fit(features(vectors), classes)
     theirs = reference.decision_function(features(vectors))
     ours, theirs = (logits - logits.mean(1, keepdims=True) for logits in (ours, theirs))
@@ -38,22 +45,38 @@ def test_for_several_labels_it_is_logistic_regression():
     vectors, _, centres = clusters(300, noise=3)
     targets = vectors[:, 0, :3] + 3 * np.random.default_rng(9).normal(size=(300, 3)) > 0
     task = MultiLabel([0, 1, 2])
-    ours = task.probabilities(fit_head(task, vectors, targets, centres, Method(0.8, 0)).logits(vectors))
+    ours = task.probabilities(
+        fit_head(task, vectors, targets, ones(targets), centres, Method(0.8, 0)).logits(vectors)
+    )
     reference = OneVsRestClassifier(LogisticRegression(C=30)).fit(features(vectors), targets)
     np.testing.assert_allclose(ours, reference.predict_proba(features(vectors)), atol=0.03)
+
+
+@pytest.mark.parametrize("task", [TASK, MultiLabel([0, 1, 2])])
+def test_a_weight_counts_as_so_many_copies(task):
+    vectors, classes, centres = clusters(90, noise=3)
+    targets = TASK.targets(classes.tolist())
+    counts = 1 + classes + np.arange(90) % 4
+    copies = np.arange(90).repeat(counts)
+    weighted = fit_head(task, vectors, targets, counts.astype(np.float32), centres, Method(0.8, 3))
+    copied = fit_head(task, vectors[copies], targets[copies], ones(copies), centres, Method(0.8, 3))
+    np.testing.assert_allclose(weighted.logits(vectors), copied.logits(vectors), atol=0.01)
 
 
 def test_names_count_only_where_they_help():
     vectors, classes, centres = clusters(30, noise=3)
     targets = TASK.targets(classes.tolist())
-    assert choose_method(TASK, vectors, targets, centres, seed=0).method.name_rows
-    assert not choose_method(TASK, vectors, targets, centres[[1, 2, 0]], seed=0).method.name_rows
+    assert choose_method(TASK, vectors, targets, ones(targets), centres, seed=0).method.name_rows
+    assert not choose_method(
+        TASK, vectors, targets, ones(targets), centres[[1, 2, 0]], seed=0
+    ).method.name_rows
 
 
 def test_its_scores_are_calibrated():
     vectors, classes, centres = clusters(600, noise=4)
     targets = TASK.targets(classes.tolist())
-    head = fit_head(TASK, vectors, targets, centres, choose_method(TASK, vectors, targets, centres, 0).method)
+    rows = (TASK, vectors, targets, ones(targets), centres)
+    head = fit_head(*rows, choose_method(*rows, 0).method)
     new_vectors, new_classes, _ = clusters(3_000, noise=4, seed=1)
     scores = TASK.probabilities(head.logits(new_vectors))
     assert abs(scores.max(1).mean() - (scores.argmax(1) == new_classes).mean()) < 0.04

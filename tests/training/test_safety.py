@@ -30,17 +30,18 @@ def honest_logits(n_rows):
 @pytest.mark.parametrize("exaggeration", [0.2, 1, 5])
 def test_calibration_undoes_an_exaggeration(exaggeration):
     logits, targets = honest_logits(5_000)
-    assert fit_scale(THREE, exaggeration * logits, targets) * exaggeration == pytest.approx(1, abs=0.06)
+    scale = fit_scale(THREE, exaggeration * logits, targets, np.ones(5_000))
+    assert scale * exaggeration == pytest.approx(1, abs=0.06)
 
 
 def test_a_few_rows_that_are_all_right_do_not_make_a_model_certain():
-    assert fit_scale(TWO, np.array([[1.0, -1.0]] * 10), one_hot([0] * 10)) < 2
+    assert fit_scale(TWO, np.array([[1.0, -1.0]] * 10), one_hot([0] * 10), np.ones(10)) < 2
 
 
 def test_the_blend_leans_on_the_path_that_knows_more():
     logits, targets = honest_logits(2_000)
     noise = np.random.default_rng(1).normal(0, 2, logits.shape)
-    blend = calibrate(THREE, logits, noise, targets, BlendPrior())
+    blend = calibrate(THREE, logits, noise, targets, np.ones(2_000), BlendPrior())
     assert blend.network > 10 * blend.linear
 
 

@@ -54,7 +54,10 @@ def find_doubts(data: Dataset, seed: int, monitor: Monitor) -> Doubts:
     )
     learner = search.learner(search.best())
     rows, margins = learner.svm.margins(
-        learner.features(corpus.train.sequences), targets, min(N_FOLDS, len(targets))
+        learner.features(corpus.train.sequences),
+        targets,
+        corpus.train.sample_weight,
+        min(N_FOLDS, len(targets)),
     )
     logits = learner.link.scale * margins[np.argsort(rows)] + learner.link.offset
     task = replace(corpus.task, at_least_one=bool(targets.any(1).all()))

@@ -110,8 +110,9 @@ def _joined(
     if any(model.rule for model in models):
         monitor.warn("The ensemble answers every text, though a member would not. Calibrate it in its turn.")
     tasks = [model.task for model in models]
-    texts, answers = usable_dev(dev, tasks[0], monitor)
-    targets = tasks[0].targets(answers)
+    dev = usable_dev(dev, tasks[0], monitor)
+    texts = dev.texts
+    targets = tasks[0].targets(dev.labels)
     probabilities: list[Floats] = []
     cache = VectorCache()
     for model in models:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from lstmix.config.request import Request
 from lstmix.config.schema import RowKind
 from lstmix.core.errors import LstmixError
-from lstmix.core.messages import Place
+from lstmix.core.messages import Place, listed, option, quoted
 from lstmix.core.progress import Monitor
 from lstmix.corpus.inputs import TrainingData
 from lstmix.data import Dataset, ReadOptions, dataset_from, labels_in
@@ -68,6 +68,11 @@ def read_training_data(
 ) -> TrainingData:
     """Several `paths` are one table. A run that `has_names` to learn from needs no labels."""
     data = _announced(read_datasets(paths, options, has_names=has_names), "Data", monitor)
+    if options.weight_column and data.weights is None:
+        raise LstmixError(
+            f"There is no column {quoted(options.weight_column)} in {listed(map(str, paths))}. "
+            f"Give {option('weight_column')} a name or a number."
+        )
     if unlabeled:
         # The format describes the labelled file; the unlabelled ones are often plain text.
         suffix = paths[0].suffix

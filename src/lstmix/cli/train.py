@@ -57,6 +57,12 @@ def train(
         ),
     ] = None,
     dev: Dev = None,
+    weight_column: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="The column that says how much each row's label counts, from 0 up."
+        ),
+    ] = None,
     label_names: Annotated[
         Path | None,
         typer.Option(
@@ -102,6 +108,7 @@ def train(
 
     first = load_model(earlier, device, whole=True) if earlier else None
     options = first.record.completed(reading.options) if first else reading.options
+    options = replace(options, weight_column=weight_column)
     display = Display()
     names = read_label_names(label_names, options) if label_names else None
     inputs = read_training_data(data, unlabeled or [], dev, options, request, display, has_names=bool(names))

@@ -24,6 +24,8 @@ from lstmix.text.tokenizer import Tokenizer
 
 # Many words in a file of vectors are other spellings of an earlier one, or are not one token.
 _SPARE_FACTOR = 3
+# Of the largest. A smaller weight could round to 0, and its label vanish from the SVM.
+_LEAST_WEIGHT = 1e-9
 
 
 def build_corpus(
@@ -48,15 +50,15 @@ def build_corpus(
         cut_counts.append(int(is_cut.sum()))
         return sequences
 
-    train = Labeled(data.texts, encode(data.texts), task.targets(data.labels))
+    train = Labeled(data.texts, encode(data.texts), task.targets(data.labels), relative_weights(data))
     if dev is None:
         is_held_out = split_dev(train.raw, train.targets, config.training)
         held_out = train.take(np.flatnonzero(is_held_out))
         train = train.take(np.flatnonzero(~is_held_out))
     else:
-        texts, answers = usable_dev(dev, task, monitor)
-        held_out = Labeled(texts, encode(texts), task.targets(answers))
-        _warn_of_overlap(texts, data.texts, monitor)
+        dev = usable_dev(dev, task, monitor)
+        held_out = Labeled(dev.texts, encode(dev.texts), task.targets(dev.labels), relative_weights(dev))
+        _warn_of_overlap(dev.texts, data.texts, monitor)
     unlabeled = Texts(data.unlabeled, encode(data.unlabeled))
     if n_cut := sum(cut_counts):
         monitor.note(f"Cut {counted(n_cut, 'text')} to {config.text.max_tokens:,} tokens (text.max_tokens).")
@@ -104,13 +106,22 @@ def task_of(data: Dataset, config: Config) -> Task:
     )
     answers = {frozenset(labels_in([answer])) for answer in data.labels}
     if not any(answers):
-        raise LstmixError("No row has a label. Check the label column, and label some rows of each class.")
+        wanted = "a label" if data.weights is None else "a label and a weight above zero"
+        raise LstmixError(f"No row has {wanted}. Check the label column, and label some rows of each class.")
     if len(answers) == 1:
         raise LstmixError(
             f"Every labelled row has the label {listed(answers.pop())}, and a classifier needs two or more. "
             "Check the label column, or add rows of another class."
         )
     return task_type(data).create(labels, config.labels)
+
+
+def relative_weights(data: Dataset) -> Floats:
+    """With a mean of 1, as every penalty and prior is sized for rows that count once."""
+    if not data.weights:
+        return np.ones(len(data.texts), np.float32)
+    weights = (np.array(data.weights) / max(data.weights)).clip(_LEAST_WEIGHT)
+    return np.asarray(weights / weights.mean(), np.float32)
 
 
 def _warn_of_overlap(dev_texts: list[str], texts: list[str], monitor: Monitor) -> None:

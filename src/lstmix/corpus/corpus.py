@@ -8,6 +8,7 @@ import numpy as np
 
 from lstmix.core.arrays import Bools, Ints
 from lstmix.tasks.base import Task
+from lstmix.tasks.shares import drawn_by_weight, label_shares
 from lstmix.text.augmentation import Augmented
 from lstmix.text.sequences import Sequences
 from lstmix.text.texts import Labeled, Texts
@@ -69,6 +70,16 @@ class Corpus:
     @property
     def all_labeled(self) -> Labeled:
         return self.train + self.dev if self.dev_is_ours else self.train
+
+    @property
+    def label_shares(self) -> np.ndarray:
+        """Among the training rows, by their weights."""
+        return label_shares(self.train.targets, self.train.sample_weight)
+
+    @property
+    def usual_targets(self) -> Bools:
+        """Those of the training rows, each about as often as its weight says."""
+        return self.train.targets[drawn_by_weight(self.train.sample_weight)]
 
     @property
     def all_sequences(self) -> Sequences:

@@ -9,7 +9,7 @@ from lstmix.core.arrays import Bools
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import counted, listed
 from lstmix.core.progress import Monitor
-from lstmix.data import Answer, Dataset, labels_in, match_labels
+from lstmix.data import Dataset, labels_in, match_labels
 from lstmix.data.checks import duplicate_key
 from lstmix.tasks.base import Task
 from lstmix.tasks.shares import strata
@@ -52,8 +52,8 @@ def expected_refit_folds(n_train_rows: int, n_dev_rows: int) -> int:
     return min(math.ceil(n_lacking * _N_REFIT_FOLDS / n_train_rows), _N_REFIT_FOLDS)
 
 
-def usable_dev(dev: Dataset, task: Task, monitor: Monitor) -> tuple[list[str], list[Answer]]:
-    """The texts and answers of the rows that a model of `task` could get right."""
+def usable_dev(dev: Dataset, task: Task, monitor: Monitor) -> Dataset:
+    """The rows that a model of `task` could get right."""
     given = match_labels(dev.labels, task.labels)
     known = set(task.labels)
     if known.isdisjoint(labels_in(given)):
@@ -68,4 +68,5 @@ def usable_dev(dev: Dataset, task: Task, monitor: Monitor) -> tuple[list[str], l
         monitor.warn(f"Left out the dev labels that training lacks ({listed(unknown)}){lost}.")
     if dev.unlabeled:
         monitor.warn(f"Left out {counted(len(dev.unlabeled), 'dev row')} with no label.")
-    return [dev.texts[row] for row in rows], [given[row] for row in rows]
+    weights = dev.weights and [dev.weights[row] for row in rows]
+    return Dataset([dev.texts[row] for row in rows], [given[row] for row in rows], weights=weights)

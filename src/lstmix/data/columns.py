@@ -64,6 +64,22 @@ def label_columns(table: Table, source: Source, layout: Layout, head: Callable[[
     return _Chooser(table, source).any_labels(layout.text, head)
 
 
+def weight_column(table: Table, source: Source, layout: Layout) -> int | None:
+    """One table of several may lack the column that the user named."""
+    name = source.options.weight_column
+    if not name or not _weight_columns(table, name):
+        return None
+    column = _Chooser(table, source).find(name, option("weight_column"))
+    if column in (*layout.text, *layout.labels):
+        raise source.error(f"{option('weight_column')} names a column of texts or labels. Name another.")
+    return column
+
+
+def _weight_columns(table: Table, name: str | None) -> list[int]:
+    keys = ((folded(column), str(index + 1)) for index, column in enumerate(table.columns))
+    return [index for index, own in enumerate(keys) if name and folded(name) in own]
+
+
 def holds_names(table: Table, layout: Layout, head: Callable[[], list[Row]]) -> bool:
     """Whether its label columns are one list spread out, as under `Labels, Labels` or `tag1, tag2`."""
     stems = {folded(table.columns[index]).rstrip(".0123456789") for index in layout.indicators}
@@ -145,7 +161,7 @@ class _Chooser:
 
     def text(self, head: Callable[[], list[Row]]) -> tuple[int, ...]:
         if given := self.source.options.text_columns:
-            return tuple(self._find(column, option("text_column")) for column in given)
+            return tuple(self.find(column, option("text_column")) for column in given)
         if usual := self._trained_on(self.source.options.usual_text_columns, self.given_labels):
             return usual
         if apparent := tuple(index for index in self.apparent.text if index not in self.given_labels):
@@ -213,7 +229,7 @@ class _Chooser:
         exact = [index for index, name in enumerate(self.table.columns) if name == column]
         if named := exact or self._having([folded(column)]):
             return self._copies(named[0])
-        return [self._find(column, option("label_column"))]
+        return [self.find(column, option("label_column"))]
 
     def _note_other_marks(self, label: int, indicators: Sequence[int]) -> None:
         """A 0/1 column called `tags` or `relation` may be only one label of several."""
@@ -258,6 +274,8 @@ class _Chooser:
         named = (index for index, name in enumerate(self.names) if name and index not in text)
         guesses = guess_columns(self.table.columns)
         named = (index for index in named if self.table.columns[index] not in guesses)
+        weights = _weight_columns(self.table, self.source.options.weight_column)
+        named = (index for index in named if index not in weights)
         return tuple(index for index in named if holds_marks(cells[index] for _, cells in rows))
 
     def _usual(self, names: Sequence[str], taken: Sequence[int]) -> list[int]:
@@ -277,7 +295,7 @@ class _Chooser:
             lines = f" For one text a line, pass {option('format', 'text')}."
         raise self._error(f"cannot tell which column is the {role}. Name it with {keyword}.{lines}")
 
-    def _find(self, column: str, keyword: str) -> int:
+    def find(self, column: str, keyword: str) -> int:
         exact = [index for index, name in enumerate(self.table.columns) if name == column]
         found = exact or self._having([folded(column)])
         if len(found) > 1:

@@ -47,6 +47,8 @@ class Dataset:
     given: ReadOptions = field(default_factory=ReadOptions)
     # Where the file had its unlabelled texts, which come first in `unlabeled`.
     unlabeled_places: Sequence[Place] = ()
+    # How much each labelled row counts, above 0, if the user said.
+    weights: list[float] | None = None
 
     @property
     def all_texts(self) -> list[str]:

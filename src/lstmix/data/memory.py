@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
+from numbers import Real
 from os import PathLike
 from typing import Any, TypeVar
 
@@ -16,6 +17,7 @@ from lstmix.data.label_lists import to_answer
 from lstmix.data.labels import Answer, Label, labels_in
 from lstmix.data.options import ReadOptions
 from lstmix.data.table import Stored
+from lstmix.data.weights import to_weight
 
 _T = TypeVar("_T")
 _UNFINISHED = (
@@ -80,11 +82,13 @@ def as_labels(values: Any) -> list[Answer | None]:
     return _each(_answer, _items(values, "labels"), "labels")
 
 
-def dataset_from(texts: Any, labels: Any, unlabeled: Any = None, task: RowKind | None = None) -> Dataset:
+def dataset_from(
+    texts: Any, labels: Any, unlabeled: Any = None, task: RowKind | None = None, sample_weight: Any = None
+) -> Dataset:
     """`labels` has a label or a collection of labels for each text, or is an indicator matrix.
 
-    A text whose label is missing joins the unlabelled ones. Warnings give indices, from 0. Without `task`,
-    it follows from the data.
+    A text whose label is missing, or whose weight is 0, joins the unlabelled ones. Warnings give indices,
+    from 0. Without `task`, it follows from the data.
     """
     answers, declared = _indicators(labels) if _is_matrix(labels) else (as_labels(labels), [])
     for name, cells in _frame_columns(texts, "texts").items():
@@ -96,9 +100,10 @@ def dataset_from(texts: Any, labels: Any, unlabeled: Any = None, task: RowKind |
     texts = as_texts(texts)
     if len(texts) != len(answers):
         raise LstmixError(f"There are {len(texts):,} texts but {len(answers):,} labels. Give one for each.")
+    weights = None if sample_weight is None else _weights(sample_weight, answers)
     builder = DatasetBuilder(Notes(), _error, declared)
     for index, (text, answer) in enumerate(zip(texts, answers, strict=True)):
-        builder.add(index, text, answer)
+        builder.add(index, text, None if weights and not weights[index] else answer)
     dataset = builder.build("texts and labels in memory", "item", task)
     more = [] if unlabeled is None else as_unlabeled(unlabeled, dataset.task)
     warnings = dataset.warnings
@@ -114,7 +119,19 @@ def dataset_from(texts: Any, labels: Any, unlabeled: Any = None, task: RowKind |
         from_indicators=bool(dataset.declared),
         given=given,
         warnings=warnings,
+        weights=weights and [weights[int(place)] for place in dataset.places],
     )
+
+
+def _weights(values: Any, answers: list[Answer | None]) -> list[float]:
+    """As in scikit-learn, a single number stands for every row."""
+    cells = [values] * len(answers) if isinstance(values, Real) else list(_items(values, "sample_weight"))
+    if len(cells) != len(answers):
+        raise LstmixError(
+            f"There are {len(answers):,} texts but {len(cells):,} in sample_weight. Give one for each."
+        )
+    rows = zip(cells, answers, strict=True)
+    return _each(lambda row: to_weight(row[0], has_label=row[1] is not None), rows, "sample_weight")
 
 
 def as_unlabeled(values: Any, task: RowKind) -> list[str]:

@@ -138,6 +138,7 @@ def _merged(files: list[_File]) -> MergedTable:
         n_overridden=n_overridden,
         class_names=class_names,
         given=_given(files),
+        weights=_weights(data.places, files),
     )
     # Each label now has one spelling, and in multi-label data each answer is a list.
     for row, answer in zip((row for row in stack.rows if row.answer is not None), data.labels, strict=True):
@@ -226,6 +227,18 @@ def _dataset(rows: list[MergedRow], parts: list[Dataset], description: str) -> D
     # One file's 0/1 columns need not cover the labels of another.
     by_key = {label_key(label): label for label in [*data.declared, *labels_in(data.labels)]}
     return replace(data, declared=list(by_key.values()))
+
+
+def _weights(places: Sequence[Place], files: list[_File]) -> list[float] | None:
+    """A weight goes with its label. In a file with no weights, each label counts 1."""
+    if all(file.data.weights is None for file in files):
+        return None
+    by_place = {
+        f"{file.path}:{place}": weight
+        for file in files
+        for place, weight in zip(file.data.places, file.data.weights or [], strict=False)
+    }
+    return [by_place.get(str(place), 1.0) for place in places]
 
 
 def _given(files: list[_File]) -> ReadOptions:

@@ -35,6 +35,8 @@ class ReadOptions:
     kept_labels: tuple[str, ...] = ()
     # The labels of the model that the file is for.
     model_labels: tuple[Label, ...] = ()
+    # Says how much each row's label counts, in a file that has it.
+    weight_column: str | None = None
 
     @cached_property
     def class_keys(self) -> set[str]:

@@ -8,13 +8,16 @@ from functools import partial
 from pathlib import Path
 
 from lstmix.config.schema import RowKind
-from lstmix.core.messages import counted, option
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import Place, counted, option
 from lstmix.data import limits
+from lstmix.data.columns import weight_column
 from lstmix.data.dataset import Dataset, DatasetBuilder
 from lstmix.data.examples import Examples, open_examples
 from lstmix.data.options import ReadOptions
 from lstmix.data.settling import lacks_label, settled
 from lstmix.data.table import Row
+from lstmix.data.weights import to_weight
 
 
 def read_dataset(path: Path, options: ReadOptions, task: RowKind | None = None) -> Dataset:
@@ -32,16 +35,21 @@ def dataset_of(
     """Hands `keep` each row as it is read."""
     source = examples.source
     unit = examples.table.unit
+    weighed_by = weight_column(examples.table, source, examples.layout)
     if not keep:
-        examples.skip_other_columns()
+        examples.skip_other_columns([] if weighed_by is None else [weighed_by])
     examples.scan_labels()
     builder = DatasetBuilder(
         source.notes, lambda problem, place, _: source.error(problem, unit, place), examples.declared
     )
+    weights: dict[Place, float] = {}
     n_characters = 0
     for n_rows, row in enumerate(examples.table.rows, 1):
         text = examples.text(row)
-        builder.add(row[0], text, examples.answer(row))
+        answer = examples.answer(row)
+        if weighed_by is not None:
+            weights[row[0]] = _weight(examples, row, weighed_by, has_label=answer is not None)
+        builder.add(row[0], text, None if weights.get(row[0]) == 0 else answer)
         if keep:
             keep(row)
         n_characters += len(text)
@@ -65,7 +73,20 @@ def dataset_of(
     )
     if not dataset.texts and not dataset.unlabeled:
         raise source.error("it has no rows of data. Check that the export or download worked.")
+    if weighed_by is not None:
+        dataset = replace(dataset, weights=[weights[place] for place in dataset.places])
     return replace(dataset, class_names=examples.class_names, given=_given(examples))
+
+
+def _weight(examples: Examples, row: Row, column: int, *, has_label: bool) -> float:
+    place, cells = row
+    # A worksheet copies the blank or the 0 that a row had before a person labelled it.
+    is_typed = examples.is_worksheet and has_label and place not in examples.unchanged
+    try:
+        weight = to_weight(cells[column], has_label=has_label and not is_typed)
+    except LstmixError as error:
+        raise examples.source.error(str(error), examples.table.unit, place) from None
+    return weight or float(is_typed)
 
 
 def _given(examples: Examples) -> ReadOptions:

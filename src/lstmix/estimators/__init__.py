@@ -123,6 +123,7 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
         self,
         X: Any,
         y: Any = None,
+        sample_weight: Any = None,
         *,
         unlabeled: Any = None,
         dev: tuple[Any, Any] | None = None,
@@ -131,7 +132,7 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
         """Learns from texts `X` and labels `y`. A text whose label is `None` or NaN counts as unlabelled.
 
         For several labels, `y` has a list for each text, or is a 0/1 matrix. With `label_names`, `y` may be
-        left out.
+        left out. `sample_weight` says how much each label counts beside the others, and 0 leaves it out.
 
         `dev` is a pair of texts and labels on which to choose and calibrate the model. Without it, some rows
         are held out. `transductive` has the texts that the model is to label, which it then learns from too.
@@ -159,7 +160,7 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
         if names and y is None:
             X = X if frame_names(X) else as_texts(X)
             y = [None] * len(X)
-        data = dataset_from(X, y, task=self._task)
+        data = dataset_from(X, y, task=self._task, sample_weight=sample_weight)
         if task_type(data).has_entities and not self._task:
             raise LstmixError("These texts mark two entities with <e1> and <e2>. Use RelationClassifier.")
         with filters_restored(), Display() if self.verbose else nullcontext(Monitor()) as monitor:

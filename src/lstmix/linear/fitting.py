@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from lstmix.core.arrays import Arrays, Bools, Floats
+from lstmix.core.arrays import Arrays, Floats
 from lstmix.linear.features import fit_ngrams
 from lstmix.linear.model import LinearModel
 from lstmix.linear.ngrams import Ngrams
@@ -94,15 +94,16 @@ class LinearLearner:
 
     def fit(self, rows: Labeled) -> LinearModel:
         blocks = block_features(self.ngrams, self.projections, rows.sequences)
-        weights, bias = self.svm.fit(_side_by_side(blocks, self.emphasis), rows.targets)
+        weights, bias = self.svm.fit(_side_by_side(blocks, self.emphasis), rows.targets, rows.sample_weight)
         scaled = self.link.scale * self._folded(blocks, weights)
         return LinearModel(
             self.ngrams, scaled.astype(np.float32, order="C"), self.link.scale * bias + self.link.offset
         )
 
-    def balanced(self, targets: Bools) -> Self:
+    def balanced(self, rows: Labeled) -> Self:
         """With the shift that balanced class weights give the network."""
-        offset = self.link.offset - self.svm.task.balancing_shift(label_shares(targets))
+        shares = label_shares(rows.targets, rows.sample_weight)
+        offset = self.link.offset - self.svm.task.balancing_shift(shares)
         return replace(self, link=self.link._replace(offset=offset.astype(np.float32)))
 
     def _folded(self, blocks: Matrices, weights: Floats) -> np.ndarray:
@@ -170,7 +171,7 @@ class LinearSearch:
         guess, trials = (_GUESS | _ENTITY_ZONES, []) if is_quick else (self._guess, self._trials)
         blocks, _ = self._plain_features if is_quick else self._all_features
         svm = replace(self._svm, is_quick=is_quick)
-        return Choice(*_search(svm, blocks, rows.targets, guess, trials, deadline), is_quick)
+        return Choice(*_search(svm, blocks, rows, guess, trials, deadline), is_quick)
 
     def learner(self, choice: Choice) -> LinearLearner:
         emphasis, link, is_quick = choice
@@ -214,15 +215,18 @@ def _is_too_slow(
 def _search(
     svm: Svm,
     blocks: Matrices,
-    targets: Bools,
+    rows: Labeled,
     guess: Emphasis,
     trials: list[tuple[str, float]],
     deadline: float,
 ) -> tuple[Emphasis, Link]:
     """Changes one emphasis at a time, and keeps each change that lowers the cross-validated loss."""
+    targets, sample_weight = rows.targets, rows.sample_weight
     best = dict(guess)
     started = time.monotonic()
-    best_link = _for_blocks(svm, blocks, best).cross_validate(_side_by_side(blocks, best), targets)
+    best_link = _for_blocks(svm, blocks, best).cross_validate(
+        _side_by_side(blocks, best), targets, sample_weight
+    )
     last_start = deadline - (time.monotonic() - started)
     kinds = {block.kind for block in blocks}
     work = 0
@@ -234,7 +238,7 @@ def _search(
         emphasis = best | {kind: value}
         features = _side_by_side(blocks, emphasis)
         work += features.nnz * targets.shape[1] * n_folds(len(targets))
-        link = _for_blocks(svm, blocks, emphasis).cross_validate(features, targets)
+        link = _for_blocks(svm, blocks, emphasis).cross_validate(features, targets, sample_weight)
         if link.loss < best_link.loss:
             best = emphasis
             best_link = link

@@ -5,14 +5,18 @@ from torch import Tensor
 from lstmix.objective.distributions import Distribution
 
 
-def ml_loss(distribution: Distribution, clean: Tensor, targets: Tensor) -> Tensor:
+def ml_loss(
+    distribution: Distribution, clean: Tensor, targets: Tensor, sample_weight: Tensor | float = 1.0
+) -> Tensor:
     """L_ML = -sum_k y_k log p(k | v)."""
-    return distribution.loss(clean, targets).mean()
+    return (sample_weight * distribution.loss(clean, targets)).mean()
 
 
-def at_loss(distribution: Distribution, perturbed: Tensor, targets: Tensor) -> Tensor:
+def at_loss(
+    distribution: Distribution, perturbed: Tensor, targets: Tensor, sample_weight: Tensor | float = 1.0
+) -> Tensor:
     """L_AT = -sum_k y_k log p(k | v + r_at), where r_at is the step of norm epsilon up L_ML's gradient."""
-    return distribution.loss(perturbed, targets).mean()
+    return (sample_weight * distribution.loss(perturbed, targets)).mean()
 
 
 def em_loss(distribution: Distribution, clean: Tensor) -> Tensor:

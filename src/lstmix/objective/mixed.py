@@ -21,11 +21,13 @@ class Minibatch:
     """One of a step's two batches. `targets` [n_texts, n_labels] are the labels, or a teacher's guesses.
 
     With no targets, the network's own guess stands in. `weight` is below 1 for a slice of a batch.
+    `sample_weight` [n_texts] scales each text's share of the losses that use its target.
     """
 
     batch: Batch
     targets: Tensor | None = None
     weight: float = 1.0
+    sample_weight: Tensor | float = 1.0
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ class MixedObjective:
         targets = distribution.guess(clean) if minibatch.targets is None else minibatch.targets
         shares = self.label_shares if minibatch.targets is None else minibatch.targets.mean(0)
         on_clean: dict[str, Callable[[], Tensor]] = {
-            "ml": lambda: ml_loss(distribution, clean, targets),
+            "ml": lambda: ml_loss(distribution, clean, targets, minibatch.sample_weight),
             "teacher": lambda: ml_loss(distribution, clean, targets),
             "em": lambda: em_loss(distribution, clean),
             "balance": lambda: distribution.imbalance(clean, shares),
@@ -111,7 +113,8 @@ class MixedObjective:
                     ml_loss(distribution, network.logits(base, batch, noise), targets), base
                 )
             vectors = fresh_vectors() + rescale(ascent, self.config.epsilon * unit)
-            descend(at=at_loss(distribution, network.logits(vectors, batch, noise), targets))
+            perturbed = network.logits(vectors, batch, noise)
+            descend(at=at_loss(distribution, perturbed, targets, minibatch.sample_weight))
         if "vat" in weights:
             vectors = fresh_vectors()
             ascent = virtual_ascent(

@@ -101,7 +101,7 @@ class Task(ABC):
             predictions.append(prediction)
         return predictions
 
-    def tuned(self, probabilities: Floats, targets: Bools) -> Self:
+    def tuned(self, probabilities: Floats, targets: Bools, sample_weight: Floats) -> Self:
         """With whatever its choices can learn from held-out rows."""
         return self
 
@@ -139,7 +139,7 @@ class Task(ABC):
         """What balanced class weights take from each label's logit, [n_labels]."""
 
     @abstractmethod
-    def log_loss(self, logits: np.ndarray, targets: Bools) -> float:
+    def log_loss(self, logits: np.ndarray, targets: Bools, sample_weight: Floats | float = 1.0) -> float:
         """The sum over rows, not the mean, so that more rows outweigh a prior."""
 
     @abstractmethod

@@ -31,8 +31,9 @@ class MultiLabel(Task):
         # Half, as `Sigmoids.balanced` weighs by the root of the odds.
         return np.asarray(self.prior_logits(shares) / 2)
 
-    def log_loss(self, logits: np.ndarray, targets: Bools) -> float:
-        return float(np.logaddexp(0, np.where(targets, -logits, logits)).sum(dtype=np.float64))
+    def log_loss(self, logits: np.ndarray, targets: Bools, sample_weight: Floats | float = 1.0) -> float:
+        losses = np.logaddexp(0, np.where(targets, -logits, logits)).sum(1, dtype=np.float64)
+        return float((sample_weight * losses).sum())
 
     def chosen(self, probabilities: Floats) -> Bools:
         chosen: Bools = probabilities >= np.asarray(self.thresholds or 0.5)
@@ -48,11 +49,11 @@ class MultiLabel(Task):
             guesses[row].append(column)
         return guesses
 
-    def tuned(self, probabilities: Floats, targets: Bools) -> Self:
+    def tuned(self, probabilities: Floats, targets: Bools, sample_weight: Floats) -> Self:
         def choose(thresholds: list[float]) -> Bools:
             return replace(self, thresholds=thresholds).chosen(probabilities)
 
-        return replace(self, thresholds=tune_thresholds(choose, probabilities, targets))
+        return replace(self, thresholds=tune_thresholds(choose, probabilities, targets, sample_weight))
 
     def scores(self, chosen: Bools, targets: Bools) -> dict[str, float]:
         scores = super().scores(chosen, targets)

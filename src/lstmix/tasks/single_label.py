@@ -49,10 +49,10 @@ class SingleLabel(Task):
     def balancing_shift(self, shares: np.ndarray) -> np.ndarray:
         return self.prior_logits(shares)
 
-    def log_loss(self, logits: np.ndarray, targets: Bools) -> float:
+    def log_loss(self, logits: np.ndarray, targets: Bools, sample_weight: Floats | float = 1.0) -> float:
         shifted = logits - logits.max(1, keepdims=True)
         log_p = shifted - np.log(np.exp(shifted).sum(1, keepdims=True))
-        return -float(log_p[targets].sum(dtype=np.float64))
+        return -float((sample_weight * log_p[targets]).sum(dtype=np.float64))
 
     def chosen(self, probabilities: Floats) -> Bools:
         return likeliest(probabilities)

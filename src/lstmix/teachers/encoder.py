@@ -61,7 +61,9 @@ class Reading:
         if not len(rows):
             return None
         method = Method(*self.arrays["method"].tolist())
-        return fit_head(task, vectors, labeled.targets[rows], self.arrays["names"], method)
+        return fit_head(
+            task, vectors, labeled.targets[rows], labeled.sample_weight[rows], self.arrays["names"], method
+        )
 
 
 class EncoderTeacher(Teacher):
@@ -162,13 +164,17 @@ def _cross_validate(
     `vectors` are those of the rows that were `read`.
     """
     task = learner.svm.task
-    validated = choose_method(task, vectors, train.targets[read], names, learner.svm.seed)
+    validated = choose_method(
+        task, vectors, train.targets[read], train.sample_weight[read], names, learner.svm.seed
+    )
     scored, margins = learner.svm.margins(
-        learner.features(train.sequences), train.targets, n_folds(len(train))
+        learner.features(train.sequences), train.targets, train.sample_weight, n_folds(len(train))
     )
     rows, in_head, in_linear = np.intersect1d(read[validated.rows], scored, return_indices=True)
     opinions = [validated.logits[in_head], learner.link.scale * margins[in_linear] + learner.link.offset]
-    weights = fit_weights(task, opinions, train.targets[rows], _USUAL_WEIGHTS, _FIRMNESS)
+    weights = fit_weights(
+        task, opinions, train.targets[rows], train.sample_weight[rows], _USUAL_WEIGHTS, _FIRMNESS
+    )
     if not len(rows):
         return validated.method, weights, weights[0]
     # A head that knows nothing keeps its weight, but has nearly the same logits for every text.

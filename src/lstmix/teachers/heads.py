@@ -45,69 +45,79 @@ class Validated(NamedTuple):
     logits: Floats
 
 
-def choose_method(task: Task, vectors: Floats, targets: Bools, names: Floats, seed: int) -> Validated:
+def choose_method(
+    task: Task, vectors: Floats, targets: Bools, sample_weight: Floats, names: Floats, seed: int
+) -> Validated:
     """`names` has a vector for each label."""
     scored = [fold for fold in folds(targets, N_FOLDS, seed)[: n_folds(len(targets))] if len(fold.kept)]
     rows = np.concatenate([np.empty(0, int), *(fold.held_out for fold in scored)])
-    prior = _prior(task, targets)
+    prior = _prior(task, targets, sample_weight)
 
     def validated(method: Method) -> Validated:
         parts = [np.empty((0, targets.shape[1]), np.float32)]
         for kept, held_out in scored:
-            head = fit_head(task, vectors[kept], targets[kept], names, method)
-            parts.append(head.logits(vectors[held_out]) - _prior(task, targets[kept]))
+            head = fit_head(task, vectors[kept], targets[kept], sample_weight[kept], names, method)
+            parts.append(head.logits(vectors[held_out]) - _prior(task, targets[kept], sample_weight[kept]))
         evidence = np.concatenate(parts)
-        scale = fit_scale(task, evidence, targets[rows], offset=prior)
+        scale = fit_scale(task, evidence, targets[rows], sample_weight[rows], offset=prior)
         return Validated(method._replace(scale=scale), rows, scale * evidence + prior)
 
     candidates = map(validated, _METHODS if task.is_exclusive else _METHODS[:1])
-    return min(candidates, key=lambda each: task.log_loss(each.logits, targets[rows]))
+    return min(candidates, key=lambda each: task.log_loss(each.logits, targets[rows], sample_weight[rows]))
 
 
-def fit_head(task: Task, vectors: Floats, targets: Bools, names: Floats, method: Method) -> Head:
-    centre = vectors.mean(0)
+def fit_head(
+    task: Task, vectors: Floats, targets: Bools, sample_weight: Floats, names: Floats, method: Method
+) -> Head:
+    centre = np.average(vectors, 0, sample_weight)
     features = features_of(vectors, centre)
-    prior = _prior(task, targets)
+    prior = _prior(task, targets, sample_weight)
     if task.is_exclusive:
         name_features = _NAME_LENGTH * features_of(names, names.mean(0))
-        weights, bias = _discriminant(features, targets, name_features, method)
+        weights, bias = _discriminant(features, targets, sample_weight, name_features, method)
     else:
-        weights, bias = _logistic_regression(task, features, targets)
+        weights, bias = _logistic_regression(task, features, targets, sample_weight)
         bias -= prior
     scale = np.float32(method.scale)
     return Head(centre, np.ascontiguousarray(scale * weights), scale * bias + prior)
 
 
-def _prior(task: Task, targets: Bools) -> Floats:
-    return task.prior_logits(label_shares(targets)).astype(np.float32)
+def _prior(task: Task, targets: Bools, sample_weight: Floats) -> Floats:
+    return task.prior_logits(label_shares(targets, sample_weight)).astype(np.float32)
 
 
-def _discriminant(features: Floats, targets: Bools, names: Floats, method: Method) -> tuple[Floats, Floats]:
-    counts = targets.sum(0, dtype=np.float32)[:, None]
-    sums = targets.T.astype(np.float32) @ features
-    residuals = features - (sums / counts.clip(1))[targets.argmax(1)]
+def _discriminant(
+    features: Floats, targets: Bools, sample_weight: Floats, names: Floats, method: Method
+) -> tuple[Floats, Floats]:
+    members = targets.T * sample_weight
+    counts = members.sum(1, keepdims=True)
+    sums = members @ features
+    residuals = np.sqrt(sample_weight)[:, None] * (features - (sums / counts.clip(1e-12))[targets.argmax(1)])
     covariance = residuals.T @ residuals
     # With a single row to each class there is no spread, and the sphere is all that is left.
     sphere = (
         max(float(covariance.trace()), 1e-6) / len(covariance) * np.eye(len(covariance), dtype=np.float32)
     )
-    means = (sums + method.name_rows * names) / (counts + method.name_rows).clip(1)
+    means = (sums + method.name_rows * names) / (counts + method.name_rows).clip(1e-12)
     weights = np.linalg.solve((1 - method.shrinkage) * covariance + method.shrinkage * sphere, means.T)
     bias = -(means * weights.T).sum(1) / 2
     logits = features @ weights + bias
-    scale = _USUAL_SPREAD / max(float(logits.std(1).mean()), 1e-12)
+    scale = _USUAL_SPREAD / max(float(np.average(logits.std(1), 0, sample_weight)), 1e-12)
     return (scale * weights).astype(np.float32), (scale * (bias - bias.mean())).astype(np.float32)
 
 
-def _logistic_regression(task: Task, features: Floats, targets: Bools) -> tuple[Floats, Floats]:
+def _logistic_regression(
+    task: Task, features: Floats, targets: Bools, sample_weight: Floats
+) -> tuple[Floats, Floats]:
     """Unlike scikit-learn's, it keeps a column for a label that a fold lacks."""
     inputs = np.hstack([features, np.ones((len(features), 1), np.float32)])
     shape = (inputs.shape[1], targets.shape[1])
 
     def cost(flat: np.ndarray) -> tuple[float, np.ndarray]:
         logits = inputs @ flat.reshape(shape).astype(np.float32)
-        gradient = inputs.T @ (task.probabilities(logits) - targets)
-        return task.log_loss(logits, targets) + flat @ flat / (2 * _C), gradient.ravel() + flat / _C
+        gradient = inputs.T @ (sample_weight[:, None] * (task.probabilities(logits) - targets))
+        loss = task.log_loss(logits, targets, sample_weight)
+        return loss + flat @ flat / (2 * _C), gradient.ravel() + flat / _C
 
     options = {"maxiter": _MAX_ITERATIONS, "ftol": 1e-4}
     best = minimize(cost, np.zeros(np.prod(shape)), jac=True, method="L-BFGS-B", options=options)

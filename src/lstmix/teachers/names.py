@@ -3,17 +3,18 @@
 import re
 from dataclasses import replace
 from functools import partial
+from statistics import fmean
 
 import numpy as np
 from scipy.special import softmax
 from sklearn.preprocessing import normalize
 
 from lstmix.config.schema import Config
-from lstmix.core.arrays import Bools, Floats, Ints
+from lstmix.core.arrays import Floats, Ints
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import counted, listed, option
 from lstmix.core.progress import Stage
-from lstmix.corpus.building import blank_tokenizer
+from lstmix.corpus.building import blank_tokenizer, relative_weights
 from lstmix.corpus.corpus import Extent
 from lstmix.corpus.inputs import ENOUGH_ROWS_PER_NAME, TrainingData
 from lstmix.data import Dataset, Label
@@ -88,8 +89,11 @@ class NamesTeacher(Teacher):
         tools.monitor.note(f"Guessed the labels of {counted(len(sure), 'text')} from their names.")
 
         used = {duplicate_key(pool[row]) for row in (*held_out, *sure)}
+        # An added row counts as much as an average one of the user's.
+        weights = data.weights and data.weights + [fmean(data.weights)] * (len(labels) + len(sure))
         data = replace(
             data,
+            weights=weights,
             texts=[*data.texts, *phrases, *(pool[row] for row in sure)],
             labels=[*data.labels, *labels, *(guessed[row] for row in sure)],
             unlabeled=[text for text in data.unlabeled if duplicate_key(text) not in used],
@@ -119,9 +123,10 @@ class NamesTeacher(Teacher):
 
         labeled_rows, labeled = read(data.texts, Stage.ENCODING_LABELED)
         targets = task_type(data)(labels).targets([data.labels[row] for row in labeled_rows])
+        weights = relative_weights(data)[labeled_rows, None]
         distinct = list({duplicate_key(text): text for text in data.unlabeled}.values())
         rows, vectors = read(distinct, Stage.ENCODING_UNLABELED)
-        logits = sort_by_names(encodings.encoder.layers(phrases), vectors, labeled, targets)
+        logits = sort_by_names(encodings.encoder.layers(phrases), vectors, labeled, weights * targets)
         return [distinct[row] for row in rows], logits
 
 
@@ -154,10 +159,10 @@ def as_phrase(name: str, description: str) -> str:
     return f"{words}: {description}" if description else words
 
 
-def sort_by_names(names: Floats, texts: Floats, labeled: Floats, targets: Bools) -> Floats:
+def sort_by_names(names: Floats, texts: Floats, labeled: Floats, targets: Floats) -> Floats:
     """Logits [n_texts, n_labels], by soft k-means on the vectors of the `texts`, started from the `names`.
 
-    `labeled` has a vector for each row of `targets`.
+    `labeled` has a vector for each row of `targets`, which has the row's weight under its label.
     The labels are not held to equal shares. That helps a little where they have them, and does much harm
     where they do not.
     """

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lstmix.core.arrays import Bools, Ints
+from lstmix.core.arrays import Bools, Floats, Ints
 from lstmix.text.sequences import Sequences
 
 
@@ -27,14 +27,17 @@ class Texts:
 
 @dataclass(frozen=True)
 class Labeled(Texts):
-    """`targets` are [n_texts, n_labels]."""
+    """`targets` are [n_texts, n_labels]. `sample_weight` [n_texts] is how many rows each one counts as."""
 
     targets: Bools
+    sample_weight: Floats
 
     def __add__(self, other: "Labeled") -> "Labeled":
         sequences = Sequences.join([self.sequences, other.sequences])
-        return Labeled(self.raw + other.raw, sequences, np.concatenate([self.targets, other.targets]))
+        targets = np.concatenate([self.targets, other.targets])
+        sample_weight = np.concatenate([self.sample_weight, other.sample_weight])
+        return Labeled(self.raw + other.raw, sequences, targets, sample_weight)
 
     def take(self, rows: Ints) -> "Labeled":
         texts = super().take(rows)
-        return Labeled(texts.raw, texts.sequences, self.targets[rows])
+        return Labeled(texts.raw, texts.sequences, self.targets[rows], self.sample_weight[rows])

@@ -11,7 +11,7 @@ from lstmix.model.record import Calibration
 from lstmix.tasks.base import Task
 from lstmix.tasks.shares import commonest
 from lstmix.training.calibration import BlendPrior, calibrate
-from lstmix.training.fitting import Fit
+from lstmix.training.fitting import Fit, HeldOut
 from lstmix.training.selection import has_collapsed
 from lstmix.training.verdict import Verdict, judge
 
@@ -35,29 +35,37 @@ def assess(fit: Fit, damping: Floats, config: Config, monitor: Monitor) -> Asses
     task = fit.lesson.corpus.task
     held_out = fit.held_out.damped(damping)
     calibration = calibrate(
-        task, held_out.network, held_out.linear, held_out.targets, _blend_prior(fit, config)
+        task,
+        held_out.network,
+        held_out.linear,
+        held_out.targets,
+        held_out.sample_weight,
+        _blend_prior(fit, config),
     )
     logits = held_out.blended(calibration)
-    return Assessment(tuned(task, task.probabilities(logits), held_out.targets, config), calibration, logits)
+    return Assessment(tuned(task, task.probabilities(logits), held_out, config), calibration, logits)
 
 
-def tuned(task: Task, probabilities: Floats, targets: Bools, config: Config) -> Task:
-    return task.tuned(probabilities, targets) if config.labels.tune_thresholds and len(targets) else task
+def tuned(task: Task, probabilities: Floats, held_out: HeldOut, config: Config) -> Task:
+    if not (config.labels.tune_thresholds and len(probabilities)):
+        return task
+    return task.tuned(probabilities, held_out.targets, held_out.sample_weight)
 
 
 def verdict_on(chosen: Bools, fit: Fit, config: Config) -> Verdict:
     """`chosen` are the finished model's choices for the held-out rows."""
     corpus = fit.lesson.corpus
     task = corpus.task
-    targets = fit.held_out.targets
+    drawn = fit.held_out.drawn
     rival = None
     if fit.held_out.baseline is not None:
         probabilities = task.probabilities(fit.held_out.baseline)
-        rival = tuned(task, probabilities, targets, config).chosen(probabilities)
-    return judge(task, chosen, rival, commonest(corpus.train.targets), targets)
+        rival = tuned(task, probabilities, fit.held_out, config).chosen(probabilities[drawn])
+    return judge(task, chosen[drawn], rival, commonest(corpus.usual_targets), fit.held_out.targets[drawn])
 
 
-def missed_label_warnings(task: Task, chosen: Bools, targets: Bools) -> list[str]:
+def missed_label_warnings(task: Task, chosen: Bools, held_out: HeldOut) -> list[str]:
+    chosen, targets = chosen[held_out.drawn], held_out.targets[held_out.drawn]
     counts = targets.sum(0)
     is_missed = (counts >= _ROWS_TO_TELL) & ((chosen & targets).sum(0) < _LEAST_RECALL * counts)
     if not is_missed.any():
@@ -87,7 +95,7 @@ def _collapse_warnings(fit: Fit) -> list[str]:
     texts = corpus.train.sequences
     logits = fit.network.score(texts.take(texts.sample(_SAMPLE_TOKENS, 0)))
     advice = f"Train for longer, or pass {option('objective', 'at')}, which learns from labels alone."
-    if has_collapsed(corpus.task.chosen(corpus.task.probabilities(logits)), corpus.train.targets):
+    if has_collapsed(corpus.task.chosen(corpus.task.probabilities(logits)), corpus.usual_targets):
         return [f"The network gives nearly every text the same label. {advice}"]
     if fit.state.has_collapsed:
         step = fit.state.selection.kept_step

@@ -9,6 +9,7 @@ from typing import Any
 from lstmix.config.request import CHOICES
 from lstmix.core.errors import LstmixError
 from lstmix.corpus.inputs import TrainingData
+from lstmix.data import Dataset
 from lstmix.model.folder import model_version
 from lstmix.planning.decision import Decision
 from lstmix.planning.recipe import Recipe
@@ -23,9 +24,9 @@ def describe_run(inputs: TrainingData, recipe: Recipe) -> dict[str, Any]:
     description = {
         "format_version": CHECKPOINT_VERSION,
         "data": {
-            "labelled data": digest(data.texts, data.labels),
+            "labelled data": digest(data.texts, data.labels, _weights(data)),
             "unlabelled text": digest(data.unlabeled),
-            "dev data": inputs.dev and digest(inputs.dev.texts, inputs.dev.labels),
+            "dev data": inputs.dev and digest(inputs.dev.texts, inputs.dev.labels, _weights(inputs.dev)),
             "label names": inputs.names and list(inputs.names.items()),
             "earlier model": inputs.earlier and model_version(inputs.earlier),
         },
@@ -33,6 +34,12 @@ def describe_run(inputs: TrainingData, recipe: Recipe) -> dict[str, Any]:
         "given": [key for key in CHOICES if key in recipe.request.overrides],
     }
     return dict(json.loads(json.dumps(description)))
+
+
+def _weights(data: Dataset) -> list[float]:
+    """Weights that are all 1 make the same run as none."""
+    weights = data.weights or []
+    return weights if set(weights) != {1} else []
 
 
 def digest(*columns: list[Any]) -> str:

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from lstmix.core.arrays import Bools, Floats
+from lstmix.core.arrays import Bools, Floats, Ints
 from lstmix.core.messages import counted, duration, option
 from lstmix.corpus.corpus import Corpus
 from lstmix.model.record import Calibration
 from lstmix.nn.network import Network
 from lstmix.planning.sizing import Plan
+from lstmix.tasks.shares import drawn_by_weight
 from lstmix.training.loop import Loop, State
 from lstmix.training.run import Run
 from lstmix.training.teaching import Lesson
@@ -23,9 +24,10 @@ _LEAST_STEPS = 50
 
 
 class HeldOut(NamedTuple):
-    """Rows' targets, and the logits that they got from models that had not learned from them."""
+    """Rows' targets and weights, and the logits that they got from models that had not learned from them."""
 
     targets: Bools
+    sample_weight: Floats
     network: Floats
     linear: Floats | None
     baseline: Floats | None
@@ -36,7 +38,7 @@ class HeldOut(NamedTuple):
         linear, baseline = (
             model.logits(rows.sequences) if model else None for model in (lesson.blended, lesson.baseline)
         )
-        return cls(rows.targets, network.score(rows.sequences), linear, baseline)
+        return cls(rows.targets, rows.sample_weight, network.score(rows.sequences), linear, baseline)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -44,6 +46,11 @@ class HeldOut(NamedTuple):
             None if part[0] is None else np.concatenate(part) for part in zip(*parts, strict=True)
         ]
         return cls(*columns)
+
+    @property
+    def drawn(self) -> Ints:
+        """The rows to count scores on."""
+        return drawn_by_weight(self.sample_weight)
 
     def damped(self, damping: Floats) -> Self:
         linear = None if self.linear is None else damping * self.linear

@@ -19,6 +19,7 @@ from lstmix.core.arrays import Arrays
 from lstmix.core.errors import LstmixError
 from lstmix.core.progress import Monitor, Stage
 from lstmix.nn.parallel import cores_for_workers
+from lstmix.tasks.shares import drawn_by_weight
 from lstmix.training.selection import Selection, has_collapsed
 from lstmix.training.trainer import Trainer
 from lstmix.training.workspace import Workspace
@@ -131,13 +132,14 @@ class Loop:
             self._scored.load_state_dict(weights)
             logits = self._scored.score(dev.sequences)
             task = corpus.task
-            chosen = task.chosen(task.probabilities(logits))
-            line |= {f"dev_{name}": value for name, value in task.scores(chosen, dev.targets).items()}
-            line["dev_loss"] = task.log_loss(logits, dev.targets) / len(dev)
-            line["collapsed"] = has_collapsed(chosen, corpus.train.targets)
+            drawn = drawn_by_weight(dev.sample_weight)
+            chosen = task.chosen(task.probabilities(logits[drawn]))
+            line |= {f"dev_{name}": value for name, value in task.scores(chosen, dev.targets[drawn]).items()}
+            line["dev_loss"] = task.log_loss(logits, dev.targets, dev.sample_weight / dev.sample_weight.sum())
+            line["collapsed"] = has_collapsed(chosen, corpus.usual_targets)
             key = "dev_macro_f1" if config.class_weight else f"dev_{task.metric}"
             score = line[key]
-            if state.selection.offer(state.step, 0.0 if line["collapsed"] else score, len(dev), config):
+            if state.selection.offer(state.step, 0.0 if line["collapsed"] else score, len(drawn), config):
                 self._kept = weights
             state.n_plateaus += self._is_plateau(score, key)
         else:

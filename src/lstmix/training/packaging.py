@@ -58,7 +58,7 @@ def summary_of(
         verdict = verdict_on(chosen, fit, config)
         if verdict.is_bad_news:
             run.monitor.warn(verdict.comparison.verdict)
-        run.monitor.warn_all(missed_label_warnings(trained.small.task, chosen, fit.held_out.targets))
+        run.monitor.warn_all(missed_label_warnings(trained.small.task, chosen, fit.held_out))
     return Summary(
         n_labeled=len(data.texts),
         n_unlabeled=len(data.unlabeled),

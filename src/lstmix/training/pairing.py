@@ -11,7 +11,6 @@ from lstmix.model.record import Pairing, SecondOpinionSummary
 from lstmix.model.second_opinion import SecondOpinion
 from lstmix.tasks.base import Task
 from lstmix.tasks.scaling import fit_weights
-from lstmix.tasks.shares import label_shares
 from lstmix.teachers.encoder import Reading
 from lstmix.training.assessment import Assessment, tuned
 from lstmix.training.fitting import Fit
@@ -47,10 +46,13 @@ def pair(
         run.monitor.note("There is no second opinion, as no held-out row can show what it is worth.")
         return None
 
-    shift = task.balancing_shift(label_shares(corpus.train.targets)) * bool(config.training.class_weight)
+    shift = task.balancing_shift(corpus.label_shares) * bool(config.training.class_weight)
     opinions = [small.logits[rows], damping[rows] * (head_logits - shift)]
-    targets = fit.held_out.targets
-    weights = fit_weights(task, opinions, targets[rows], _USUAL_WEIGHTS, _FIRMNESS)
+    held_out = fit.held_out
+    targets = held_out.targets
+    weights = fit_weights(
+        task, opinions, targets[rows], held_out.sample_weight[rows], _USUAL_WEIGHTS, _FIRMNESS
+    )
     alone = task.probabilities(small.logits)
     together = task.probabilities(np.tensordot(weights, opinions, 1))
     margin = unsure_margin(task, alone[rows], together)
@@ -66,8 +68,8 @@ def pair(
     is_unsure = task.margins(alone[rows]) < margin
     probabilities = alone.copy()
     probabilities[rows[is_unsure]] = together[is_unsure]
-    thresholds = tuned(task, probabilities, targets, config).thresholds
-    small_score = task.scores(task.chosen(alone), targets)[task.metric]
+    thresholds = tuned(task, probabilities, held_out, config).thresholds
+    small_score = task.scores(task.chosen(alone[held_out.drawn]), targets[held_out.drawn])[task.metric]
     return Paired(
         SecondOpinion(encoder, replace(head, bias=(head.bias - shift).astype(np.float32))),
         Pairing(small=weights[0], encoder=weights[1], margin=margin, thresholds=thresholds),

@@ -18,7 +18,6 @@ from lstmix.model.classifier import Model
 from lstmix.nn.network import Network
 from lstmix.pretrained.contextual import open_features
 from lstmix.pretrained.contextual.features import Features
-from lstmix.tasks.shares import label_shares
 from lstmix.text.pieces import respelled
 from lstmix.text.tokenizer import Tokenizer
 from lstmix.training.encoder_table import encoder_embeddings
@@ -116,7 +115,7 @@ def new_network(
     n_tags = [len(tags) for tags in corpus.tokenizer.tags.values()]
     task = corpus.task
     network = Network(config.network, len(table), table.shape[1], len(task.labels), n_tags, features)
-    prior = task.prior_logits(label_shares(corpus.train.targets))
+    prior = task.prior_logits(corpus.label_shares)
     network.initialize(table, config.training.seed, prior if config.network.prior_bias else 0.0)
     return ready_to_train(network, config, device)
 

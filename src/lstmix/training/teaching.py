@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from lstmix.config.schema import Config
 from lstmix.core.arrays import Arrays, Floats
 from lstmix.core.clock import Clock
@@ -111,7 +113,7 @@ def _linear_learner(corpus: Corpus, table: Floats, config: Config, run: Run) -> 
             "is only each label's mean text. A longer one gives a better model."
         )
     learner = search.learner(choice)
-    return learner.balanced(corpus.train.targets) if config.training.class_weight else learner
+    return learner.balanced(corpus.train) if config.training.class_weight else learner
 
 
 def _guessed_rows(corpus: Corpus, given: SoftLabels) -> Labeled | None:
@@ -120,6 +122,5 @@ def _guessed_rows(corpus: Corpus, given: SoftLabels) -> Labeled | None:
     if not is_real.any():
         return None
     texts = corpus.unlabeled.take(given.rows[is_real])
-    return Labeled(
-        texts.raw, texts.sequences, corpus.task.chosen(corpus.task.probabilities(given.logits[is_real]))
-    )
+    targets = corpus.task.chosen(corpus.task.probabilities(given.logits[is_real]))
+    return Labeled(texts.raw, texts.sequences, targets, np.ones(len(texts), np.float32))

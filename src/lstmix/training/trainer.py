@@ -19,7 +19,6 @@ from lstmix.nn.network import Network
 from lstmix.nn.noise import Noise
 from lstmix.objective.distributions import Sigmoids, Softmax
 from lstmix.objective.mixed import Minibatch, MixedObjective
-from lstmix.tasks.shares import label_shares
 from lstmix.teachers.pool import PoolLabels
 from lstmix.text.sequences import Sequences
 from lstmix.training.optimizer import Optimizer
@@ -43,7 +42,7 @@ class Trainer:
         self.config = config
         self.optimizer = Optimizer(network, config.optimizer)
         self._device = network.table.device
-        shares = self._tensor(label_shares(corpus.train.targets))
+        shares = self._tensor(corpus.label_shares)
         kind = Softmax if corpus.task.is_exclusive else Sigmoids
         distribution = kind.balanced(shares) if config.training.class_weight else kind()
         self._objective = MixedObjective(config.objective, distribution, shares)
@@ -112,7 +111,11 @@ class Trainer:
     def _minibatch(self, rows: Ints, labeled: bool) -> Minibatch:
         if labeled:
             train = self.corpus.train
-            return Minibatch(Batch.of(train.sequences, rows, self._device), self._tensor(train.targets[rows]))
+            return Minibatch(
+                Batch.of(train.sequences, rows, self._device),
+                self._tensor(train.targets[rows]),
+                sample_weight=self._tensor(train.sample_weight[rows]),
+            )
         batch = Batch.of(self.corpus.pool.sequences, rows, self._device)
         return Minibatch(batch, None if self.soft_labels is None else self._tensor(self.soft_labels[rows]))
 

@@ -73,11 +73,12 @@ function isUnfamiliar(scores, { novelty }) {
   return Boolean(config.profile) && familiarity(scores) < config.profile.least_familiar;
 }
 
-// A model from `lstmix calibrate` answers only where it is certain enough.
+// A model from `lstmix calibrate` answers only where it is certain enough. Each label may have its own threshold.
 function isAnswered(scores) {
   if (!rule) return true;
   const [top, ...others] = descending(scores).map((score) => Math.max(score, 1e-30));
-  return Math.log(top / sum(others)) + rule.familiarity_weight * familiarity(scores) >= rule.threshold;
+  const threshold = rule.label_thresholds?.[scores.indexOf(top)] ?? rule.threshold;
+  return Math.log(top / sum(others)) + rule.familiarity_weight * familiarity(scores) >= threshold;
 }
 
 function answer(scores) {

@@ -90,7 +90,7 @@ def predict(
     if done.abstained:
         reason = "" if layout.is_multi_label else f": below {min_confidence:g}"
         if rule:
-            reason = f", to keep a precision of {100 * rule.precision:g}%"
+            reason = f", to keep {rule.promise}"
         err.print(f"Gave no label to {done.abstained:,} of {counted(done.rows, 'row')}{reason}.")
     if output:
         err.print(f"Wrote {counted(done.rows, 'prediction')} to {output}, from {examples.description}.")

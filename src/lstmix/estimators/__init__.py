@@ -14,7 +14,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from lstmix.api import compare as comparing
-from lstmix.api.calibrate import calibrate
+from lstmix.api.calibrate import PrecisionOptions, calibrate, precision_options
 from lstmix.api.classify import classify, probabilities_of
 from lstmix.api.drift import Drift, drift
 from lstmix.api.evaluate import Evaluation, evaluate, headline_score
@@ -257,15 +257,30 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
         _warn(problems, LstmixWarning)
         return positions
 
-    def calibrate(self, X: Any, y: Any, precision: float = 0.95, reject_label: Label | None = None) -> Self:
+    def calibrate(
+        self,
+        X: Any,
+        y: Any,
+        precision: float = 0.95,
+        reject_label: Label | None = None,
+        *,
+        per_label: bool = False,
+    ) -> Self:
         """From now on, the model answers only where `precision` holds, with 95% confidence.
 
         The rows are a random sample that it was not trained on. Those with `reject_label` belong to no class.
+        With `per_label` the promise holds for each label, and a label that cannot keep it is never given.
         """
-        result = calibrate(self._fitted(), self._labeled(X, y), precision, reject_label)
+        result = calibrate(self._fitted(), self._labeled(X, y), precision, reject_label, per_label=per_label)
         self._model = result.model
         _warn(result.warnings, LstmixWarning)
         return self
+
+    def precision_options(
+        self, X: Any, y: Any, reject_label: Label | None = None, *, per_label: bool = False
+    ) -> PrecisionOptions:
+        """Each `precision` that `calibrate` could promise on these rows, and the share then `answered`."""
+        return precision_options(self._fitted(), self._labeled(X, y), reject_label, per_label=per_label)
 
     @property
     def feature_names_in_(self) -> np.ndarray:

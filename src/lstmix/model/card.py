@@ -67,14 +67,17 @@ def model_card(record: Record) -> str:
     if summary.unmeasured:
         lines += [summary.unmeasured, ""]
     if rule := (record.second_opinion or record).rule:
+        scope = ", for each label" if rule.label_thresholds else ""
         lines += [
             "## When it answers",
             "",
             f"It answered {rule.answered:.1%} of the {rule.rows:,} rows that it was calibrated on, and gave "
             f"the others no label. With {rule.confidence:.0%} confidence, at least {100 * rule.precision:g}% "
-            "of its answers are right on texts like those.",
+            f"of its answers are right on texts like those{scope}.",
             "",
         ]
+        if withheld := rule.withheld(record.labels):
+            lines += [f"It never gives {', '.join(literal(str(label)) for label in withheld)}.", ""]
     lines += ["## Labels", "", *(f"- {literal(str(label))}" for label in record.labels), ""]
     lines += ["## Before you share it", "", _RARE_WORDS if record.shows_rare_words else _RECURRING_WORDS]
     return "\n".join(lines) + "\n"

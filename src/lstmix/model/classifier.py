@@ -121,7 +121,12 @@ class Classifier(ABC):
         """[n_texts]: false where the model's rule leaves a text to a person."""
         if not (rule := self.rule):
             return np.ones(len(probabilities), bool)
-        return np.asarray(certainty(self.task, probabilities, rule.familiarity_weight) >= rule.threshold)
+        least = (
+            np.take(rule.label_thresholds, probabilities.argmax(1))
+            if rule.label_thresholds
+            else rule.threshold
+        )
+        return np.asarray(certainty(self.task, probabilities, rule.familiarity_weight) >= least)
 
     def predictions(
         self, probabilities: Floats, top_k: int = 0, min_confidence: float = 0.0

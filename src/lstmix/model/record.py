@@ -23,6 +23,8 @@ from lstmix.tasks.base import Task, metric_name
 FORMAT_VERSION = 3
 MAX_MEMBERS = 32
 COMMON_SHARE = 0.01
+# As a rule's threshold: no text is this certain. JSON has no infinity.
+NEVER = 1e9
 # Formats 1 and 2 stored this `text.min_count` whether or not the user had asked for it.
 EARLIER_MIN_COUNT = 2
 TRANSDUCTIVE = (
@@ -77,15 +79,28 @@ class Rule(Section):
 
     With probability `confidence`, at least `precision` of its answers are right on texts like the `rows` that
     set it, of which it answered the share `answered`. Rows with `reject_label` belong to no class.
+
+    With `label_thresholds`, a text must reach that of its likeliest label, and the promise is for each label.
+    `threshold` then keeps that same promise, for a program that knows of no other.
     """
 
     precision: Fraction
     confidence: Fraction
     familiarity_weight: Weight
     threshold: float
+    label_thresholds: list[float] | None = None
     reject_label: _Label | None
     rows: int
     answered: Fraction
+
+    @property
+    def promise(self) -> str:
+        return f"a precision of {100 * self.precision:g}%{' for each label' if self.label_thresholds else ''}"
+
+    def withheld(self, labels: list[Label]) -> list[Label]:
+        """Those of the model's `labels` that it never gives."""
+        thresholds = self.label_thresholds or [self.threshold] * len(labels)
+        return [label for label, threshold in zip(labels, thresholds, strict=True) if threshold >= NEVER]
 
 
 class Pairing(Section):
@@ -194,9 +209,10 @@ class Record(Section):
 
     def __post_init__(self) -> None:
         task_named(self.task)
-        for thresholds in (self.thresholds, self.second_opinion and self.second_opinion.thresholds):
-            if thresholds and len(thresholds) != len(self.labels):
-                raise ValueError("there must be one threshold for each label")
+        for part in (self, self.second_opinion or self):
+            for thresholds in (part.thresholds, part.rule and part.rule.label_thresholds):
+                if thresholds and len(thresholds) != len(self.labels):
+                    raise ValueError("there must be one threshold for each label")
         if not self.tags.keys() <= {"pos", "ner"}:
             raise ValueError("the tags must be pos and ner")
         if self.profile and len(self.profile.label_counts) != len(self.labels):

@@ -66,6 +66,8 @@ function showOnly(part) {
   for (const id of ["welcome", "result", "waiting", "problem"]) byId(id).hidden = id !== part;
 }
 
+const scopeOf = (rule) => (rule.label_thresholds ? " for each label" : "");
+
 function showModel({ name, task, labels, members, training, rule, export: precision }) {
   document.title = `${name} · lstmix`;
   byId("name").textContent = name;
@@ -73,7 +75,7 @@ function showModel({ name, task, labels, members, training, rule, export: precis
     `A ${task} ${members > 1 ? `ensemble of ${members} models` : "model"}`,
     `${count(labels.length)} label${labels.length === 1 ? "" : "s"}`,
     `trained on ${count(training.n_labeled)} labelled texts`,
-    rule && `calibrated to a precision of ${percent(rule.precision)}`,
+    rule && `calibrated to a precision of ${percent(rule.precision)}${scopeOf(rule)}`,
     precision && `ONNX ${precision}`,
   ].filter(Boolean).join(" · ");
   input.placeholder = task === "relation" ? `Mark two entities, as in: ${RELATION_EXAMPLE}` : "Type or paste a text.";
@@ -105,7 +107,7 @@ function showScores(model, prediction) {
   byId("answer").replaceChildren(labelElement("span", answer));
   byId("withheld").textContent = isWithheld
     ? `The model is not sure enough of this text to keep its promise that ${percent(model.rule.precision)} ` +
-      `of its answers are right. Its best guess is ${prediction.best_guess}.`
+      `of its answers are right${scopeOf(model.rule)}. Its best guess is ${prediction.best_guess}.`
     : "";
   byId("scores").replaceChildren(
     ...shown.map(({ label, score }) => {

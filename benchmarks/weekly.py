@@ -1,4 +1,4 @@
-"""Measures the weekly loop on CLINC150, and learning from names on AG-News too. Prints rows of Markdown.
+"""Measures the weekly loop on CLINC150, and parts of it on AG-News. Prints rows of Markdown.
 
     python -m benchmarks.weekly DATA_FOLDER MODELS_FOLDER
 
@@ -19,6 +19,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.tasks import Task, load_task, read_rows
 from lstmix import LstmixError, TextClassifier, load
+from lstmix.model.classifier import Scored
 from lstmix.tasks.single_label import SingleLabel
 
 NO_CLASS = "out of scope"
@@ -117,6 +118,39 @@ def scope(bench: Bench) -> Figures:
     yield f"Of {N_TRIALS} calibrations on 1,000 random rows: missed, refused", f"{n_missed}, {n_refused}"
 
 
+def each_label(bench: Bench) -> Figures:
+    task = load_task(bench.data, "ag-200")
+    model = bench.trained(task)
+    probabilities = score_once(model, task.test_texts)
+    texts = np.array(task.test_texts, object)
+    labels = np.array(task.test_labels, object)
+    guesses = model.classes_[probabilities.argmax(1)]
+
+    def some_label_misses(rows: np.ndarray) -> bool:
+        return any(np.mean(labels[rows & (guesses == label)] == label) < 0.9 for label in set(guesses[rows]))
+
+    for per_label, name in ((True, "90% for each label"), (False, "90% over all labels")):
+        random = np.random.default_rng(0)
+        figures = []
+        for _ in range(N_TRIALS):
+            is_drawn = random.permutation(len(texts)) < 3_000
+            ruled = copy.copy(model).calibrate(texts[is_drawn], labels[is_drawn], 0.9, per_label=per_label)
+            is_answered = ruled._model.answered(probabilities)
+            figures.append((some_label_misses(is_answered & ~is_drawn), is_answered[~is_drawn].mean()))
+        missed, answered = np.mean(figures, 0)
+        setting = f"{name}, on 3,000 of ag-200's test rows"
+        yield f"{setting}: of {N_TRIALS} draws, some label misses on the others", f"{N_TRIALS * missed:.0f}"
+        yield f"{setting}: other rows answered, %", f"{100 * answered:.1f}"
+
+
+def score_once(model: TextClassifier, texts: list[str]) -> np.ndarray:
+    """Their probabilities. `model` then looks them up, which spares each draw the encoder's time."""
+    scored = model._model.score(texts)
+    rows = {text: row for row, text in enumerate(texts)}
+    model._model.score = lambda some: Scored(*(part[[rows[text] for text in some]] for part in scored))
+    return scored.probabilities
+
+
 def going_on(bench: Bench) -> Figures:
     task = load_task(bench.data, "clinc-10-alone")
     most, _ = bench.most_classes()
@@ -152,7 +186,7 @@ def drift(bench: Bench) -> Figures:
 
 
 def main() -> None:
-    parts = {"names": names, "scope": scope, "from": going_on, "drift": drift}
+    parts = {"names": names, "scope": scope, "per-label": each_label, "from": going_on, "drift": drift}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, help="see benchmarks/tasks.py")
     parser.add_argument("models", type=Path)

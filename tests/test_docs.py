@@ -10,6 +10,7 @@ import pytest
 
 import lstmix
 from lstmix.api.audit import Audit
+from lstmix.api.calibrate import PrecisionOptions
 from lstmix.api.compare import ModelComparison
 from lstmix.api.drift import Drift
 from lstmix.api.evaluate import Evaluation
@@ -142,7 +143,18 @@ def test_the_python_reference_gives_every_call_with_its_parameters():
 
 @pytest.mark.parametrize(
     "kind",
-    [Audit, Drift, Evaluation, Explanation, Export, Inspection, ModelComparison, Neighbors, Prediction],
+    [
+        Audit,
+        Drift,
+        Evaluation,
+        Explanation,
+        Export,
+        Inspection,
+        ModelComparison,
+        Neighbors,
+        PrecisionOptions,
+        Prediction,
+    ],
 )
 def test_the_python_reference_names_every_attribute_of_a_result(kind):
     names = [kind.__name__, *(field.name for field in fields(kind) if field.repr)]

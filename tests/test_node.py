@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from lstmix import load
+from tests.api.test_per_label import with_weak_food
 from tests.programs import needs, output_of
 from tests.toy import multi_label_rows, sparse_rows, toy_rows
 
@@ -39,6 +40,13 @@ def test_a_calibrated_model_leaves_the_same_texts_to_a_person(classifier, tmp_pa
     model = copy.deepcopy(classifier).calibrate(*toy_rows(200, seed=8), precision=0.9)
     answers = assert_same_answers(model, ODD_TEXTS + toy_rows(30)[0], tmp_path, int8=False)
     assert {answer["label"] for answer in answers} == {None, "food", "sport"}
+
+
+@pytest.mark.filterwarnings("ignore:The model will never give")
+def test_each_label_follows_its_own_threshold(classifier, tmp_path):
+    model = copy.copy(classifier).calibrate(*with_weak_food(1_400, 5), precision=0.9, per_label=True)
+    answers = assert_same_answers(model, ODD_TEXTS + toy_rows(30)[0], tmp_path, int8=False)
+    assert {answer["label"] for answer in answers} == {None, "sport"}
 
 
 @pytest.mark.parametrize("task", ["single-label", "multi-label"])

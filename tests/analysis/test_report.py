@@ -6,9 +6,12 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import confusion_matrix
 
+from lstmix import LstmixError
+from lstmix.analysis.baselines import baselines
 from lstmix.analysis.explanation import WordWeights
 from lstmix.analysis.metrics import Outcome, score
 from lstmix.analysis.report import render_report
@@ -24,6 +27,7 @@ from lstmix.tasks.single_label import SingleLabel
 from lstmix.tasks.statistics import score_intervals
 from lstmix.text.words import WordTokenizer
 from tests.api.test_calibrate import with_strays
+from tests.api.test_per_label import with_weak_food
 from tests.browser import DESKTOP, MARKUP, PHONE, SMALL_PHONE
 from tests.toy import FILLER, TOPICS, multi_label_rows, relation_rows, toy_rows
 
@@ -45,9 +49,8 @@ def report(call_cli, visit, tmp_path):
 
 def rendered(model, dataset, probabilities):
     outcome = Outcome.of(model.task, probabilities, dataset.labels)
-    return render_report(
-        model, dataset, probabilities, outcome, score(outcome), model_name="m", data_name="d", warnings=[]
-    )
+    parts = outcome, score(outcome), baselines(model, dataset, probabilities), None
+    return render_report(model, dataset, probabilities, *parts, model_name="m", data_name="d", warnings=[])
 
 
 def drawn_plots(page):
@@ -78,10 +81,14 @@ def test_the_report_has_every_part(request, report, tmp_path, fixture, make, met
     assert drawn_plots(page) == ["Calibration", "Coverage", "Learning curve", "Losses"]
     assert all(page.locator("#scores dl .meaning").all_inner_texts())
     record = load_model(tmp_path / "model").record
-    baselines = " ".join(page.locator("#training #baselines").inner_text().split())
-    assert record.summary.comparison.verdict in baselines
-    assert all(f"{name} {value:.1%}" in baselines for name, value in record.summary.comparison.scores.items())
+    trained = " ".join(page.locator("#training #baselines").inner_text().split())
+    assert record.summary.comparison.verdict in trained
+    assert all(f"{name} {value:.1%}" in trained for name, value in record.summary.comparison.scores.items())
     assert ("is a blend" in page.locator("#training").inner_text()) == bool(record.calibration.linear)
+
+    same_rows = page.locator("#scores #same-rows td").all_inner_texts()
+    held = [value for value in scores["baselines"].values() if value is not None]
+    assert same_rows == [f"{value:.1%}" for value in (scores[metric], *held)]
 
     places = page.locator("article .place").all_inner_texts()
     assert len(places) == min(round(60 * (1 - scores["accuracy"])), 20)
@@ -107,6 +114,34 @@ def test_a_calibrated_models_report_leads_with_the_promise(classifier, report, t
 
     page, _ = report(tmp_path / "ruled", ["the a was"], ["food"])
     assert "answered no row" in page.locator("#promise").inner_text()
+
+
+@pytest.mark.filterwarnings("ignore:The model will never give")
+def test_a_promise_for_each_label_is_judged_for_each(classifier, report, tmp_path):
+    copy.copy(classifier).calibrate(*toy_rows(200, 5), 0.9, per_label=True).save(tmp_path / "both")
+    page, scores = report(tmp_path / "both", *with_weak_food(1_400, 6))
+    assert scores["precision"] > 0.9
+    assert "not kept on these rows for food." in page.locator("#promise").inner_text()
+    seen = [f"{scores['per_label'][label]['precision']:.1%}" for label in ("food", "sport")]
+    assert page.locator("#promise td:nth-of-type(2)").all_inner_texts() == seen
+
+    copy.copy(classifier).calibrate(*with_weak_food(1_400, 5), 0.9, per_label=True).save(tmp_path / "one")
+    page, _ = report(tmp_path / "one", *with_weak_food(100, 6))
+    assert "is kept on these rows, for each label" in page.locator("#promise").inner_text()
+    assert "never gives food" in page.locator("#promise").inner_text()
+
+
+def test_a_mistake_has_the_users_id_as_text(classifier, model_folder, call_cli, visit, tmp_path):
+    rows = pd.DataFrame({"ours": ["T-1", "T-2", MARKUP], "text": ["soup", "goal", "garlic soup"]})
+    rows["label"] = [None, "sport", "sport"]
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    files = tmp_path / "command.html", tmp_path / "python.html"
+    call_cli("evaluate", model_folder, tmp_path / "rows.csv", "--id-column", "ours", "--report", files[0])
+    classifier.evaluate(rows["text"], rows["label"], ids=rows["ours"]).save_report(files[1])
+    for file in files:
+        assert f"ours {MARKUP} · " in visit(file.as_uri()).locator("article .place").inner_text()
+    with pytest.raises(LstmixError, match="each of the 3 rows"):
+        classifier.evaluate(rows["text"], rows["label"], ids=["T-1"])
 
 
 def test_training_does_not_call_a_measured_accuracy_unmeasured(model_folder):

@@ -71,6 +71,8 @@ def test_a_relation_model_can_be_calibrated(relation_classifier):
         (["--precision", 95], 100, "such as 0.95"),
         (["--precision", "nan"], 100, "above 0 and below 1"),
         (["--precision", 0.99], 100, "more. Label them"),
+        (["--precision", 0.99, "--per-label"], 100, "for any one label. If new rows are like these"),
+        ([], 100, "both --precision and --out"),
         (["--precision", 0.9, "--reject-label", "food"], 100, "one of the model's labels"),
         (["--precision", 0.9, "--reject-label", "junk"], 100, "No row has the label 'junk'"),
     ],

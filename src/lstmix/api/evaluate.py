@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from lstmix.analysis.baselines import Baselines, baselines
 from lstmix.analysis.metrics import Outcome, score
 from lstmix.api.classify import probabilities_of
 from lstmix.core.arrays import Floats
@@ -15,9 +16,11 @@ from lstmix.core.outputs import check_output, output_file
 from lstmix.core.results import Result, html_table, html_text
 from lstmix.data import Dataset, labels_in, match_labels
 from lstmix.data.class_numbers import with_numbers
+from lstmix.data.row_ids import RowIds
 from lstmix.model.classifier import Classifier
 from lstmix.model.overlap import merged, share_seen
 from lstmix.model.record import TRANSDUCTIVE
+from lstmix.tasks.base import metric_name
 
 # Short texts recur by chance.
 _NOTABLE_OVERLAP = 0.05
@@ -29,6 +32,7 @@ class Evaluation(Result):
 
     `per_label` has each label's `precision`, `recall`, `f1` and `support`. `coverage` has, for several values
     of `min_confidence`, the share of rows answered (`coverage`) and the `accuracy` on those.
+    `baselines` has the headline score of the model's `linear` part alone, and of its `majority` label.
 
     A calibrated model has `answered`, the share of rows that it gave a label, their `precision`, and its
     `promised_precision`. In the other scores, no label is the right answer only for a row of no class.
@@ -48,6 +52,7 @@ class Evaluation(Result):
     calibration_error: float
     per_label: dict[str, dict[str, float]]
     coverage: list[dict[str, float]]
+    baselines: dict[str, float | None]
 
     # A task may have a score that is no attribute.
     _scores: dict[str, Any] = field(repr=False, compare=False)
@@ -55,6 +60,8 @@ class Evaluation(Result):
     _data: Dataset = field(repr=False, compare=False)
     _probabilities: Floats = field(repr=False, compare=False)
     _data_name: str = field(repr=False, compare=False)
+    _baselines: Baselines = field(repr=False, compare=False)
+    _ids: RowIds | None = field(repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | self._scores
@@ -71,6 +78,8 @@ class Evaluation(Result):
             self._probabilities,
             outcome_of(self._model, self._probabilities, self._data),
             self.to_dict(),
+            self._baselines,
+            self._ids,
             model_name=folder.resolve().name if folder else "model",
             data_name=self._data_name,
             warnings=self.warnings,
@@ -81,12 +90,22 @@ class Evaluation(Result):
     def __str__(self) -> str:
         headline = self._model.task.headline.format(**self.to_dict())
         scores = f"{headline} on {counted(self.rows, 'row')}. Calibration error {self.calibration_error:.3f}."
-        if self.answered is None:
+        if not (rule := self._model.rule):
             return scores
         if self.precision is None:
             return f"Answered no row. {scores}"
-        promise = f"at a precision of {self.precision:.1%} (promised: {self.promised_precision:.1%})"
+        scope = " for each label" if rule.label_thresholds else ""
+        promise = f"at a precision of {self.precision:.1%} (promised: {rule.precision:.1%}{scope})"
         return f"Answered {self.answered:.1%} of the rows, {promise}. {scores}"
+
+    @property
+    def comparison(self) -> str:
+        """A sentence that sets the model beside its baselines, or nothing if it holds none."""
+        if len(named := self._baselines.named) == 1:
+            return ""
+        where = "with every row answered" if self._model.rule else "on the same rows"
+        scores = ", ".join(f"{name.lower()} {value:.2%}" for name, value in named.items())
+        return f"{metric_name(self._model.task.metric)} {where}: {scores}."
 
     def __repr__(self) -> str:
         return f"<Evaluation: {self}>"
@@ -96,25 +115,32 @@ class Evaluation(Result):
             [label, *(f"{row[key]:.1%}" for key in ("precision", "recall", "f1")), f"{row['support']:,}"]
             for label, row in self.per_label.items()
         ]
-        return f"<p>{html_text(self)}</p>" + html_table(["Label", "Precision", "Recall", "F1", "Rows"], rows)
+        sentences = html_text(f"{self} {self.comparison}".strip())
+        return f"<p>{sentences}</p>" + html_table(["Label", "Precision", "Recall", "F1", "Rows"], rows)
 
 
-def evaluate(model: Classifier, data: Dataset, path: Path | None = None) -> Evaluation:
-    """`path` is where `data` was read from, if from a file."""
+def evaluate(
+    model: Classifier, data: Dataset, path: Path | None = None, ids: RowIds | None = None
+) -> Evaluation:
+    """`path` is where `data` was read from, if from a file. The report shows its mistakes' `ids`."""
     data = by_position(data, model)
     warnings = check_test_data(data, model, path)
     probabilities, is_cut, _ = model.score(data.texts)
     outcome = outcome_of(model, probabilities, data)
     scores = score(outcome)
+    simpler = baselines(model, data, probabilities)
     return Evaluation(
         **{each.name: scores[each.name] for each in fields(Evaluation) if each.name in scores},
         **_rule_scores(model, outcome),
+        baselines={"linear": simpler.linear, "majority": simpler.majority},
         warnings=warnings + model.cut_warnings(int(is_cut.sum())),
         _scores=scores,
         _model=model,
         _data=data,
         _probabilities=probabilities,
         _data_name=path.resolve().name if path else "test data",
+        _baselines=simpler,
+        _ids=ids,
     )
 
 

@@ -12,7 +12,7 @@ from lstmix.cli.output_options import Overwrite
 from lstmix.cli.recipe_options import Device
 from lstmix.core.messages import quoted
 from lstmix.core.terminal import err, out, warn
-from lstmix.data.reading import read_dataset
+from lstmix.data.row_ids import read_with_ids
 
 if TYPE_CHECKING:
     from lstmix.api.evaluate import Evaluation
@@ -24,6 +24,9 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Also write a report, with plots and mistakes.")
+    ] = None,
+    id_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The column that names the report's mistakes.")
     ] = None,
     overwrite: Overwrite = False,
     device: Device = "auto",
@@ -38,9 +41,9 @@ def evaluate(
         job.check_report(report, overwrite=overwrite)
     classifier = load_model(model, device, whole=bool(report))
     options = classifier.record.completed(reading.options)
-    dataset = read_dataset(data, options, classifier.task.rows)
+    dataset, ids = read_with_ids(data, options, classifier.task.rows, id_column)
     err.print(f"Read {dataset.description}.")
-    evaluation = job.evaluate(classifier, dataset, data)
+    evaluation = job.evaluate(classifier, dataset, data, ids)
     warn(*evaluation.warnings)
     if as_json:
         typer.echo(json.dumps(evaluation.to_dict()))
@@ -62,7 +65,7 @@ def _print_tables(evaluation: "Evaluation") -> None:
     coverage = table("--min-confidence", "Rows answered", "Accuracy on those")
     for row in evaluation.coverage:
         coverage.add_row(f"{row['min_confidence']:g}", f"{row['coverage']:.1%}", f"{row['accuracy']:.1%}")
-    out.print(str(evaluation))
+    out.print(f"{evaluation}\n{evaluation.comparison}".strip())
     # With several labels, --min-confidence drops labels, not rows.
     for part in [per_label, coverage] if evaluation.exact_match is None else [per_label]:
         out.print()

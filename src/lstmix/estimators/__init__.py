@@ -36,6 +36,7 @@ from lstmix.data import Dataset, Label, as_texts, dataset_from
 from lstmix.data.label_names import as_label_names
 from lstmix.data.memory import check_columns, frame_names
 from lstmix.data.predictions import Prediction
+from lstmix.data.row_ids import given_ids
 from lstmix.estimators.scikit import WithSettings, whole_texts
 from lstmix.model.classifier import Classifier
 from lstmix.model.folder import load_model, model_files, save_model
@@ -237,9 +238,14 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
         _warn(problems, PredictionWarning)
         return score
 
-    def evaluate(self, X: Any, y: Any) -> Evaluation:
-        """Every score on labelled texts that the model was not trained on. `save_report` writes a page."""
-        return evaluate(self._fitted(), self._labeled(X, y))
+    def evaluate(self, X: Any, y: Any, *, ids: Any = None) -> Evaluation:
+        """Every score on labelled texts that the model was not trained on.
+
+        `save_report` writes a page, whose mistakes have their `ids`, if there is one for each row.
+        """
+        X = X if isinstance(X, Sized) else as_texts(X)
+        row_ids = None if ids is None else given_ids(ids, len(X))
+        return evaluate(self._fitted(), self._labeled(X, y), ids=row_ids)
 
     def explain(self, text: str, label: Label | None = None) -> Explanation:
         """What each word of one text adds to the likeliest label, or to `label`."""

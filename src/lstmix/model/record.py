@@ -182,6 +182,7 @@ class Record(Section):
     `asked` has the settings that the run decided or overruled, as the user left them.
     An ensemble has the weights of its `members`, and the settings of the first. Of its `second_opinion`,
     only the thresholds and the rule are used.
+    `commonest` is the answer that most of its labelled rows had, as a list of labels.
     `shows_rare_words` is set if words and pairs were kept by their counts, and not by `text/privacy.py`.
     """
 
@@ -204,6 +205,7 @@ class Record(Section):
     second_opinion: Pairing | None = None
     novelty: NoveltyLimits | None = None
     profile: Profile | None = None
+    commonest: list[_Label] | None = None
     columns: Columns = Columns()
     shows_rare_words: bool = True
 

@@ -1,6 +1,7 @@
 """The last stage: what a run has made, as a model with its record."""
 
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from lstmix.linear.model import LinearModel
 from lstmix.model.classifier import Model
 from lstmix.model.overlap import fingerprints
 from lstmix.model.record import Columns, Record, Summary
+from lstmix.tasks.shares import commonest
 from lstmix.training.assessment import Assessment, missed_label_warnings, verdict_on
 from lstmix.training.fitting import Fit
 from lstmix.training.pairing import Paired
@@ -94,6 +96,7 @@ def record_of(
         calibration=trained.small.calibration,
         second_opinion=trained.paired.pairing if trained.paired else None,
         novelty=trained.novelty.limits,
+        commonest=list(compress(task.labels, commonest(fit.lesson.corpus.all_labeled.targets))),
         settings=_without_paths(settings),
         asked=changes(flatten(settings.to_dict()), request.spelled_out),
         summary=summary,

@@ -9,15 +9,18 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from lstmix.analysis.baselines import Baselines
 from lstmix.analysis.metrics import Outcome
 from lstmix.analysis.report.confusion import confusion
 from lstmix.analysis.report.labels import worst_first
 from lstmix.analysis.report.masking import MASK
 from lstmix.analysis.report.mistakes import surest_mistakes
 from lstmix.analysis.report.plots import plots
+from lstmix.analysis.report.promise import precisions_seen
 from lstmix.core.arrays import Bools, Floats
 from lstmix.core.messages import counted, printable
 from lstmix.data import Dataset
+from lstmix.data.row_ids import RowIds
 from lstmix.model.classifier import Classifier
 from lstmix.tasks.base import metric_name
 from lstmix.tasks.statistics import n_resamples, score_intervals, wilson_interval
@@ -29,6 +32,8 @@ def render_report(
     probabilities: Floats,
     outcome: Outcome,
     scores: Mapping[str, Any],
+    baselines: Baselines,
+    ids: RowIds | None,
     *,
     model_name: str,
     data_name: str,
@@ -60,6 +65,10 @@ def render_report(
         warnings=warnings,
         record=model.record,
         rule=model.rule,
+        seen=precisions_seen(model.rule, outcome) if model.rule else [],
+        baselines=baselines,
+        metric=metric_name(model.task.metric),
+        ids=ids,
         is_exclusive=model.task.is_exclusive,
         unit=dataset.unit,
         scores=scores,

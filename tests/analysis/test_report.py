@@ -260,6 +260,7 @@ def test_the_worst_of_150_labels_and_their_confusions_are_easy_to_find(model_fol
         given[12 * true : 12 * true + n_rows] = other
     model = load_model(model_folder)
     model.record = replace(model.record, labels=names, profile=None)
+    model.linear = None
     model.contributions = lambda text: ([text], np.zeros((1, 150), np.float32))
     dataset = dataset_from(["soup"] * len(truth), [names[index] for index in truth])
     probabilities = np.eye(150, dtype=np.float32)[given]

@@ -10,6 +10,7 @@ from lstmix.core.version import VERSION
 if TYPE_CHECKING:
     from lstmix.api.audit import audit
     from lstmix.api.inspect import inspect
+    from lstmix.api.merge import merge
     from lstmix.estimators import RelationClassifier, TextClassifier, compare, load
     from lstmix.predictor import Predictor
 
@@ -26,6 +27,7 @@ __all__ = [
     "compare",
     "inspect",
     "load",
+    "merge",
 ]
 
 # These take seconds to import, and the command's help needs none of them.
@@ -37,6 +39,7 @@ _HOMES = {
     "compare": "lstmix.estimators",
     "inspect": "lstmix.api.inspect",
     "load": "lstmix.estimators",
+    "merge": "lstmix.api.merge",
 }
 
 if not find_spec("sklearn"):  # The light install. Asking for one of the others says what to install.

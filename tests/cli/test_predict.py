@@ -346,3 +346,28 @@ def test_a_full_disk_behind_standard_output_is_named(model_folder):
     with Path("/dev/full").open("wb") as full:
         result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert (result.returncode, "disk is full" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet", ".jsonl"])
+def test_only_the_kept_columns_are_written(model_folder, suffix):
+    pd.DataFrame({"id": range(7), "secret": "x", "text": TEXTS, "Sent At": "May"}).to_parquet("in.parquet")
+    invoke(model_folder, "in.parquet", "-o", f"out{suffix}", "--keep-column", "sent_at", "--keep-column", 1)
+    read = {
+        ".csv": pd.read_csv,
+        ".xlsx": lambda name: pd.read_excel(name, engine="openpyxl"),
+        ".parquet": pd.read_parquet,
+        ".jsonl": lambda name: pd.read_json(name, lines=True),
+    }[suffix]
+    found = read(f"out{suffix}")
+    assert [name for name in found if name in ("id", "secret", "text", "Sent At")] == ["Sent At", "id"]
+    assert list(found["id"]) == list(range(7))
+    assert list(found["label" if suffix == ".jsonl" else "predicted_label"]) == LABELS
+
+
+def test_a_pipe_gets_the_kept_columns_and_a_wrong_name_is_refused(model_folder):
+    Path("in.csv").write_text("id,text\n007,goal match team")
+    record = json.loads(invoke(model_folder, "in.csv", "--keep-column", "id").stdout)
+    assert (record["id"], record["label"], "text" in record) == ("007", "sport", False)
+    with pytest.raises(LstmixError, match=r"no column 'key'\. Give --keep-column .* 1 'id', 2 'text'"):
+        invoke(model_folder, "in.csv", "--keep-column", "key", "-o", "out.csv")
+    assert not Path("out.csv").exists()

@@ -12,7 +12,7 @@ from lstmix.model.classifier import Classifier, Scored
 
 if TYPE_CHECKING:
     from lstmix.data.examples import Examples
-    from lstmix.data.writing import Write
+    from lstmix.data.writing import Output, Write
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,29 @@ def probabilities_of(model: Classifier, texts: Sequence[str]) -> tuple[Floats, l
     """[n_texts, n_labels], and the warnings about the texts."""
     scored = model.score(texts)
     return scored.probabilities, _warnings(model, texts, scored)
+
+
+def output_for(
+    model: Classifier,
+    examples: "Examples",
+    *,
+    top_k: int | None = None,
+    min_confidence: float = 0.0,
+    keep_columns: Sequence[str] = (),
+) -> "Output":
+    """The columns of a table's predictions. With `keep_columns`, only those of the input's are written."""
+    from lstmix.data.columns import find_columns
+    from lstmix.data.writing import Output
+
+    return Output(
+        examples.table,
+        model.labels,
+        top_k and min(top_k, len(model.labels)),
+        is_multi_label=not model.task.is_exclusive,
+        may_abstain=bool(min_confidence or model.rule),
+        marks_unfamiliar=model.knows_unfamiliar,
+        kept=find_columns(examples.table, examples.source, keep_columns, "keep_column") or None,
+    )
 
 
 def classify_table(

@@ -21,8 +21,8 @@ from lstmix.core.version import VERSION
 
 # Each is a function, in a module of the same name.
 _COMMANDS = (
-    *("train", "predict", "evaluate", "inspect", "explain", "neighbors", "audit", "suggest", "calibrate"),
-    *("compare", "drift", "export", "tune", "ensemble", "study", "presets", "serve"),
+    *("train", "predict", "evaluate", "inspect", "explain", "neighbors", "audit", "suggest", "merge"),
+    *("calibrate", "compare", "drift", "export", "tune", "ensemble", "study", "presets", "serve"),
 )
 _NO_ROOM = {
     errno.ENOSPC: "the disk is full. Free some space",

@@ -21,6 +21,7 @@ from lstmix.data import ReadOptions
 from lstmix.data.examples import Examples, given_examples, open_examples
 from lstmix.data.predictions import Prediction, Score
 from lstmix.data.source import STDIN
+from lstmix.data.table import cell_text
 from lstmix.data.writing import Output, Write, check_output_path, file_writer, json_lines_writer
 
 _ABSTAINED = "(unsure)"
@@ -47,6 +48,10 @@ def predict(
         ),
     ] = None,
     overwrite: Overwrite = False,
+    keep_column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Write only this of the input's columns. Repeatable."),
+    ] = None,
     top_k: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Also give the N likeliest labels, with scores.")
     ] = None,
@@ -58,7 +63,7 @@ def predict(
     reading: Reading,
 ) -> None:
     """Label texts: one prediction for each row, in order."""
-    from lstmix.api.classify import classify_table
+    from lstmix.api.classify import classify_table, output_for
     from lstmix.model.folder import load_model
 
     classifier = load_model(model, device)
@@ -66,22 +71,15 @@ def predict(
         if output:
             check_output_path(output, *([] if texts else [examples.source.path]), overwrite=overwrite)
         warn(*classifier.speed_warnings)
-        top_k = top_k and min(top_k, len(classifier.labels))
-        rule = classifier.rule
-        layout = Output(
-            examples.table,
-            classifier.labels,
-            top_k,
-            is_multi_label=not classifier.task.is_exclusive,
-            may_abstain=bool(min_confidence or rule),
-            marks_unfamiliar=classifier.knows_unfamiliar,
+        layout = output_for(
+            classifier, examples, top_k=top_k, min_confidence=min_confidence, keep_columns=keep_column or ()
         )
         with (
             _open_writer(output, layout, examples, overwrite=overwrite) as write,
             _with_progress(write, examples, hidden=not output and sys.stdout.isatty()) as write_and_count,
         ):
             done = classify_table(
-                classifier, examples, write_and_count, top_k=top_k, min_confidence=min_confidence
+                classifier, examples, write_and_count, top_k=layout.top_k, min_confidence=min_confidence
             )
 
     warn(*done.warnings, *layout.notes.sentences("row"))
@@ -89,7 +87,7 @@ def predict(
         warn(f"There are no rows in {examples.source.name}.")
     if done.abstained:
         reason = "" if layout.is_multi_label else f": below {min_confidence:g}"
-        if rule:
+        if rule := classifier.rule:
             reason = f", to keep {rule.promise}"
         err.print(f"Gave no label to {done.abstained:,} of {counted(done.rows, 'row')}{reason}.")
     if output:
@@ -119,7 +117,7 @@ def _open_writer(
         return file_writer(path, output, overwrite=overwrite)
     if sys.stdout.isatty():
         return _terminal_writer(output, examples)
-    return json_lines_writer(sys.stdout.buffer, output, with_input=False)
+    return json_lines_writer(sys.stdout.buffer, output, with_input=bool(output.kept))
 
 
 @contextmanager
@@ -167,7 +165,8 @@ def _terminal_writer(output: Output, examples: Examples) -> Iterator[Write]:
             given = [(label, f"{score:.1%}") for label, score in chosen]
             nothing = (_NO_LABELS, "") if output.is_multi_label else (_ABSTAINED, f"{prediction.score:.1%}")
             first, *more = given or [nothing]
-            text = _UNFAMILIAR * prediction.unfamiliar + examples.text((0, cells))
+            shown = map(cell_text, output.narrowed(cells)) if output.kept else [examples.text((0, cells))]
+            text = _UNFAMILIAR * prediction.unfamiliar + " | ".join(shown)
             lines += [line(*first, text), *(line(*pair) for pair in more)]
             others = [pair for pair in prediction.top if pair not in chosen]
             if not (given or others or output.is_multi_label):
@@ -175,5 +174,6 @@ def _terminal_writer(output: Output, examples: Examples) -> Iterator[Write]:
             lines += [Text(line(other, f"{score:.1%}").plain, style="dim") for other, score in others]
         out.print(Text("\n").join(lines))
 
-    out.print(line("Label", "Score", "Text"), style="bold")
+    heading = " | ".join(output.narrowed(output.table.columns)) if output.kept else "Text"
+    out.print(line("Label", "Score", heading), style="bold")
     yield write

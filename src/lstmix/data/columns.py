@@ -80,6 +80,12 @@ def _weight_columns(table: Table, name: str | None) -> list[int]:
     return [index for index, own in enumerate(keys) if name and folded(name) in own]
 
 
+def find_columns(table: Table, source: Source, columns: Sequence[str], keyword: str) -> list[int]:
+    """Each is a name or a number from 1, which the user gave as the option `keyword`."""
+    chooser = _Chooser(table, source)
+    return list(dict.fromkeys(chooser.find(column, option(keyword)) for column in columns))
+
+
 def holds_names(table: Table, layout: Layout, head: Callable[[], list[Row]]) -> bool:
     """Whether its label columns are one list spread out, as under `Labels, Labels` or `tag1, tag2`."""
     stems = {folded(table.columns[index]).rstrip(".0123456789") for index in layout.indicators}

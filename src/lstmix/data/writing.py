@@ -35,7 +35,8 @@ class Output:
     `may_abstain` adds a column for the best guess, and `marks_unfamiliar` one for that mark.
     A person will fill in the columns `to_fill` with labels.
     With no `labels` there is no model, and so there are no predictions. Their columns come after the
-    table's first `n_before`, or else after all. The writer says in `notes` what it had to change.
+    table's first `n_before`, or else after all. If only some of its columns are `kept`, rows still come
+    whole. The writer says in `notes` what it had to change.
     """
 
     table: Table
@@ -47,7 +48,12 @@ class Output:
     marks_unfamiliar: bool = False
     to_fill: Sequence[str] = ()
     n_before: int | None = None
+    kept: Sequence[int] | None = None
     notes: Notes = field(default_factory=Notes)
+
+    def narrowed(self, cells: Sequence[Any]) -> list[Any]:
+        """Of a value for each of the table's columns, those that are written."""
+        return list(cells) if self.kept is None else [cells[index] for index in self.kept]
 
     def arranged(self, cells: Sequence[Any], added: Sequence[Any]) -> list[Any]:
         place = len(cells) if self.n_before is None else self.n_before
@@ -105,8 +111,8 @@ def file_writer(path: Path, output: Output, *, overwrite: bool = False) -> Itera
 def json_lines_writer(file: IO[bytes], output: Output, *, with_input: bool = True) -> Iterator[Write]:
     """An input column with the name of a prediction's key gets the prefix `input_`."""
     keys = [*output.keys, *["top"] * bool(output.top_k), *output.last_columns]
-    reserved = [output.json_prefix + key for key in keys]
-    columns = [INPUT + name if name in reserved else name for name in output.table.columns]
+    reserved = [output.json_prefix + key for key in keys if output.labels]
+    columns = [INPUT + name if name in reserved else name for name in output.narrowed(output.table.columns)]
     names = _distinct(columns)
 
     def write(rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction]) -> None:
@@ -115,7 +121,7 @@ def json_lines_writer(file: IO[bytes], output: Output, *, with_input: bool = Tru
             answer = prediction.to_dict() if prediction else {}
             record = {output.json_prefix + key: value for key, value in answer.items()}
             if with_input:
-                record.update(zip(names, map(_without_nan, cells), strict=True))
+                record.update(zip(names, map(_without_nan, output.narrowed(cells)), strict=True))
             lines.append(_json(record) + "\n")
         file.write(_encoded("".join(lines)))
         file.flush()
@@ -164,7 +170,7 @@ def _parquet_writer(file: IO[bytes], output: Output) -> Iterator[Write]:
     # Only Parquet declares its columns' types. Elsewhere the last row may differ from all before it.
     table = output.table
     types = list(table.arrow_schema.types) if table.arrow_schema else []
-    types += [pyarrow.string()] * (len(table.columns) - len(types))
+    types = output.narrowed(types + [pyarrow.string()] * (len(table.columns) - len(types)))
     has_one_type = len({type(label) for label in output.labels}) == 1
     label_type = pyarrow.infer_type(output.labels) if has_one_type else pyarrow.string()
     pair = [label_type, pyarrow.float64()]
@@ -205,7 +211,7 @@ def _column_names(output: Output) -> list[str]:
     added = [PREDICTED + key for key in output.keys if output.labels]
     added += [f"{PREDICTED}{name}_{rank}" for rank in output.ranks for name in ("label", "score")]
     added += output.last_columns
-    columns = [INPUT + name if name in added else name for name in output.table.columns]
+    columns = [INPUT + name if name in added else name for name in output.narrowed(output.table.columns)]
     return output.arranged(_distinct(columns), added)
 
 
@@ -223,14 +229,15 @@ def _distinct(columns: Sequence[str]) -> list[str]:
 def _joined(
     rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction], output: Output
 ) -> list[list[Any]]:
+    narrow = list(map(output.narrowed, rows))
     if not output.labels:
-        return list(map(list, rows))
+        return narrow
 
     def added(prediction: Prediction) -> list[Any]:
         others = [value for rank in output.ranks for value in prediction.top[rank - 1]]
         return [*prediction.answer, *others, *(getattr(prediction, name) for name in output.last_columns)]
 
-    return [output.arranged(cells, added(each)) for cells, each in zip(rows, predictions, strict=True)]
+    return [output.arranged(cells, added(each)) for cells, each in zip(narrow, predictions, strict=True)]
 
 
 def _text(cell: Any) -> str | None:

@@ -192,9 +192,28 @@ def test_a_separator_that_would_mangle_the_labels_is_not_advised(labels):
     assert "separator" not in warnings_of(labels)
 
 
-@pytest.mark.parametrize("spelling", ["bank fees.", "'bank fees'", "bank_fees", "bank fes"])
+@pytest.mark.parametrize("spelling", ["bank fees!", "'bank fees'", "bank_fees", "bank fes"])
 def test_nearly_equal_spellings_are_named_together(spelling):
     assert f"{spelling!r} beside 'bank fees'" in warnings_of([*["bank fees", "other"] * 5, spelling])
+
+
+def test_a_final_stop_makes_no_new_class():
+    labels = [
+        "billing",
+        "billing",
+        "Billing.",
+        "billing ;",
+        "misc.",
+        "misc.",
+        "misc",
+        ".",
+        ",",
+        "so...",
+        "so",
+    ]
+    data = dataset_from([f"text {n}" for n in range(len(labels))], labels)
+    assert data.labels == [*["billing"] * 4, *["misc."] * 3, ".", ",", "so...", "so"]
+    assert "'Billing.' as 'billing'" in data.warnings[0]
 
 
 def test_labels_whose_marks_mean_something_are_not_taken_for_spellings():

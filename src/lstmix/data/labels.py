@@ -24,6 +24,8 @@ _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # What pasting leaves behind: soft hyphens, zero-width spaces and direction marks. Joiners change a word.
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
+# People end what they type with a stop or a comma. "!" and "?" may be part of a grade, and so stay.
+_FINAL_STOP = re.compile(r"(?<=\w) ?[.,;:\u3002]$")
 _N_MERGES_NAMED = 3
 
 
@@ -114,7 +116,7 @@ class LabelColumn:
             if label_key(other) != label_key(label):
                 raise LstmixError(f"the labels {other} and {label} cannot be told apart. Use one of them.")
         self._ids[type(label), label] = len(self._spellings)
-        self._ids_by_key[label_key(label)].append(len(self._spellings))
+        self._ids_by_key[_FINAL_STOP.sub("", label_key(label))].append(len(self._spellings))
         self._spellings.append(label)
         if len(self._ids_by_key) > MAX_LABELS:
             raise LstmixError(
@@ -153,6 +155,6 @@ class LabelColumn:
         n_unnamed = len(merges) - _N_MERGES_NAMED
         rest = f" and {counted(n_unnamed, 'other spelling')}" if n_unnamed > 0 else ""
         return labels, [
-            f"Labels differ only in case, spacing or type in {located(changed, unit)}: "
+            f"Labels differ only in case, spacing, a final stop or type in {located(changed, unit)}: "
             f"read {', '.join(merges[:_N_MERGES_NAMED])}{rest}."
         ]

@@ -49,6 +49,15 @@ def test_a_search_resumes_prunes_and_keeps_its_best(
     assert "training.seed was 0 and is now 1" in call_cli(*command, "--seed", 1).stderr
 
 
+def test_searching_on_keeps_a_copy_of_what_a_person_edited(call_cli, inputs, tmp_path):
+    out = tmp_path / "tuned"
+    call_cli("tune", *inputs, "--out", out, "--trials", 1)
+    (out / "trials.csv").write_text("my notes")
+    assert "Kept a copy" in call_cli("tune", *inputs, "--out", out, "--trials", 2).stderr
+    assert [copy.read_text() for copy in out.glob("*-*")] == ["my notes"]
+    assert "my notes" not in (out / "trials.csv").read_text()
+
+
 def test_a_length_in_epochs_is_left_alone(call_cli, inputs, tmp_path, read_csv):
     recipe, length = tmp_path / "tiny.toml", ("--set", "training.epochs=2")
     recipe.write_text(recipe.read_text().replace("training.steps = 3", ""))

@@ -103,7 +103,7 @@ def tune(
     request = request.with_settings(recipe.choices | lengths)
     space = search_space(base, bool(extent.n_pool_tokens), set(flatten(fixed)))
     limit = base.training.time_budget or _TRIAL_SHARE * seconds
-    with open_folder(out, "tune", describe_run(inputs, recipe), BEST) as vectors:
+    with open_folder(out, "tune", describe_run(inputs, recipe), BEST, monitor) as vectors:
         check_destination(out / MODEL, overwrite=True)
         study = open_search(out / JOURNAL, base.training.seed, monitor)
         trials = Trials(study, facts, replace(shared, shared_vectors=vectors), out, metric, monitor)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from lstmix.core.errors import LstmixError
-from lstmix.core.files import check_writable, explained, replacing
+from lstmix.core.files import check_writable, explained, replacing, write_file
 from lstmix.core.messages import option
 
 _SECOND_NS = 1_000_000_000
@@ -43,6 +43,25 @@ def output_file(path: Path, name: str, *, overwrite: bool) -> Iterator[IO[bytes]
         _stamp(Path(file.name))
         # Someone may have saved the earlier file while this one was being written.
         check_output(path, name, overwrite=overwrite)
+
+
+def write_output(path: Path, content: bytes) -> None:
+    """For a file that a run renews as it goes. The run calls `copy_if_edited` once, before it starts."""
+    with output_file(path, "", overwrite=True) as file:
+        file.write(content)
+
+
+def copy_if_edited(path: Path) -> Path | None:
+    """Returns the copy, if it is new. It is named after its content, so that no copy replaces another."""
+    with explained(path):
+        if _is_replaceable(path):
+            return None
+        content = path.read_bytes()
+        copy = path.with_stem(f"{path.stem}-{hashlib.sha256(content).hexdigest()[:8]}")
+        if copy.exists():
+            return None
+    write_file(copy, content)
+    return copy
 
 
 def _is_replaceable(path: Path) -> bool:

@@ -10,6 +10,8 @@ from typing import Any
 from lstmix.core.errors import LstmixError, WriteError
 from lstmix.core.files import explained, write_file
 from lstmix.core.locks import locked_folder
+from lstmix.core.outputs import copy_if_edited
+from lstmix.core.progress import Monitor
 from lstmix.planning.decision import Decision
 from lstmix.training.description import changes_since, choices_as_begun
 from lstmix.training.workspace import Workspace
@@ -19,10 +21,14 @@ RUNS = "runs"
 _MANIFEST = "experiment.json"
 _LOCK = ".lock"
 _VECTORS = "vectors"
+# The results that a person may write in between two runs.
+_EDITABLE = ("results.md", "results.csv", "runs.csv", "disagreements.csv", "trials.csv", "best.toml")
 
 
 @contextmanager
-def open_folder(out: Path, command: str, run: dict[str, Any], result: str) -> Iterator[Workspace]:
+def open_folder(
+    out: Path, command: str, run: dict[str, Any], result: str, monitor: Monitor
+) -> Iterator[Workspace]:
     """Yields the place for shared word vectors. `run` is what `describe_run` gives.
 
     If a mistake comes to light before any file matches the pattern `result`, a new folder is taken back.
@@ -41,6 +47,9 @@ def open_folder(out: Path, command: str, run: dict[str, Any], result: str) -> It
             raise LstmixError(
                 f"{out} holds another experiment: {'; '.join(differences)}. Undo that, or name a new folder."
             )
+        for name in _EDITABLE:
+            if copy := copy_if_edited(out / name):
+                monitor.warn(f"{out / name} may have been edited. Kept a copy as {copy}.")
         with explained(vectors):
             vectors.mkdir(exist_ok=True)
         try:

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from lstmix.config.request import Request
-from lstmix.core.files import write_file
+from lstmix.core.outputs import write_output
 from lstmix.experiments.comparison import RunOutputs, disagreements, ensemble_of
 from lstmix.experiments.grid import Study, Variant
 from lstmix.experiments.plots import plot_confidence, plot_scores, plot_training
@@ -46,7 +46,7 @@ def write_report(
     ]
     write_csv(out / "results.csv", [_summary(line, runs.request) for line in lines])
     write_csv(out / "runs.csv", [_run(line.row, result) for line in lines for result in line.results])
-    write_file(out / "results.md", ("\n\n".join(sections) + "\n").encode())
+    write_output(out / "results.md", ("\n\n".join(sections) + "\n").encode())
     if plots:
         plot_scores(out / "scores.png", study.question, lines)
         plot_training(out / "training.png", lines)

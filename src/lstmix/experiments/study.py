@@ -37,7 +37,7 @@ def run_study(
     description = describe_run(inputs, recipe)
     seeds = [recipe.settings.training.seed + n for n in range(n_seeds)]
     description["data"]["test data"] = digest(test.texts, test.labels)
-    with open_folder(out, f"study {study.name}", description, f"{RUNS}/*.json") as vectors:
+    with open_folder(out, f"study {study.name}", description, f"{RUNS}/*.json", monitor) as vectors:
         runs = Runs(out / RUNS, vectors, recipe.request, inputs, test, device)
         quiet = QuietMonitor(monitor)
         jobs = {runs.path(row, seed): (row, seed) for seed in seeds for row in wanted}

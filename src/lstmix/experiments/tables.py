@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from lstmix.core.files import write_file
 from lstmix.core.messages import printable
+from lstmix.core.outputs import write_output
 from lstmix.data.formulas import escape_formula
 
 
@@ -17,7 +17,7 @@ def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
     writer = csv.writer(text)
     writer.writerows([list(rows[0])] if rows else [])
     writer.writerows([_cell(value) for value in row.values()] for row in rows)
-    write_file(path, text.getvalue().encode(errors="backslashreplace"))
+    write_output(path, text.getvalue().encode(errors="backslashreplace"))
 
 
 def _cell(value: Any) -> Any:

@@ -16,8 +16,9 @@ from lstmix.config.request import Request
 from lstmix.config.schema import SizedConfig
 from lstmix.core.clock import Clock
 from lstmix.core.errors import LstmixError, WriteError
-from lstmix.core.files import explained, write_file
+from lstmix.core.files import explained
 from lstmix.core.messages import counted
+from lstmix.core.outputs import write_output
 from lstmix.core.progress import Monitor, Stage
 from lstmix.experiments.monitor import QuietMonitor
 from lstmix.experiments.space import own_values, tidied
@@ -143,7 +144,7 @@ class Trials:
         settings = request.with_settings({**length, "training.time_budget": None}).overrides
         save_model(model, self.out / MODEL, overwrite=True)
         header = f"# Trial {trial.number} of `lstmix tune`. Use it with `lstmix train --config`.\n\n"
-        write_file(self.out / BEST, (header + as_toml(settings)).encode())
+        write_output(self.out / BEST, (header + as_toml(settings)).encode())
 
 
 class _Pruning(QuietMonitor):

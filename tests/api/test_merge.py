@@ -103,6 +103,22 @@ def test_a_merged_file_starts_the_next_round(call_cli, loop, tmp_path):
     assert as_read(merged, tmp_path / "next.csv")[2] == ["food", "sport", "food", "food"]
 
 
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_weight_follows_its_label(tmp_path, suffix):
+    paths = [tmp_path / name for name in ("export.csv", "later.csv", "bare.csv")]
+    write_csv(
+        paths[0], [["text", "label", "w"], ["a", "x", 0.5], ["b", "x", 0], ["c", "", ""], ["d", "y", 2]]
+    )
+    write_csv(paths[1], [["text", "label", "w"], ["a", "y", 3], ["d", "x", 0]])
+    write_csv(paths[2], [["text", "label"], ["c", "x"]])
+    lstmix.merge(*paths, output=tmp_path / f"all{suffix}", weight_column="w")
+    for files in (paths, [tmp_path / f"all{suffix}"]):
+        data = read_datasets(files, ReadOptions(weight_column="w"))
+        assert (data.labels, data.weights, data.unlabeled) == (["y", "x", "y"], [3, 1, 2], ["b"])
+    lstmix.merge(paths[0], output=tmp_path / f"all{suffix}")
+    assert as_read(tmp_path / f"all{suffix}", weight_column="w") == as_read(paths[0], weight_column="w")
+
+
 def test_another_tickets_cells_are_not_mixed_in(tmp_path):
     first = write_lines(tmp_path / "a.jsonl", [{"id": 1, "text": "thanks", "label": "x"}])
     second = write_lines(tmp_path / "b.jsonl", [{"id": 2, "text": "thanks", "label": "y", "owner": "Sam"}])

@@ -1,14 +1,16 @@
 """Writes the one table that training would read from several files."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lstmix.core.messages import counted
+from lstmix.core.errors import LstmixError
+from lstmix.core.messages import counted, option, quoted
 from lstmix.core.results import Result
 from lstmix.data import ReadOptions, check_dataset
+from lstmix.data.columns import named_columns
 from lstmix.data.merged_file import write_merged
-from lstmix.data.merging import read_merged
+from lstmix.data.merging import MergedTable, read_merged
 from lstmix.data.options import Columns
 from lstmix.data.writing import check_output_path
 
@@ -34,6 +36,7 @@ def merge(
     overwrite: bool = False,
     text_column: Columns = None,
     label_column: Columns = None,
+    weight_column: str | None = None,
     label_separator: str | None = None,
     format: str | None = None,
     encoding: str = "utf-8",
@@ -57,7 +60,9 @@ def merge(
     )
     paths = [Path(each) for each in (path, *more)]
     check_output_path(Path(output), *paths, overwrite=overwrite)
-    table = read_merged(paths, options)
+    table = read_merged(paths, replace(options, weight_column=weight_column))
+    if weight_column:
+        _settle_weights(table, weight_column)
     losses = write_merged(table, Path(output), overwrite=overwrite)
     data = table.data
     return Merge(
@@ -68,3 +73,15 @@ def merge(
         overridden=data.n_overridden,
         warnings=data.warnings + check_dataset(data) + losses,
     )
+
+
+def _settle_weights(table: MergedTable, name: str) -> None:
+    """A weight goes with its label, unlike the other cells, which stay with their row."""
+    found = named_columns(table.columns, [name])
+    if not found or table.data.weights is None:
+        raise LstmixError(
+            f"There is no column {quoted(name)}. Give {option('weight_column')} a column's name."
+        )
+    labeled = (row for row in table.rows if row.answer is not None)
+    for row, weight in zip(labeled, table.data.weights, strict=True):
+        row.cells[table.columns[found[0]]] = weight

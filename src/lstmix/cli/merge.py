@@ -19,11 +19,17 @@ def merge(
         Path, typer.Option("--output", "-o", metavar="FILE", help="A .xlsx, .csv, .parquet or .jsonl file.")
     ],
     overwrite: Overwrite = False,
+    weight_column: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The column of weights, so that each follows its label."),
+    ] = None,
     *,
     reading: Reading,
 ) -> None:
     """Write the one table that `train` would read from an export and its worksheets."""
-    done = job.merge(*data, output=output, overwrite=overwrite, **asdict(reading))
+    done = job.merge(
+        *data, output=output, overwrite=overwrite, weight_column=weight_column, **asdict(reading)
+    )
     err.print(f"Read {done.format}.")
     warn(*done.warnings)
     err.print(f"Wrote {done} to {output}.")

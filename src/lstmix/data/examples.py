@@ -23,7 +23,7 @@ from lstmix.data.options import ReadOptions
 from lstmix.data.predictions import BLANK_TEXT
 from lstmix.data.source import Source
 from lstmix.data.table import Layout, Row, Table, is_blank, peek
-from lstmix.data.worksheets import OwnColumns, find_worksheet, own_columns
+from lstmix.data.worksheets import SOURCE, OwnColumns, find_worksheet, own_columns
 
 _HEAD_ROWS = 10_000
 _BATCH_ROWS = 4_096
@@ -99,6 +99,10 @@ class Examples:
     @property
     def is_worksheet(self) -> bool:
         return self._worksheet is not None
+
+    @property
+    def is_merged(self) -> bool:
+        return SOURCE in self.table.columns
 
     @property
     def is_selection(self) -> bool:

@@ -81,7 +81,9 @@ def dataset_of(
 def _weight(examples: Examples, row: Row, column: int, *, has_label: bool) -> float:
     place, cells = row
     # A worksheet copies the blank or the 0 that a row had before a person labelled it.
-    is_typed = examples.is_worksheet and has_label and place not in examples.unchanged
+    is_typed = (
+        examples.is_worksheet and not examples.is_merged and has_label and place not in examples.unchanged
+    )
     try:
         weight = to_weight(cells[column], has_label=has_label and not is_typed)
     except LstmixError as error:

@@ -17,6 +17,7 @@ from lstmix.api.evaluate import Evaluation
 from lstmix.api.explain import Explanation
 from lstmix.api.export import Export
 from lstmix.api.inspect import Inspection
+from lstmix.api.merge import Merge
 from lstmix.api.neighbors import Neighbors
 from lstmix.config.request import Request
 from lstmix.data.predictions import Prediction
@@ -148,6 +149,7 @@ def test_the_python_reference_gives_every_call_with_its_parameters():
         Drift,
         Evaluation,
         Explanation,
+        Merge,
         Export,
         Inspection,
         ModelComparison,

@@ -355,6 +355,12 @@ def test_labels_outlive_the_columns_that_a_person_deletes(
         ("row,text,label,tags,predicted_label\n9,a,x,,x\n2,b,,vip,y", {}, {"a": "x"}),
         ("row,text,label,vip,paid,predicted_label\n9,a,,1,0,x\n2,b,,0,1,y", {}, {}),
         ("row,label,text,doubt,predicted_label\n9,x,a,0.9,y", {}, {"a": "x"}),
+        # A worksheet whose header was tidied.
+        (
+            'Row,Text,Label,Subject,Team,Lstmix Label Columns\n9,Hi a,x,Hi,,["team"]\n2,Hi b,,Hi,y,["team"]',
+            {},
+            {"Hi a": "x", "Hi b": "y"},
+        ),
         # Worksheets whose mark was deleted.
         ("row,text,label,topic\n9,a,x,news\n2,b,,news", {}, {"a": "x"}),
         ("row,text,label,Queue\n9,a,x,\n2,b,,y", {"label_columns": ("Queue",)}, {"a": "x", "b": "y"}),

@@ -6,10 +6,10 @@ a label in two places. The table that `merge` writes is read in the same way.
 
 import json
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from lstmix.data.columns import named_columns
+from lstmix.data.columns import folded, named_columns
 from lstmix.data.guesses import INPUT
 from lstmix.data.label_lists import typed_list
 from lstmix.data.source import Source
@@ -88,6 +88,20 @@ def is_marked(table: Table) -> bool:
     return MARK in table.columns or SOURCE in table.columns
 
 
+def with_our_names(table: Table) -> Table:
+    """Spells a marked table's own columns as lstmix wrote them, after a person has tidied the header."""
+    if is_marked(table) or not {folded(MARK), folded(SOURCE)} & set(map(folded, table.columns)):
+        return table
+    unseen = {folded(name): name for name in _OURS}
+    columns = []
+    # Ours come first. A later `Text` or `Labels` is the user's own.
+    for column in table.columns:
+        columns.append(unseen.pop(folded(column), column))
+        if columns[-1] in ("label", "labels"):
+            unseen = {key: name for key, name in unseen.items() if key not in ("label", "labels")}
+    return replace(table, columns=columns)
+
+
 def find_worksheet(table: Table, source: Source, head: Callable[[], list[Row]]) -> Worksheet | None:
     """The options may be meant for the user's table, so columns that are not here are passed over."""
     columns = table.columns
@@ -125,4 +139,4 @@ def _listed_columns(columns: list[str], rows: list[Row]) -> list[int]:
     if MARK not in columns:
         return []
     marks = (typed_list(str(cells[columns.index(MARK)])) for _, cells in rows)
-    return [columns.index(str(name)) for name in next(filter(None, marks), []) if name in columns]
+    return [index for name in next(filter(None, marks), []) for index in named_columns(columns, [str(name)])]

@@ -68,7 +68,7 @@ def read_table(source: Source) -> Table:
     split = None if source.options.format == folders.FOLDERS.name else find_split(source)
     table = read_parts(split, source, _read_file) if split else _read_file(source)
     table = with_guesses_named(table, source.options)
-    table = with_data_rows(table, source)
+    table = worksheets.with_our_names(with_data_rows(table, source))
     # A worksheet has a tool's columns only as copies, beside labels that a person typed.
     if worksheets.is_marked(table):
         return table

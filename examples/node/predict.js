@@ -1,6 +1,8 @@
 // Labels texts with a folder that `lstmix export` wrote, as `lstmix predict` does:
 //
 //     node predict.js EXPORT "A text" "Another"
+//
+// It does not clean mail: give it the message alone, as plain text.
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -12,7 +14,8 @@ const CHARACTERS_PER_TOKEN = 32;
 const ENCODER_CHARACTERS = 4096;
 
 const [folder, ...texts] = process.argv.slice(2);
-const config = JSON.parse(readFileSync(join(folder, "config.json"), "utf8"));
+const readJson = (name) => JSON.parse(readFileSync(join(folder, name), "utf8"));
+const config = readJson("config.json");
 if (config.task === "relation") throw new Error("A relation's tokens need more than tokenizer.json.");
 const isMultiLabel = config.task === "multi-label";
 const pairing = config.second_opinion;
@@ -24,17 +27,27 @@ const openGraph = (name) => InferenceSession.create(join(folder, name));
 const tokenizer = openTokenizer("tokenizer.json");
 const smallModel = await openGraph("model.onnx");
 const encoderTokenizer = pairing && openTokenizer("encoder_tokenizer.json");
+const maxPieces = pairing && readJson("encoder_tokenizer.json").truncation.max_length;
+// Left to itself, the tokenizer would keep only the start.
+if (pairing && config.settings.text.clean) encoderTokenizer.disableTruncation();
 const encoder = pairing && (await openGraph("encoder.onnx"));
 const head = pairing && (await openGraph("head.onnx"));
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const descending = (scores) => [...scores].sort((a, b) => b - a);
-const opening = (text, nCharacters) => [...text].slice(0, nCharacters).join("");
+
+// A model with text.clean keeps both ends of what is too long. Any other keeps the start.
+function cut(items, limit) {
+  if (items.length <= limit) return items;
+  const nLast = config.settings.text.clean ? Math.floor(limit / 4) : 0;
+  return [...items.slice(0, limit - nLast), ...items.slice(items.length - nLast)];
+}
+const cutText = (text, nCharacters) => cut([...text], nCharacters).join("");
 
 async function firstOpinion(text) {
   const maxTokens = config.settings.text.max_tokens;
-  const encoded = await tokenizer.encode(opening(text, maxTokens * CHARACTERS_PER_TOKEN));
-  const ids = encoded.getIds().slice(0, maxTokens);
+  const encoded = await tokenizer.encode(cutText(text, maxTokens * CHARACTERS_PER_TOKEN));
+  const ids = cut(encoded.getIds(), maxTokens);
   if (!ids.length) ids.push(UNKNOWN_ID);
   return smallModel.run({
     ids: new Tensor("int64", ids.map(BigInt), [ids.length, 1]),
@@ -42,9 +55,10 @@ async function firstOpinion(text) {
   });
 }
 
-// The encoder takes one text at a time, and its tokenizer adds the prompt and cuts the text.
+// The encoder takes one text at a time, and its tokenizer adds the prompt.
 async function secondOpinion(text, { small_logits, damping }) {
-  const ids = (await encoderTokenizer.encode(opening(text, ENCODER_CHARACTERS))).getIds();
+  const encoded = await encoderTokenizer.encode(cutText(text, ENCODER_CHARACTERS));
+  const ids = cut(encoded.getIds(), maxPieces);
   const { vectors } = await encoder.run({ ids: new Tensor("int64", ids.map(BigInt), [1, ids.length]) });
   return head.run({ vectors, small_logits, damping });
 }

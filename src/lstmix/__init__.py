@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from lstmix.api.merge import merge
     from lstmix.estimators import RelationClassifier, TextClassifier, compare, load
     from lstmix.predictor import Predictor
+    from lstmix.text.cleaning import clean_text
 
 __version__ = VERSION
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "TextClassifier",
     "TrainingWarning",
     "audit",
+    "clean_text",
     "compare",
     "inspect",
     "load",
@@ -36,6 +38,7 @@ _HOMES = {
     "RelationClassifier": "lstmix.estimators",
     "TextClassifier": "lstmix.estimators",
     "audit": "lstmix.api.audit",
+    "clean_text": "lstmix.text.cleaning",
     "compare": "lstmix.estimators",
     "inspect": "lstmix.api.inspect",
     "load": "lstmix.estimators",
@@ -43,7 +46,7 @@ _HOMES = {
 }
 
 if not find_spec("sklearn"):  # The light install. Asking for one of the others says what to install.
-    __all__ = [name for name in __all__ if name == "Predictor" or name not in _HOMES]
+    __all__ = [name for name in __all__ if name in ("Predictor", "clean_text") or name not in _HOMES]
 
 
 def __getattr__(name: str) -> Any:

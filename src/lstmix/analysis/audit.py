@@ -13,6 +13,7 @@ from lstmix.data.checks import duplicate_key
 from lstmix.linear.fitting import LinearSearch
 from lstmix.linear.svm import N_FOLDS
 from lstmix.tasks.base import Task
+from lstmix.text.cleaning import cleaned_dataset
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,12 @@ class Doubts:
 
 
 def find_doubts(data: Dataset, seed: int, monitor: Monitor) -> Doubts:
+    data = cleaned_dataset(data)
     # Nothing is saved, so rare words need not be kept out.
-    config = Config(text=TextConfig(min_count=2), training=TrainingConfig(dev_share=0, seed=seed))
+    config = Config(
+        text=TextConfig(min_count=2, clean=data.task != "relation"),
+        training=TrainingConfig(dev_share=0, seed=seed),
+    )
     # Copies of a row in other folds would vouch for its label, so one stands for all.
     firsts: dict[object, int] = {}
     keys = zip(map(duplicate_key, data.texts), data.labels, strict=True)

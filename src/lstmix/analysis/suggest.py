@@ -17,6 +17,7 @@ from lstmix.core.arrays import Floats, Ints
 from lstmix.core.warning_filters import filters_restored
 from lstmix.data.merging import text_key
 from lstmix.model.classifier import Classifier
+from lstmix.text.cleaning import clean_text
 
 _CANDIDATES_PER_PICK = 10
 _TEXTS_PER_CALL = 4_096
@@ -46,7 +47,7 @@ def pick_texts(
     candidates = _least_sure(model, pool, _CANDIDATES_PER_PICK * count)
     if len(candidates) <= count:
         return candidates
-    return [candidates[index] for index in _varied([each.text for each in candidates], count)]
+    return [candidates[index] for index in _varied([clean_text(each.text) for each in candidates], count)]
 
 
 def _least_sure(

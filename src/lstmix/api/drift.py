@@ -119,6 +119,7 @@ def drift(model: Classifier, texts: list[str], earlier_warnings: Iterable[str] =
         p_value=_rise(int(is_unfamiliar.sum()), len(texts), profile.unfamiliar_rows, profile.held_out_rows),
     )
     shifts = _shifts(member.labels, member.chosen(probabilities), profile)
+    texts = list(member.cleaned(texts))
     text_words = [set(member.tokenizer.words(text).words) for text in texts]
     new_words = _new_words(text_words, profile)
     is_clustered = is_unfamiliar | [not words.isdisjoint(new_words) for words in text_words]

@@ -95,7 +95,7 @@ def _members(models: Mapping[str, Classifier]) -> dict[str, Model]:
 
 def _share_encoders(models: Iterable[Model]) -> None:
     """So that an encoder which several of them have is opened once."""
-    encoders: dict[tuple[bytes, str], OnnxEncoder] = {}
+    encoders: dict[tuple[bytes, str, bool], OnnxEncoder] = {}
     for model in models:
         if second := model.second_opinion:
             shared = encoders.setdefault(contents_of(second.encoder), second.encoder)

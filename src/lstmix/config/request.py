@@ -15,7 +15,8 @@ from lstmix.core.errors import LstmixError
 DEFAULTS = flatten(Config().to_dict())
 # The settings in which the recipes differ.
 CHOICES = (
-    *("text.pieces", "vectors.source", "vectors.width", "vectors.scale", "network.hidden_width"),
+    *("text.clean", "text.pieces"),
+    *("vectors.source", "vectors.width", "vectors.scale", "network.hidden_width"),
     *("teacher.encoder", "teacher.final_weight", "teacher.made_up_tokens"),
     *("objective.at.weight", "objective.em.weight", "objective.vat.weight"),
     *("training.dev_share", "training.refit"),

@@ -47,6 +47,8 @@ class TextConfig(Section):
     lowercase: bool = True
     split: Name = "words"
     pieces: bool = False
+    # Read a mail's own message, and both ends of a long text. Off here, as it is in earlier models.
+    clean: bool = False
     max_tokens: Annotated[int, Interval(ge=1, le=100_000)] = 1_000
     vocabulary_size: Annotated[int, Interval(ge=1, le=MAX_VOCABULARY)] = 40_000
     # With none, `text/privacy.py` chooses the words.

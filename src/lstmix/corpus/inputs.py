@@ -1,12 +1,15 @@
 """All that the user hands to a run, besides settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
+from lstmix.config.schema import TextConfig
 from lstmix.core.errors import LstmixError
 from lstmix.data import Dataset, Label, match_labels
 from lstmix.data.checks import count_labels
 from lstmix.data.label_names import LabelNames
 from lstmix.model.classifier import Model
+from lstmix.text.cleaning import cleaned_dataset
 
 # Once every name has this many rows, guesses would add more errors than knowledge.
 ENOUGH_ROWS_PER_NAME = 5
@@ -31,6 +34,13 @@ class TrainingData:
                 "Label names are for a first model, and cannot go with an earlier one. "
                 "Label a few rows for each new label, or train a new model."
             )
+
+    def as_read(self, config: TextConfig) -> "TrainingData":
+        return self.cleaned if config.clean else self
+
+    @cached_property
+    def cleaned(self) -> "TrainingData":
+        return replace(self, data=cleaned_dataset(self.data), dev=self.dev and cleaned_dataset(self.dev))
 
     @property
     def descriptions(self) -> dict[Label, str]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from numbers import Real
+from itertools import accumulate
 from os import PathLike
 from typing import Any, TypeVar
 
@@ -39,11 +40,28 @@ def to_text(value: object) -> str:
     return str(value)
 
 
+class JoinedText(str):
+    """Reads as its `parts` with a space between them, and remembers where each ends."""
+
+    lengths: tuple[int, ...]
+
+    @classmethod
+    def of(cls, parts: Sequence[str]) -> "JoinedText":
+        text = cls(" ".join(parts))
+        text.lengths = tuple(map(len, parts))
+        return text
+
+    @property
+    def parts(self) -> list[str]:
+        starts = accumulate((length + 1 for length in self.lengths), initial=0)
+        return [self[start : start + length] for start, length in zip(starts, self.lengths, strict=False)]
+
+
 def joined_text(cells: Iterable[object]) -> str:
     """The text of several columns, in order."""
     parts = [part for cell in cells if (part := to_text(cell))]
     # Joining would turn a tagged text into a plain one.
-    return parts[0] if len(parts) == 1 else " ".join(parts)
+    return parts[0] if len(parts) == 1 else JoinedText.of(parts)
 
 
 def as_texts(values: Any, name: str = "texts", task: RowKind | None = None) -> list[str]:

@@ -81,7 +81,7 @@ class Runs:
     def _predictions(self, model: Model, data: Dataset) -> dict[str, np.ndarray]:
         """The network's alone. Calibration would erase what a loss does to its confidence."""
         task = model.task
-        logits = model.network.score(model.tokenizer.encode(self.test.texts).sequences)
+        logits = model.network.score(model.tokenizer.encode(model.cleaned(self.test.texts)).sequences)
         dev = self.inputs.dev
         texts, answers = (dev.texts, dev.labels) if dev else _held_out(model, data)
         return {

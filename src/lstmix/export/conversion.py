@@ -99,7 +99,7 @@ def _check_small_model(source: Classifier, exported: Classifier, texts: list[str
 def _check_whole_graph(exported: Model, texts: list[str]) -> None:
     """Other languages read the graph alone. Python adds the linear part itself, which is quicker."""
     if isinstance(exported.network, OnnxScorer):
-        alone = exported.network.probabilities(exported.tokenizer.encode(texts).sequences)
+        alone = exported.network.probabilities(exported.tokenizer.encode(exported.cleaned(texts)).sequences)
         if not (difference := abs(alone - exported.probabilities(texts)).max()) <= _MAX_GRAPH_DIFFERENCE:
             raise LstmixError(
                 f"The graph's scores are up to {difference:.2g} from the model's, so it was not written. "

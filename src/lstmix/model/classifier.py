@@ -27,6 +27,7 @@ from lstmix.runtime.array_scorer import ArrayScorer
 from lstmix.runtime.onnx_scorer import OnnxScorer
 from lstmix.runtime.scorer import Scorer
 from lstmix.tasks.base import Task
+from lstmix.text.cleaning import clean_text
 from lstmix.text.sequences import Sequences
 from lstmix.text.tokenizer import Tokenizer
 
@@ -172,7 +173,12 @@ class Model(Classifier):
     def small(self) -> Self:
         return replace(self, record=replace(self.record, second_opinion=None), second_opinion=None)
 
+    def cleaned(self, texts: Sequence[str]) -> Sequence[str]:
+        """What its tokenizer and its encoder are given. To clean a text twice may take more from it."""
+        return list(map(clean_text, texts)) if self.record.settings.text.clean else texts
+
     def score(self, texts: Sequence[str], cache: VectorCache | None = None) -> Scored:
+        texts = self.cleaned(texts)
         logits, damping, is_cut, is_novel = self._first_opinion(texts)
         probabilities = self.task.probabilities(logits)
         pairing = self.record.second_opinion
@@ -229,6 +235,7 @@ class Model(Classifier):
         return logits
 
     def contributions(self, text: str, cache: VectorCache | None = None) -> tuple[list[str], Floats]:
+        (text,) = self.cleaned([text])
         logits, damping, *_ = self._read([text])
         words, by_word = self._small_contributions(text)
         pairing = self.record.second_opinion

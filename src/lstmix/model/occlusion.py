@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lstmix.core.arrays import Floats
+from lstmix.core.arrays import Floats, Ints
 from lstmix.model.second_opinion import SecondOpinion, VectorCache
 from lstmix.pretrained.onnx_encoder import OnnxEncoder
+from lstmix.text.cutting import end_length
 
 # A pass of the encoder is slow. A longer text loses a span at a time, and then only the words of the
 # spans that mattered most one by one.
@@ -15,8 +16,9 @@ _N_SINGLE_WORDS = 32
 
 
 def occlusion_effects(second: SecondOpinion, words: list[str], cache: VectorCache | None) -> Floats:
-    """[n_words, n_labels]. Words beyond those that the encoder reads add nothing."""
-    read = words[: _n_words_read(second.encoder, words)]
+    """[n_words, n_labels]. Words that the encoder does not read add nothing."""
+    places_read = _places_read(second.encoder, words)
+    read = [words[place] for place in places_read]
     whole = second.logits([" ".join(read)], cache)
 
     def effects_of(spans: Sequence[np.ndarray]) -> Floats:
@@ -29,15 +31,18 @@ def occlusion_effects(second: SecondOpinion, words: list[str], cache: VectorCach
         spans = np.array_split(places, _N_SPANS)
         by_span = effects_of(spans)
         for span, effect in zip(spans, by_span, strict=True):
-            effects[span] = effect / len(span)
+            effects[places_read[span]] = effect / len(span)
         weightiest_first = np.argsort(-np.linalg.norm(by_span, axis=1), kind="stable")
         places = np.concatenate([spans[index] for index in weightiest_first])[:_N_SINGLE_WORDS]
-    effects[places] = effects_of(list(places[:, None]))
+    effects[places_read[places]] = effects_of(list(places[:, None]))
     return effects
 
 
-def _n_words_read(encoder: OnnxEncoder, words: list[str]) -> int:
-    """Even a blank text has some pieces, which stand around every text."""
+def _places_read(encoder: OnnxEncoder, words: list[str]) -> Ints:
+    """Even a blank text has some pieces, which stand around every text. One of them ends it."""
     n_around, n_whole, *n_each = map(len, encoder.ids(["", " ".join(words), *words]))
-    ends = np.cumsum(np.subtract(n_each, n_around))
-    return min(int(np.searchsorted(ends, n_whole - n_around)) + 1, len(words))
+    lengths = np.subtract(n_each, n_around)
+    n_last = end_length(n_whole) - 1 if encoder.keeps_end else 0
+    n_before = np.cumsum(lengths) - lengths
+    n_after = lengths.sum() - np.cumsum(lengths)
+    return np.flatnonzero((n_before < max(n_whole - n_around - n_last, 1)) | (n_after < n_last))

@@ -65,12 +65,12 @@ def needs_torch(record: Record, device: str) -> bool:
 
 @dataclass
 class _Files:
-    """`encoders` has those of an ensemble's earlier members, by the checksums of their two files."""
+    """`encoders` has those of an ensemble's earlier members, by their two files' checksums and their cut."""
 
     read: Read
     origin: str
     checksums: dict[str, str] = field(default_factory=dict)
-    encoders: dict[tuple[str, str], OnnxEncoder] = field(default_factory=dict)
+    encoders: dict[tuple[str, str, bool], OnnxEncoder] = field(default_factory=dict)
 
     def record(self) -> Record:
         with self._blaming(RECORD):
@@ -121,22 +121,23 @@ class _Files:
                 raise ValueError("its arrays do not fit config.json")
         with self._blaming(HEAD_GRAPH):
             head_graph = self._required(HEAD_GRAPH) if record.export else None
+        keeps_end = record.settings.text.clean
         if {ENCODER, ENCODER_TOKENIZER} <= self.checksums.keys():
-            key = self.checksums[ENCODER], self.checksums[ENCODER_TOKENIZER]
+            key = self.checksums[ENCODER], self.checksums[ENCODER_TOKENIZER], keeps_end
             if key not in self.encoders:
-                self.encoders[key] = self._encoder()
+                self.encoders[key] = self._encoder(keeps_end)
             return SecondOpinion(self.encoders[key], head, head_graph)
-        second = SecondOpinion(self._encoder(), head, head_graph)
+        second = SecondOpinion(self._encoder(keeps_end), head, head_graph)
         with self._blaming(f"{ENCODER} or {ENCODER_TOKENIZER}"):
             second.logits(["a"])  # Using them is then the only check on the files.
         return second
 
-    def _encoder(self) -> OnnxEncoder:
+    def _encoder(self, keeps_end: bool) -> OnnxEncoder:
         """Its files are read now, as the folder may be replaced before they are opened."""
         with self._blaming(ENCODER_TOKENIZER):
             tokenizer = self._required(ENCODER_TOKENIZER).decode()
         with self._blaming(ENCODER):
-            return OnnxEncoder(self._required(ENCODER), tokenizer)
+            return OnnxEncoder(self._required(ENCODER), tokenizer, keeps_end=keeps_end)
 
     def _tokenizer(self, record: Record) -> Tokenizer:
         with self._blaming(TOKENIZER):

@@ -17,7 +17,7 @@ class VectorCache:
     """Lets several models that have the same encoder read a text once between them."""
 
     def __init__(self) -> None:
-        self._by_encoder: dict[tuple[bytes, str], dict[str, Floats]] = {}
+        self._by_encoder: dict[tuple[bytes, str, bool], dict[str, Floats]] = {}
 
     def vectors(self, encoder: OnnxEncoder, texts: Sequence[str]) -> Floats:
         known = self._by_encoder.setdefault(contents_of(encoder), {})
@@ -44,9 +44,9 @@ class SecondOpinion:
         return np.concatenate([self.head.logits(vectors(batch)) for batch in batches_of(texts)])
 
 
-def contents_of(encoder: OnnxEncoder) -> tuple[bytes, str]:
+def contents_of(encoder: OnnxEncoder) -> tuple[bytes, str, bool]:
     """Equal for two encoders that are the same."""
-    return encoder.graph, encoder.tokenizer
+    return encoder.graph, encoder.tokenizer, encoder.keeps_end
 
 
 def batches_of(texts: Sequence[str]) -> list[Sequence[str]]:

@@ -105,6 +105,13 @@ def _batches_of_losses(config: Config, facts: Facts) -> Decision | None:
     return Decision("There is no unlabelled text, so every loss is taken on labelled rows.", placed, True)
 
 
+def _cleaning(config: Config, facts: Facts) -> Decision | None:
+    if not facts.task.has_entities:
+        return None
+    reason = "Texts are not cleaned, as that could take an entity out."
+    return Decision(reason, {"text.clean": False}, is_forced=True)
+
+
 def _entity_markers(config: Config, facts: Facts) -> Decision | None:
     if not config.vectors.contextual:
         return None
@@ -124,6 +131,7 @@ CONSEQUENCES = (
     _dev_share,
     _probe_in_bf16,
     _batches_of_losses,
+    _cleaning,
     _entity_markers,
 )
 

@@ -30,7 +30,7 @@ _LEAST_SECONDS = 2
 
 def expected_extent(facts: Facts, config: Config, teachers: Sequence[Teacher]) -> Extent:
     """From the words of a sample. An exact count takes the vocabulary, and so the encoder's download."""
-    data = facts.inputs.data
+    data = facts.inputs.as_read(config.text).data
     tokenizer = blank_tokenizer(data, config)
 
     def lengths_of(texts: list[str], n_texts: int) -> Ints:

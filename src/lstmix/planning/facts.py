@@ -21,6 +21,11 @@ class Facts:
     device: torch.device
 
     @cached_property
+    def cleaned(self) -> "Facts":
+        """Of the texts as `text.clean` leaves them. HTML is far longer than its text, and in no language."""
+        return Facts(self.inputs.cleaned, self.device)
+
+    @cached_property
     def task(self) -> type[Task]:
         return task_type(self.inputs.data)
 

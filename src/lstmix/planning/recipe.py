@@ -59,6 +59,8 @@ def choose_recipe(facts: Facts, request: Request, kept: Sequence[Decision] = ())
     `kept` are choices that were made already, as by a run that is being resumed.
     """
     asked = {key: value for decision in kept for key, value in decision.settings.items()} | request.overrides
+    if asked.get("text.clean", True):
+        facts = facts.cleaned
     encoder = _choose_encoder(facts, asked)
     name, why = _choose_name(facts, asked, has_encoder=bool(encoder))
     tables = read_recipe(name)
@@ -162,7 +164,11 @@ def _own_vectors(asked: Settings) -> str | None:
 
 
 def _from_facts(facts: Facts) -> dict[str, Any]:
-    return {"training.precision": facts.precision, "labels.at_least_one": facts.labels_every_row}
+    return {
+        "text.clean": not facts.task.has_entities,
+        "training.precision": facts.precision,
+        "labels.at_least_one": facts.labels_every_row,
+    }
 
 
 def _sizing(settings: Settings, facts: Facts) -> Sizing:

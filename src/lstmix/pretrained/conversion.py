@@ -28,6 +28,8 @@ def converted(
     frame: tuple[list[int], list[int]],
     max_tokens: int,
     kept: Sequence[int] | None = None,
+    *,
+    keeps_end: bool,
 ) -> OnnxEncoder:
     """`frame` has the ids before and after every text. With `kept`, only the pieces of those ids remain."""
     weights = {name: weight.cpu().numpy() for name, weight in pretrained.model.state_dict().items()}
@@ -52,7 +54,7 @@ def converted(
     graph = bert_graph(
         weights, pretrained.model.config, pools_first=usage.poolings == ["cls"], n_positions=max_tokens
     )
-    return OnnxEncoder(graph, json.dumps(tokenizer, ensure_ascii=False))
+    return OnnxEncoder(graph, json.dumps(tokenizer, ensure_ascii=False), keeps_end=keeps_end)
 
 
 def _blind_to_invisibles(original: Tokenizer) -> Tokenizer:

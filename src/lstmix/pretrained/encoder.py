@@ -11,8 +11,9 @@ from lstmix.core.arrays import Floats
 from lstmix.core.progress import Monitor
 from lstmix.pretrained.conversion import can_convert, converted
 from lstmix.pretrained.loading import loading
-from lstmix.pretrained.onnx_encoder import MAX_CHARACTERS, OnnxEncoder
+from lstmix.pretrained.onnx_encoder import OnnxEncoder, readable
 from lstmix.pretrained.usage import Usage
+from lstmix.text.cutting import both_ends
 from lstmix.text.pieces import CONTINUATION, bare
 from lstmix.text.privacy import recurring
 from lstmix.text.sequences import Sequences
@@ -28,13 +29,20 @@ _WORD_STARTS = ("\u2581", "\u0120")
 
 
 class Encoder:
-    """`name` is a model on the Hugging Face Hub, or a folder."""
+    """`name` is a model on the Hugging Face Hub, or a folder. With `keeps_end`, a long text loses its middle."""
 
     def __init__(
-        self, name: str, device: torch.device, monitor: Monitor | None = None, *, bf16: bool = False
+        self,
+        name: str,
+        device: torch.device,
+        monitor: Monitor | None = None,
+        *,
+        bf16: bool = False,
+        keeps_end: bool = False,
     ) -> None:
         self._device = device
         self._bf16 = bf16
+        self._keeps_end = keeps_end
         with loading(name, device, monitor) as pretrained:
             self._pretrained = pretrained
             self._tokenizer = pretrained.tokenizer
@@ -48,14 +56,14 @@ class Encoder:
     def vectors(self, texts: Sequence[str]) -> Floats:
         """[n_texts, width], at unit length."""
         prompt = self._usage.prompt
-        heads = [text[:MAX_CHARACTERS].encode(errors="replace").decode().strip() or "." for text in texts]
-        encoded = self._tokenizer(
-            [prompt + head for head in heads], truncation=True, max_length=self.max_tokens
-        )
+        prompted = [prompt + (readable(text, keeps_end=self._keeps_end).strip() or ".") for text in texts]
+        cut = {} if self._keeps_end else {"truncation": True, "max_length": self.max_tokens}
+        rows = self._tokenizer(prompted, verbose=False, **cut)["input_ids"]
+        pieces = Sequences.of([both_ends(ids, self.max_tokens) for ids in rows])
         n_skipped = 0
         if prompt and not self._usage.pools_prompt:
             n_skipped = len(self._frame[0]) + len(self._tokenizer.tokenize(prompt.strip()))
-        return F.normalize(self._pooled(Sequences.of(encoded["input_ids"]), n_skipped)).numpy()
+        return F.normalize(self._pooled(pieces, n_skipped)).numpy()
 
     def layers(self, texts: Sequence[str]) -> Floats:
         """[n_texts, n_layers, width]: what a head reads, just as a saved model will compute it."""
@@ -75,13 +83,17 @@ class Encoder:
             is_letter = len(bare(piece)) == 1 and bare(piece) <= _LAST_LATIN
             if is_letter or piece.lower() in words:
                 kept.add(index)
-        return converted(self._pretrained, self._usage, (before, after), self.max_tokens, sorted(kept))
+        return self._converted(sorted(kept))
 
     @cached_property
     def _int8(self) -> OnnxEncoder | None:
-        if not can_convert(self._pretrained, self._usage):
-            return None
-        return converted(self._pretrained, self._usage, self._frame_with_prompt, self.max_tokens)
+        return self._converted() if can_convert(self._pretrained, self._usage) else None
+
+    def _converted(self, kept: Sequence[int] | None = None) -> OnnxEncoder:
+        frame = self._frame_with_prompt
+        return converted(
+            self._pretrained, self._usage, frame, self.max_tokens, kept, keeps_end=self._keeps_end
+        )
 
     @property
     def _frame_with_prompt(self) -> tuple[list[int], list[int]]:

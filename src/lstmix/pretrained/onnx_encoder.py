@@ -2,29 +2,38 @@
 
 import threading
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import tokenizers
 
 from lstmix.core.arrays import Floats, Ints
 from lstmix.core.cores import n_threads
+from lstmix.text.cutting import both_ends
 
 # Text beyond this is never looked at. The tokenizer keeps far fewer pieces than it could hold.
 MAX_CHARACTERS = 4_096
 
 
+class _Parts(NamedTuple):
+    tokenizer: Any
+    max_pieces: int
+    session: Any
+
+
 class OnnxEncoder:
     """`tokenizer` is the text of a `tokenizer.json` that also adds the prompt and cuts the text.
 
-    Neither it nor the `graph` is opened until a text needs them. Threads may share one.
+    Neither it nor the `graph` is opened until a text needs them. Threads may share one. With `keeps_end`, a
+    long text loses its middle, and not its end.
     """
 
-    def __init__(self, graph: bytes, tokenizer: str) -> None:
+    def __init__(self, graph: bytes, tokenizer: str, *, keeps_end: bool = False) -> None:
         self.graph = graph
         self.tokenizer = tokenizer
+        self.keeps_end = keeps_end
         self._opening = threading.Lock()
-        self._parts: tuple[Any, Any] | None = None
+        self._parts: _Parts | None = None
 
     def vectors(self, texts: Sequence[str]) -> Floats:
         """[n_texts, n_layers, width], each at unit length.
@@ -34,14 +43,13 @@ class OnnxEncoder:
         return self.read([np.array([ids]) for ids in self.ids(texts)])
 
     def ids(self, texts: Sequence[str]) -> list[list[int]]:
-        tokenizer, _ = self._opened()
-        # JSON can carry half of a surrogate pair, which the tokenizer refuses.
-        heads = (text[:MAX_CHARACTERS].encode(errors="replace").decode() for text in texts)
-        return [tokenizer.encode(head).ids for head in heads]
+        tokenizer, max_pieces, _ = self._opened()
+        rows = (tokenizer.encode(readable(text, keeps_end=self.keeps_end)).ids for text in texts)
+        return [both_ends(ids, max_pieces) for ids in rows]
 
     def read(self, batches: Sequence[Ints]) -> Floats:
         """The vectors of all their rows. A batch is [n_rows, n_pieces], with no padding."""
-        _, session = self._opened()
+        session = self._opened().session
 
         def read_one(ids: Ints) -> Floats:
             vectors: Floats = session.run(["vectors"], {"ids": ids})[0]
@@ -54,11 +62,21 @@ class OnnxEncoder:
         with ThreadPoolExecutor(n_threads()) as pool:
             return np.concatenate(list(pool.map(read_one, batches)))
 
-    def _opened(self) -> tuple[Any, Any]:
+    def _opened(self) -> _Parts:
         with self._opening:
             if not self._parts:
-                self._parts = tokenizers.Tokenizer.from_str(self.tokenizer), open_graph(self.graph)
+                tokenizer = tokenizers.Tokenizer.from_str(self.tokenizer)
+                max_pieces = tokenizer.truncation["max_length"]
+                if self.keeps_end:
+                    tokenizer.no_truncation()
+                self._parts = _Parts(tokenizer, max_pieces, open_graph(self.graph))
             return self._parts
+
+
+def readable(text: str, *, keeps_end: bool) -> str:
+    text = both_ends(text, MAX_CHARACTERS) if keeps_end else text[:MAX_CHARACTERS]
+    # JSON can carry half of a surrogate pair, which a tokenizer refuses.
+    return text.encode(errors="replace").decode()
 
 
 def open_graph(graph: bytes) -> Any:

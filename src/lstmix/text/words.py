@@ -15,8 +15,10 @@ import tokenizers
 from tokenizers.models import WordLevel, WordPiece
 
 from lstmix.config.schema import MAX_VOCABULARY, TextConfig
+from lstmix.core.arrays import Ints
 from lstmix.kernel import IS_COMPILED
 from lstmix.text.compiled import CompiledTokenizer
+from lstmix.text.cutting import Cuttable, both_ends
 from lstmix.text.pieces import borrowed_pieces, own_pieces, recurring_pieces
 from lstmix.text.privacy import CorpusWords
 from lstmix.text.sequences import UNKNOWN_ID, Sequences
@@ -43,9 +45,10 @@ _MAX_GROWTH = 0.1
 
 
 class WordTokenizer:
-    """Keeps the first `max_tokens` tokens of each text, and gives a blank text one unknown token.
+    """Keeps `max_tokens` tokens of each text: the first, or with `text.clean` those at both ends.
 
-    `saved` is the text of a `tokenizer.json`. `spells` adds the tokens' spellings to `encode`'s result.
+    A blank text has one unknown token. `saved` is the text of a `tokenizer.json`. `spells` adds the tokens'
+    spellings to `encode`'s result.
     """
 
     splits: ClassVar[tuple[str, ...]] = ("words", "sachan", "hedwig", "whitespace")
@@ -55,6 +58,7 @@ class WordTokenizer:
         self._saved = saved
         self.config = config
         self.max_tokens = config.max_tokens
+        self._max_characters = config.max_tokens * MAX_CHARACTERS_PER_TOKEN
         self.spells = spells
         self.tags: Mapping[str, Sequence[str]] = {}
 
@@ -189,10 +193,10 @@ class WordTokenizer:
         return [token.id for token in self.backend.model.tokenize(word)]
 
     def words(self, text: str) -> Words:
-        words = self.split(text)[: self.max_tokens] or ["."]
-        n_pieces = [len(self.pieces(word)) for word in words]
-        owners = np.repeat(np.arange(len(words)), n_pieces)[: self.max_tokens]
-        return Words(words[: owners[-1] + 1], owners)
+        words = self._cut(self.split(text), self.max_tokens) or ["."]
+        places = [place for place, word in enumerate(words) for _ in self.pieces(word)]
+        kept, owners = np.unique(self._cut(places, self.max_tokens), return_inverse=True)
+        return Words([words[place] for place in kept.tolist()], owners)
 
     def tokens(self, text: str) -> list[str]:
         """A word for each id that `encode` gives."""
@@ -217,15 +221,18 @@ class WordTokenizer:
     def _encode(self, texts: Sequence[str]) -> Encoded:
         if not self._compiled:
             return self._encode_in_python(texts)
-        quick = self._compiled.encode(texts, self.max_tokens * MAX_CHARACTERS_PER_TOKEN, self.max_tokens)
-        if 0 not in quick.sequences.lengths.tolist():
-            return quick
-        declined = np.flatnonzero(quick.sequences.lengths == 0)
-        others = self._encode_in_python([texts[row] for row in declined.tolist()])
-        rows = np.arange(len(texts))
-        rows[declined] = len(texts) + np.arange(len(declined))
-        quick.is_cut[declined] = others.is_cut
-        return Encoded(Sequences.join([quick.sequences, others.sequences]).take(rows), quick.is_cut)
+        limit = self._max_characters
+        sequences, is_cut = self._compiled.encode(texts, limit, self.max_tokens)
+        if self.config.clean and True in is_cut.tolist():  # The kernel kept only their starts.
+            rows = np.flatnonzero(is_cut)
+            wholes, _ = self._compiled.encode([both_ends(texts[row], limit) for row in rows], limit, limit)
+            ends = Sequences.of([both_ends(ids.tolist(), self.max_tokens) for ids in wholes])
+            sequences = _with_rows(sequences, rows, ends)
+        if 0 in sequences.lengths.tolist():
+            declined = np.flatnonzero(sequences.lengths == 0)
+            others, is_cut[declined] = self._encode_in_python([texts[row] for row in declined.tolist()])
+            sequences = _with_rows(sequences, declined, others)
+        return Encoded(sequences, is_cut)
 
     def _encode_in_python(self, texts: Sequence[str]) -> Encoded:
         read = [self._readable(text) for text in texts]
@@ -237,7 +244,7 @@ class WordTokenizer:
             len(ids) > self.max_tokens or len(head) < len(text)
             for ids, head, text in zip(rows, read, texts, strict=True)
         ]
-        sequences = Sequences.of([ids[: self.max_tokens] or [UNKNOWN_ID] for ids in rows])
+        sequences = Sequences.of([self._cut(ids, self.max_tokens) or [UNKNOWN_ID] for ids in rows])
         if self.spells:
             words = [sys.intern(word) for text in read for word in self.tokens(text)]
             sequences = replace(sequences, words=np.array(words, object))
@@ -255,10 +262,20 @@ class WordTokenizer:
             ids[place : place + 1] = self.pieces(words[place])
         return ids
 
+    def _cut(self, whole: Cuttable, limit: int) -> Cuttable:
+        return both_ends(whole, limit) if self.config.clean else whole[:limit]
+
     def _readable(self, text: str) -> str:
-        text = head_of(text, self.max_tokens * MAX_CHARACTERS_PER_TOKEN)
+        text = head_of(self._cut(text, self._max_characters), self._max_characters)
         # JSON can carry half of a surrogate pair, which the backend refuses.
         return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _with_rows(sequences: Sequences, rows: Ints, others: Sequences) -> Sequences:
+    """With `others` in the place of `rows`."""
+    order = np.arange(len(sequences))
+    order[rows] = len(sequences) + np.arange(len(rows))
+    return Sequences.join([sequences, others]).take(order)
 
 
 def _commonest(counts: Counter[str], min_count: int) -> list[str]:

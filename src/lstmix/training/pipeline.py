@@ -49,7 +49,7 @@ def prepare(
     """The stages before the run is sized: the teachers' own rows, the vocabulary, and the token ids."""
     config = recipe.settings
     tools = Tools(run.encodings(config), run.clock, run.monitor)
-    rows = inputs
+    rows = inputs.as_read(config.text)
     for teacher in teachers:
         rows = teacher.add_rows(rows, tools)
     start = FreshStart(rows, config, run)

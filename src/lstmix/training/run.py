@@ -39,7 +39,8 @@ class Run:
             return None
         if name not in self.encoders:
             self._download(name)
-            encoder = Encoder(name, self.device, self.monitor, bf16=config.training.precision == "bf16")
+            bf16 = config.training.precision == "bf16"
+            encoder = Encoder(name, self.device, self.monitor, bf16=bf16, keeps_end=config.text.clean)
             self.encoders[name] = Encodings(encoder)
         return self.encoders[name]
 

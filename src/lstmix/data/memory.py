@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
-from numbers import Real
 from itertools import accumulate
+from numbers import Real
 from os import PathLike
 from typing import Any, TypeVar
 

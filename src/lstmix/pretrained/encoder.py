@@ -29,7 +29,7 @@ _WORD_STARTS = ("\u2581", "\u0120")
 
 
 class Encoder:
-    """`name` is a model on the Hugging Face Hub, or a folder. With `keeps_end`, a long text loses its middle."""
+    """`name` is a model on the Hugging Face Hub, or a folder. `OnnxEncoder` explains `keeps_end`."""
 
     def __init__(
         self,

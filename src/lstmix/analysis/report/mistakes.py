@@ -33,7 +33,8 @@ def surest_mistakes(
 ) -> list[Mistake]:
     wrong = np.flatnonzero(is_wrong)
     labels = outcome.task.labels
-    usual = usual_wording(model.models[0], dataset.texts)
+    read = model.models[0].cleaned(dataset.texts)
+    usual = usual_wording(model.models[0], read)
 
     def mistake(row: int) -> Mistake:
         text = dataset.texts[row]
@@ -46,7 +47,7 @@ def surest_mistakes(
             gaps = abs(probabilities[row] - targets[known]) * (chosen != targets)[known]
             column = gaps.argmax() if gaps.any() else column
         (found,) = weigh_words(model, text, probabilities[row], [column])
-        explanation = masked(found, text, usual)
+        explanation = masked(found, read[row], usual)
         return Mistake(
             dataset.places[row] if dataset.places else row + 1,
             [labels[index] for index in np.flatnonzero(targets)],

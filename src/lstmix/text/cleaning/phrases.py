@@ -41,7 +41,8 @@ FORWARDED = _any_of(
     "(?:begin )?forwarded (?:message|by .*)|(?:anfang der )?weitergeleiteten? (?:nachricht|e-mail)",
     "(?:début du )?message (?:transféré|réexpédié)|(?:inicio del )?mensaje reenviado",
     "(?:início da )?mensagem (?:re)?encaminhada|(?:inizio )?messaggio inoltrato",
-    "(?:begin )?doorgestuurd bericht|vidarebefordrat meddelande|пересылаемое сообщение|转发的?邮件|転送メッセージ",
+    "(?:begin )?doorgestuurd bericht|vidarebefordrat meddelande",
+    "пересылаемое сообщение|转发的?邮件|転送メッセージ",
 )
 ORIGINAL = _any_of(
     "(?:original|previous|reply) (?:message|e?-?mail)|(?:ursprüngliche |original-?)nachricht",
@@ -99,8 +100,8 @@ LEGAL = re.compile(
         "(?:notify|inform|contact) (?:the sender|us immediately)|prohibited|unauthori[sz]ed|disclos",
         "disclaimer|in error|by mistake|liabilit|viruses|scanned|views (?:or|and|expressed)|sole use|monitored",
         "vertraulich|adressat|irrtümlich|nicht gestattet|unbefugt|confidenti[ea]l|destinat[aá]",
-        "par erreur|interdit|confidencial|por error|por engano|prohibid|proibid|riservat|per errore",
-        "vertrouwelijk|geadresseerde",
+        "par erreur|interdit|confidencial|por error|por engano|prohibid|proibid",
+        "riservat|per errore|vertrouwelijk|geadresseerde",
     )
 )
 # One of these is enough to make a line a footer.
@@ -122,8 +123,8 @@ POINTING = frozenset(
     re.findall(
         r"\w+",
         "fyi fya fw fwd re see below attached this that the a an it is for your to of on at as in per and "
-        "my me i you can could please pls kindly advise help handle check look take have any update updates news "
-        "following follow up bump reminder forwarding forwarded message mail email information info thanks "
-        "thank 1 siehe unten zur bitte voir ci dessous pour ver abajo",
+        "my me i you can could please pls kindly advise help handle check look take have any update "
+        "updates news following follow up bump reminder forwarding forwarded message mail email "
+        "information info thanks thank 1 siehe unten zur bitte voir ci dessous pour ver abajo",
     )
 )

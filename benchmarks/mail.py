@@ -62,8 +62,9 @@ STYLES: dict[str, Callable[[str, str], str]] = {
     ),
     "Gmail, HTML": lambda text, other: (
         f'<div dir="ltr">{tagged(text)}<br><div class="gmail_signature">{tagged(CARD)}</div></div><br>'
-        f'<div class="gmail_quote"><div class="gmail_attr">On Mon, Jan 5, 2026 at 9:14\u202fAM {tagged(SENDER)} '
-        f'wrote:<br></div><blockquote class="gmail_quote">{tagged(other)}</blockquote></div>'
+        '<div class="gmail_quote"><div class="gmail_attr">'
+        f"On Mon, Jan 5, 2026 at 9:14\u202fAM {tagged(SENDER)} wrote:<br></div>"
+        f'<blockquote class="gmail_quote">{tagged(other)}</blockquote></div>'
     ),
     "Gmail, plain": lambda text, other: (
         f"{text}\r\n\r\nOn Mon, Jan 5, 2026 at 9:14 AM {SENDER}\r\nwrote:\r\n\r\n{quoted(other)}"
@@ -82,8 +83,9 @@ STYLES: dict[str, Callable[[str, str], str]] = {
         f"Gesendet: Montag, 5. Januar 2026 09:14\nAn: Alex Example\nBetreff: Neues\n\n{other}"
     ),
     "Apple Mail, HTML": lambda text, other: page(
-        f'{tagged(text)}<br><br><div>Sent from my iPhone</div><blockquote type="cite">On 5 Jan 2026, at 09:14, '
-        f'{tagged(SENDER)} wrote:<br><br></blockquote><blockquote type="cite"><div>{tagged(other)}</blockquote>'
+        f'{tagged(text)}<br><br><div>Sent from my iPhone</div><blockquote type="cite">'
+        f"On 5 Jan 2026, at 09:14, {tagged(SENDER)} wrote:<br><br></blockquote>"
+        f'<blockquote type="cite"><div>{tagged(other)}</blockquote>'
     ),
     "Apple Mail, plain": lambda text, other: (
         f"{text}\n\nSent from my iPhone\n\n> On Jan 5, 2026, at 9:14 AM, {SENDER} wrote:\n> \n{quoted(other)}"

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from lstmix.config.schema import TextConfig
 from lstmix.core.results import Result, html_table
-from lstmix.data import ReadOptions, check_dataset
+from lstmix.data import Dataset, ReadOptions, check_dataset
 from lstmix.data.checks import count_labels, find_text_problems
 from lstmix.data.merging import read_datasets
 from lstmix.data.options import Columns
+from lstmix.text.cleaning import cleaned_dataset, is_mail
+from lstmix.text.words import MAX_CHARACTERS_PER_TOKEN, WordTokenizer
 
 
 @dataclass(frozen=True)
@@ -17,7 +20,8 @@ class Inspection(Result):
     """`empty` counts the labelled rows whose list of labels is empty. `labels` is commonest first.
 
     `words` counts runs of non-spaces in the labelled texts. Of several files, `overridden` counts the rows
-    whose label a later one changed.
+    whose label a later one changed. Of all the texts, `mail` counts those that cleaning finds to be mail, and
+    `cut` those that are still longer than the default `text.max_tokens`.
     """
 
     format: str
@@ -30,6 +34,8 @@ class Inspection(Result):
     duplicates: int
     conflicts: int
     blank: int
+    mail: int
+    cut: int
     overridden: int | None = None
 
     def to_dict(self) -> dict[str, Any]:
@@ -80,8 +86,21 @@ def inspect(
         duplicates=len(problems.duplicates),
         conflicts=len(problems.conflicts),
         blank=len(problems.blank),
+        mail=0 if dataset.task == "relation" else sum(map(is_mail, dataset.all_texts)),
+        cut=_n_cut(dataset),
         overridden=dataset.n_overridden if more else None,
         warnings=dataset.warnings + check_dataset(dataset),
+    )
+
+
+def _n_cut(dataset: Dataset) -> int:
+    """By whole words and signs. A model that spells a word in pieces may cut a few more."""
+    tokenizer = WordTokenizer(None, TextConfig())
+    limit = tokenizer.max_tokens
+    return sum(
+        len(text) > limit * MAX_CHARACTERS_PER_TOKEN or len(tokenizer.split(text)) > limit
+        for text in cleaned_dataset(dataset).all_texts
+        if len(text) > limit
     )
 
 

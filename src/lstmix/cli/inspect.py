@@ -44,8 +44,12 @@ def _show(inspection: job.Inspection) -> None:
         )
     out.print(
         f"Texts    {inspection.duplicates:,} duplicate, {inspection.conflicts:,} conflicting, "
-        f"{inspection.blank:,} blank\n"
+        f"{inspection.blank:,} blank"
     )
+    out.print(
+        f"Mail     {counted(inspection.mail, 'text')} with HTML, a quotation or a signature to take out"
+    )
+    out.print(f"Cut      {counted(inspection.cut, 'text')} too long to be read whole\n")
     if inspection.rows and inspection.labels:
         out.print(_class_shares(inspection), soft_wrap=False)
         out.print()

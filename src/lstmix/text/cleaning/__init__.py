@@ -4,6 +4,7 @@ A saved model depends on these rules, and they do not travel with it. Whatever c
 reading changes that model's answers.
 """
 
+import re
 from dataclasses import replace
 
 from lstmix.data import Dataset
@@ -16,6 +17,16 @@ _MAX_CHARACTERS = 100_000
 # About what the encoder reads.
 _LONG_COLUMN = 400
 
+# Any tag but a <br> between sentences. A word in capitals, such as <IBM>, is mostly no tag.
+_MARKUP = re.compile(
+    r"<(?:(?!br)[a-z!]|(?:HTML|HEAD|BODY|META|TABLE|DIV|FONT|BR|P)[ >]"
+    r"|(?<=,<)|(?<=--<)|(?<=-- <)|br ?/?>(?:&gt;|>|Sent ))"
+)
+_SENTENCE_ENDS = (".", "!", "?", '"', ")")
+_WRAPPED_LENGTH = 50
+# A banner, a disclaimer and a footer are whole sentences too, but have one of these.
+_NOTICE_WORDS = ("mail", "this message", "confiden", "vertr", "recipient", "reserved")
+
 
 def clean_text(text: str) -> str:
     """The visible text of HTML, without quoted replies, signatures and disclaimers, and with logs shortened.
@@ -25,14 +36,11 @@ def clean_text(text: str) -> str:
     >>> clean_text("<p>Where is it?</p><blockquote>Your order has been sent.</blockquote>")
     'Where is it?'
     """
-    if isinstance(text, JoinedText):
-        # A cut falls in the middle, so short columns go first.
-        return " ".join(sorted(map(clean_text, text.parts), key=lambda part: len(part) > _LONG_COLUMN))
-    if _is_plain(text):
-        return text
-    from lstmix.text.cleaning.logs import with_short_logs
-
-    return with_short_logs(without_mail(text))
+    if not isinstance(text, JoinedText):
+        return text if _is_plain(text) else _cleaned(text, text)
+    parts = [part if _is_plain(part) else _cleaned(part, text) for part in text.parts]
+    # A cut falls in the middle, so short columns go first.
+    return " ".join(sorted(parts, key=lambda part: len(part) > _LONG_COLUMN))
 
 
 def cleaned_dataset(data: Dataset) -> Dataset:
@@ -44,16 +52,39 @@ def cleaned_dataset(data: Dataset) -> Dataset:
     )
 
 
-def without_mail(text: str) -> str:
-    """`text` itself if it shows no sign of being a mail."""
+def is_mail(text: str) -> bool:
+    """Whether it has HTML, a quotation, a signature or the like for `clean_text` to take out."""
+    if isinstance(text, JoinedText):
+        return any(map(is_mail, text.parts))
+    return not _is_plain(text) and _without_mail(text, text) != both_ends(text, _MAX_CHARACTERS)
+
+
+def _cleaned(text: str, subject: str) -> str:
+    from lstmix.text.cleaning.logs import with_short_logs
+
+    return with_short_logs(_without_mail(text, subject))
+
+
+def _without_mail(text: str, subject: str) -> str:
     # Only now, as their patterns are slow to compile.
     from lstmix.text.cleaning.mail import message_of
     from lstmix.text.cleaning.markup import visible_text
 
-    return message_of(both_ends(visible_text(text[:_MAX_HTML_CHARACTERS]), _MAX_CHARACTERS))
+    return message_of(
+        both_ends(visible_text(both_ends(text, _MAX_HTML_CHARACTERS)), _MAX_CHARACTERS), subject
+    )
 
 
 def _is_plain(text: str) -> bool:
-    if "\n" in text or "<" in text or "\r" in text:
+    """Most texts are one line, or paragraphs of sentences. The rules would take longer than the model."""
+    if ":" in text and ("wrote:" in text or "Subject:" in text):
         return False
-    return not (":" in text and ("wrote:" in text or "Subject:" in text))
+    if "<" in text and _MARKUP.search(text):
+        return False
+    if "\n" not in text:
+        return True
+    for line in text.splitlines():
+        is_wrapped = len(line) >= _WRAPPED_LENGTH and ":" not in line
+        if line and not (line[0].isalpha() and (is_wrapped or line.endswith(_SENTENCE_ENDS))):
+            return False
+    return text.rstrip().endswith(_SENTENCE_ENDS) and not any(map(text.lower().__contains__, _NOTICE_WORDS))

@@ -14,32 +14,34 @@ _MAX_NOTE_WORDS = 20
 _WORD = re.compile(r"\w+")
 
 
-def message_of(text: str) -> str:
-    """`text` itself if it is all message, or if none would be left."""
+def message_of(text: str, subject: str) -> str:
+    """`text` itself if it is all message, or if none would be left. `subject` may say that it forwards."""
+    says_forward = bool(phrases.FORWARD_PREFIX.match(subject))
     whole = lines = with_line_breaks(text).splitlines()
     kept: list[str] = []
     for _ in range(_MAX_DEPTH):
         own, lines, is_forward = parted(lines)
         own = without_outer_quotes(without_frame(own))
         kept += own
-        if not (lines and _points_below("\n".join(own).lower(), is_forward)):
+        if not (lines and _points_below("\n".join(own).lower(), is_forward or says_forward)):
             break
+        says_forward = False
         # A quotation that the message holds already must not count twice.
         if any(line.lstrip().startswith(">") for line in own):
             break
     else:
         kept += lines
-    return "\n".join(kept) if 0 < _n_filled(kept) < _n_filled(whole) else text
+    return "\n".join(kept) if _filled(kept) not in ([], _filled(whole)) else text
 
 
 def _points_below(note: str, is_forward: bool) -> bool:
     """Whether the meaning is in the earlier mail, as under "FYI"."""
     words = _WORD.findall(note)
-    if is_forward or phrases.FORWARD_PREFIX.match(note):
+    if is_forward:
         return len(words) <= _MAX_NOTE_WORDS
     # Thanks alone are a message.
     return phrases.POINTING.issuperset(words) and not (words and {"thanks", "thank", "you"}.issuperset(words))
 
 
-def _n_filled(lines: list[str]) -> int:
-    return sum(bool(line.strip()) for line in lines)
+def _filled(lines: list[str]) -> list[str]:
+    return list(filter(str.strip, lines))

@@ -17,7 +17,7 @@ _NEVER_CLOSED = {"area", "base", "br", "col", "embed", "hr", "img", "input", "li
 _NAMES = sorted({*_DOCUMENT, *_BLOCKS, *_CELLS, "a", "b", "br", "em", "font", "i", "img", "span", "strong"})
 _TAG = re.compile(rf"<({'|'.join(_NAMES)}|style|title)(?=[\s/>])", re.IGNORECASE)
 _BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
-_FOLLOWED_BY_PROSE = re.compile(r"<\w+>(?: [a-z]|[,.:;'\"`])")
+_FOLLOWED_BY_PROSE = re.compile(r"<\w+[^<>]{0,80}>(?: [a-z]|[,.:;'\"`])")
 _MAIL_CLIENTS = re.compile(r"""<br\b|<blockquote|<body|\bdir=["'](?:ltr|rtl|auto)|Mso[A-Z]|gmail_""")
 _HIDDEN = re.compile(r"display: ?none|visibility: ?hidden|mso-hide: ?all")
 _KEEPS_LINES = re.compile(r"white-space: ?pre")
@@ -44,10 +44,12 @@ def visible_text(text: str) -> str:
     # It is never closed, as that takes quadratic time on broken tags. A browser, too, drops an unended one.
     reader.feed(_UNPARSABLE.sub(r"\g<0> ", markup) + "\n")
     seen = "\n".join(reader.lines())
-    if not seen.strip() or (reader.has_plain_lines and not is_document):
+    loose = " ".join(reader.loose)
+    if not seen.strip() or ("\n" in loose and not is_document):  # Such lines are Markdown's.
         return text
-    # A question's sample of HTML has fewer words than the question. A mail has more than its subject.
-    if len(seen.split()) < len(subject.split()) and not _MAIL_CLIENTS.search(markup):
+    # A question has more words around its sample of HTML than in it. A mail has few beside its subject.
+    n_outside = len(subject.split()) + len(loose.split())
+    if n_outside > len(seen.split()) - len(loose.split()) and not _MAIL_CLIENTS.search(markup):
         return text
     return f"{subject}\n{seen}".strip()
 
@@ -57,7 +59,7 @@ def _is_mentioned(text: str, tag: re.Match[str]) -> bool:
     if not _FOLLOWED_BY_PROSE.match(text, tag.start()):
         return False
     name = tag[1]
-    return name.lower() not in _NEVER_CLOSED and text.count(f"<{name}>") > text.count(f"</{name}>")
+    return name.lower() not in _NEVER_CLOSED and text.count(f"<{name}") > text.count(f"</{name}>")
 
 
 class _Element(NamedTuple):
@@ -68,14 +70,11 @@ class _Element(NamedTuple):
 
 
 class _Reader(HTMLParser):
-    """It builds no tree, so depth costs nothing.
-
-    It `has_plain_lines` if there are several lines of text outside any element, as in Markdown.
-    """
+    """It builds no tree, so depth costs nothing. `loose` has the text that is outside every element."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.has_plain_lines = False
+        self.loose: list[str] = []
         self._open = [_Element()]
         self._n_open: Counter[str] = Counter()
         self._lines: list[str] = []
@@ -126,8 +125,8 @@ class _Reader(HTMLParser):
         element = self._open[-1]
         if element.is_hidden:
             return
-        if not element.tag and "\n" in data.strip():
-            self.has_plain_lines = True
+        if not element.tag:
+            self.loose.append(data.strip())
         first, *others = data.split("\n") if element.keeps_lines else [data]
         self._line.append(first)
         for line in others:

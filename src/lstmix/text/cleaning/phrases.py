@@ -15,9 +15,9 @@ def _any_of(*groups: str) -> str:
 # As in "On Monday, the shop wrote:".
 WROTE = re.compile(
     _any_of(
-        r"\b(?:wrote|writes|schrieb|écrit|escribió|escreveu|scritto|schreef|geschreven|skrev|kirjoitti)\b",
-        r"\b(?:napisał|napsal|napísal|pisze|írta|a scris|yazdı|menulis|đã viết|έγραψε|написа|писа|пишет)",
-        r"^(?:quoting|zitat von) |写道|寫道|書きました|작성|كتب|כתב|लिखा|เขียนว่า",
+        r"\b(?:wrote|writes|said|schrieb|écrit|escribió|escreveu|scritto|schreef|geschreven|skrev)\b",
+        r"\b(?:kirjoitti|napisał|napsal|napísal|pisze|írta|a scris|yazdı|menulis|đã viết|έγραψε)",
+        r"^(?:quoting|zitat von) |писа|пишет|写道|寫道|書きました|작성|كتب|כתב|लिखा|เขียนว่า",
     )
 )
 
@@ -33,6 +33,7 @@ SUBJECT = _any_of(
 OTHER_HEADER = _any_of(
     "to|cc|bcc|reply-to|sent|date|importance|attachments|an|gesendet|datum|à|a|pour|envoyé|para|enviad[oa]s?",
     "enviado el|enviada em|fecha|data|inviato|aan|verzonden|do|wysłano|komu|odesláno|till|skickat|til|sendt",
+    "message-id|mime-version|content-type|content-transfer-encoding",
     "dato|кому|отправлено|дата|宛先|送信日時|日付|收件人|发送时间|日期|받는 ?사람|보낸 날짜|날짜",
 )
 
@@ -50,7 +51,7 @@ ORIGINAL = _any_of(
     "(?:oorspronkelijk|origineel) bericht",
     "wiadomość oryginalna|ursprungligt meddelande|исходное сообщение|原始邮件|元のメッセージ",
 )
-FORWARD_PREFIX = re.compile(r"\s*(?:fwd?|wg|tr|rv|enc|doorst): ")
+FORWARD_PREFIX = re.compile(r"\s*(?:fwd?|wg|tr|rv|enc|doorst): ", re.IGNORECASE)
 
 GREETING = _any_of(
     "hi|hello|hey|dear|greetings|good (?:morning|afternoon|evening|day)|to whom it may concern",
@@ -93,25 +94,30 @@ BANNER = re.compile(
     )
 )
 # A disclaimer speaks of the mail itself, and has several legal phrases.
-THIS_MAIL = re.compile(r"mail|messag|communicat|transmi|nachricht|mensa[jg]e|correo|courriel|bericht")
+THIS_MAIL = re.compile(
+    r"\b(?:this|diese[rs]?|cet?|est[ae]|quest[oa]|dit|deze|pr[eé]sente?) (?:\w+ )?"
+    r"(?:e?-?mail|messag|communicat|transmi|nachricht|mensa[jg]e|correo|courriel|bericht)|intended recipient"
+)
 LEGAL = re.compile(
     _any_of(
-        "confidential|privileged|proprietary|intended (?:only|solely|for|recipient)|addressee",
-        "(?:notify|inform|contact) (?:the sender|us immediately)|prohibited|unauthori[sz]ed|disclos",
-        "disclaimer|in error|by mistake|liabilit|viruses|scanned|views (?:or|and|expressed)|sole use|monitored",
+        "confidential|privileged|proprietary|intended (?:only|solely|for|recipient)|addresse[de]",
+        "(?:notify|inform|contact) (?:the sender|us immediately)|prohibited|unauthori[sz]ed",
+        "disclos|disclaimer|in error|by mistake|liabilit|viruses|scanned|sole use|monitored",
+        "views (?:or|and|expressed)",
         "vertraulich|adressat|irrtümlich|nicht gestattet|unbefugt|confidenti[ea]l|destinat[aá]",
         "par erreur|interdit|confidencial|por error|por engano|prohibid|proibid",
         "riservat|per errore|vertrouwelijk|geadresseerde",
     )
 )
-# One of these is enough to make a line a footer.
+# A line that starts so is a footer, with no more ado.
 FOOTER = re.compile(
-    _any_of(
-        r"^\W*(?:confidentiality (?:notice|note|statement)|(?:legal |e-?mail )?disclaimer\W*$)",
-        r"^\W*(?:click here )?to unsubscribe",
-        r"^\W*you(?: are|.re)? receiv(?:ed|ing) this \w+ because|^\W*this e-?mail was sent to ",
-        r"^(?:©|copyright )|all rights reserved\W*$|^unsubscribe ?[|·•]|[|·•] ?unsubscribe",
-        r"environment before (?:you )?print|^\W*registered (?:in england|office)|^virus-free\b",
+    r"\W{0,9}"
+    + _any_of(
+        r"confidentiality (?:notice|note|statement)|(?:legal |e-?mail )?disclaimer(?::|\W*$)",
+        r"you(?: are|.re)? receiv(?:ed|ing) this \w+ because|this e-?mail was sent to ",
+        r"(?:click here )?to unsubscribe(?:,|\W*$| from| click)|unsubscribe ?[|·•]",
+        r"virus-free\b|(?:©|copyright\b)\W{0,9}\d{4}",
+        r"please (?:consider|think of) the environment|registered (?:in england|office)",
     )
 )
 JOB_OR_FIRM = re.compile(

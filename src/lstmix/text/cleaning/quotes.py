@@ -15,7 +15,7 @@ _TIME = re.compile(r"\d[:.h]\d\d\b")
 _DATE = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|\d[/.-]\d\d?[/.-]\d|\d:\d\d")
 _OPENING = re.compile(r"\W*(?:On|Am|Le|El|Em|Il|Op|Den|W dniu|Dne)\b")
 _TITLE = re.compile(rf"[-_=*\s]*(?:(?P<forward>{phrases.FORWARDED})|{phrases.ORIGINAL})\s*[-_=*:][-_=*\s]*")
-_FIELD = re.compile(r"[\s*]*([^\W\d][\w -]{0,20}?) ?[:\uff1a]\**\s*(.*)")
+_FIELD = re.compile(r"[\s*]*([^\W\d][\w -]{0,25}?) ?[:\uff1a]\**\s*(.*)")
 _SENDER = re.compile(phrases.SENDER)
 _SUBJECT = re.compile(phrases.SUBJECT)
 _HEADER = re.compile(f"{phrases.SENDER}|{phrases.SUBJECT}|{phrases.OTHER_HEADER}")
@@ -24,7 +24,9 @@ _IN_FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me) [a-z]")
 # Some exports put a whole mail on one line.
 _INLINE_ATTRIBUTION = re.compile(r"(?<!\S)On (?:(?! On ).){4,160}? wrote:( *>)?")
 _INLINE_TITLE = re.compile(r"(?<!-)-{3,12} ?(?:Original|Forwarded) [Mm]essage ?-{3,12}")
-_INLINE_HEADERS = re.compile(r"(From: .{1,120}?) ((?:Sent|Date): .{1,60}?) (To: .{1,120}?) (Subject: )")
+_INLINE_HEADERS = re.compile(
+    r"(?>(From: .{1,120}?) (?=Sent:|Date:))(?>(.{6,60}?) (?=To: ))(.{4,200}?) (Subject: )"
+)
 
 
 class Parted(NamedTuple):
@@ -58,10 +60,10 @@ def parted(lines: list[str]) -> Parted:
     is_code = False
     for place, line in enumerate(lines):
         is_code ^= line.count("```") == 1
-        bare = unmarked(line).strip()
-        if is_code or not bare:
+        if is_code or not (":" in line or ">" in line or "--" in line or "&" in line or "\uff1a" in line):
             own.append(line)
             continue
+        bare = unmarked(line).strip()
         # Some programs quote the heading too, but one that is deeper in a quotation belongs to that.
         may_be_heading = not (quoted and is_quoted(line)) and len(bare) <= _MAX_LENGTH
         if may_be_heading and (title := _TITLE.fullmatch(bare.lower())):
@@ -83,6 +85,8 @@ def parted(lines: list[str]) -> Parted:
 
 def without_outer_quotes(lines: list[str]) -> list[str]:
     """A quotation within a message is a part of it, and so is one that a colon brings in."""
+    if all(line.startswith(">>> ") for line in lines if is_quoted(line)):  # Python's prompt.
+        return lines
     places = [place for place, line in enumerate(lines) if line.strip() and not is_quoted(line)]
     if not places:
         return []
@@ -132,7 +136,8 @@ def _attribution_length(lines: list[str], last: int) -> int:
     else:
         is_sure = n_signs >= 2 or (has_verb and bool(_OPENING.match(whole)))
         is_attribution = is_sure and not line.endswith(">")
-    return 1 + is_wrapped if is_attribution and not is_in_first_person(whole) else 0
+    is_sentence = is_in_first_person(whole) and not (_OPENING.match(whole) and n_signs >= 2)
+    return 1 + is_wrapped if is_attribution and not is_sentence else 0
 
 
 def _fields(lines: list[str], start: int) -> list[tuple[int, str, str]]:
@@ -159,8 +164,8 @@ def _starts_headers(lines: list[str], place: int) -> bool:
         return True
     known = {name: value for _, name, value in fields if _HEADER.fullmatch(name)}
     senders = [value for name, value in known.items() if _SENDER.fullmatch(name)]
-    is_mail = any(map(_SUBJECT.fullmatch, known)) or any(map(_ADDRESS.search, senders))
-    return len(known) >= 3 and bool(senders) and is_mail
+    n_signs = any(map(_SUBJECT.fullmatch, known)) + any(map(_ADDRESS.search, senders)) + ("sent" in known)
+    return bool(senders and n_signs) and len(known) + n_signs >= 4
 
 
 def _without_headers(lines: list[str]) -> list[str]:

@@ -83,10 +83,10 @@ def _starts_footer(lines: list[str], place: int) -> bool:
     line = lines[place][:_MAX_DISCLAIMER_LENGTH].strip().lower()
     if not line or is_quoted(line):
         return False
-    if phrases.FOOTER.search(line):
+    if phrases.FOOTER.match(line):
         return not is_in_first_person(lines[place])
-    # A line in the middle of a paragraph starts one only if it has a legal phrase of its own.
-    if lines[place - 1].strip() and not phrases.LEGAL.search(line):
+    # A line in the middle of a paragraph starts one only if it is like one itself.
+    if lines[place - 1].strip() and not (phrases.THIS_MAIL.search(line) and phrases.LEGAL.search(line)):
         return False
     paragraph = " ".join(_paragraph(lines, place))[:_MAX_DISCLAIMER_LENGTH]
     if not phrases.THIS_MAIL.search(paragraph.lower()) or is_in_first_person(paragraph):
@@ -100,18 +100,22 @@ def _starts_signature(lines: list[str], place: int) -> bool:
         return False
     if _is_from_program(line):
         return True
+    closing = _CLOSING.fullmatch(line.lower())
+    if not (closing or line in _DASHES or line.endswith(",") or _is_name(line)):
+        return False
     rest = [each for each in lines[place + 1 :] if not (_RULE.fullmatch(each) or is_quoted(each))]
     if line in _DASHES:
         return not (rest and rest[0].startswith("--"))  # Some logs start every line so.
-    if closing := _CLOSING.fullmatch(line.lower()):
+    if closing:
         if closing["name"]:
             return _is_name(line[closing.start("name") :])
-        return not rest or _is_name(rest[0]) or _is_from_program(rest[0]) or rest[0].isalpha()
-    if not _RULE.fullmatch(lines[place - 1]):
-        return False
+        if not rest or _is_name(rest[0]) or _is_from_program(rest[0]) or rest[0].isalpha():
+            return True
+        # Thanks may also open a sentence.
+        return not line.lower().startswith("thank") and _has_no_message(rest)
     # A closing in any language is a few words and a comma, above a name.
     if line.endswith(",") and line.count(" ") < _MAX_NAME_WORDS and rest and _is_name(rest[0]):
-        return _has_no_message(rest)
+        return not lines[place - 1] and _has_no_message(rest)
     return _is_name(line) and _is_business_card([line, *rest])
 
 

@@ -44,6 +44,8 @@ def test_json_gives_the_figures_and_the_warnings(inspect):
         "duplicates": 1,
         "conflicts": 1,
         "blank": 1,
+        "mail": 0,
+        "cut": 0,
     }
     for problem in [
         "above the header",
@@ -60,6 +62,20 @@ def test_the_report_shows_columns_shares_and_warnings(inspect):
     report = " ".join(inspect(MESSY).split())
     for part in ["text from 'Text'", "5 labelled, 1 unlabelled", "food 3 60.0%", "Blank text in row 6"]:
         assert part in report
+
+
+def test_mail_and_long_texts_are_counted_with_or_without_a_label(inspect):
+    quotation = "> an earlier mail\n" * 500
+    rows = [
+        "<p>a goal</p>,sport",
+        f'"a soup\n\n{quotation}",',
+        "goal " * 1_001 + ",",
+        "soup " * 1_000 + ",food",
+    ]
+    table = "\n".join(["text,label", *rows])
+    summary = json.loads(inspect(table, "--json"))
+    assert (summary["mail"], summary["cut"]) == (2, 1)
+    assert "Cut 1 text too long" in " ".join(inspect(table).split())
 
 
 def test_labels_are_neither_markup_nor_terminal_codes(inspect):

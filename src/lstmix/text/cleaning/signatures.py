@@ -116,7 +116,7 @@ def _starts_signature(lines: list[str], place: int) -> bool:
     # A closing in any language is a few words and a comma, above a name.
     if line.endswith(",") and line.count(" ") < _MAX_NAME_WORDS and rest and _is_name(rest[0]):
         return not lines[place - 1] and _has_no_message(rest)
-    return _is_name(line) and _is_business_card([line, *rest])
+    return _is_business_card([line, *rest], stands_apart=bool(_RULE.fullmatch(lines[place - 1])))
 
 
 def _is_name(line: str) -> bool:
@@ -127,9 +127,12 @@ def _is_name(line: str) -> bool:
     )
 
 
-def _is_business_card(lines: list[str]) -> bool:
+def _is_business_card(lines: list[str], *, stands_apart: bool) -> bool:
+    if not _is_name(lines[0]) or sum(word.isalpha() and word.islower() for word in lines[0].split()) > 1:
+        return False
     card = "\n".join(lines[:_MAX_CARD_LINES]).lower()
-    return _has_no_message(lines) and bool(_CONTACT.search(card) or phrases.JOB_OR_FIRM.search(card))
+    has_details = _CONTACT.search(card) or (stands_apart and phrases.JOB_OR_FIRM.search(card))
+    return bool(has_details) and _has_no_message(lines)
 
 
 def _has_no_message(lines: list[str]) -> bool:

@@ -51,7 +51,8 @@ def test_drift_and_audit_see_only_the_messages(classifier):
     texts, labels = toy_rows(60, seed=3)
     assert classifier.drift(as_mail(texts)).to_dict() == classifier.drift(texts).to_dict()
     labels[4] = labels[5]
-    assert audit(as_mail(texts), labels).scores == audit(texts, labels).scores
+    doubts = [[row.doubt for row in audit(each, labels, count=5).rows] for each in (as_mail(texts), texts)]
+    assert doubts[0] == doubts[1]
 
 
 def test_relations_presets_and_earlier_models_are_not_cleaned():

@@ -65,7 +65,7 @@ class OnnxEncoder:
     def _opened(self) -> _Parts:
         with self._opening:
             if not self._parts:
-                tokenizer = tokenizers.Tokenizer.from_str(self.tokenizer)
+                tokenizer: Any = tokenizers.Tokenizer.from_str(self.tokenizer)
                 max_pieces = tokenizer.truncation["max_length"]
                 if self.keeps_end:
                     tokenizer.no_truncation()

@@ -225,7 +225,8 @@ class WordTokenizer:
         sequences, is_cut = self._compiled.encode(texts, limit, self.max_tokens)
         if self.config.clean and True in is_cut.tolist():  # The kernel kept only their starts.
             rows = np.flatnonzero(is_cut)
-            wholes, _ = self._compiled.encode([both_ends(texts[row], limit) for row in rows], limit, limit)
+            long_texts = [both_ends(texts[row], limit) for row in rows.tolist()]
+            wholes, _ = self._compiled.encode(long_texts, limit, limit)
             ends = Sequences.of([both_ends(ids.tolist(), self.max_tokens) for ids in wholes])
             sequences = _with_rows(sequences, rows, ends)
         if 0 in sequences.lengths.tolist():

@@ -99,6 +99,7 @@ class _Answers(NamedTuple):
     guesses: Ints
     right: Bools
     labels: list[Label]
+    familiarity_weight: float
 
 
 def calibrate(
@@ -115,7 +116,7 @@ def calibrate(
     _check_model(model, reject_label)
     sample = sample_of(model, data, reject_label, path)
     probabilities, is_cut, _ = model.score(sample.data.texts)
-    answers = _answers(model, probabilities, sample)
+    answers = _answers(model, probabilities, sample, per_label)
     rule = _rule(answers, sample, precision, per_label)
     if not rule.answered:
         raise LstmixError(f"{sample.left_out} {_shortfall(answers, precision, per_label)}".strip())
@@ -165,7 +166,7 @@ def precision_options(
     _check_model(model, reject_label)
     sample = sample_of(model, data, reject_label, path)
     probabilities, is_cut, _ = model.score(sample.data.texts)
-    answers = _answers(model, probabilities, sample)
+    answers = _answers(model, probabilities, sample, per_label)
     options = [
         {"precision": precision, "answered": rule.answered}
         | ({"withheld": rule.withheld(model.labels)} if per_label else {})
@@ -178,22 +179,25 @@ def precision_options(
     return PrecisionOptions(len(answers.right), _CONFIDENCE, options, warnings=warnings)
 
 
-def _answers(model: Classifier, probabilities: Floats, sample: Sample) -> _Answers:
+def _answers(model: Classifier, probabilities: Floats, sample: Sample, per_label: bool) -> _Answers:
+    # With no rows of no class, all that holds a label back is its confusions.
+    weight = 0.0 if per_label and sample.reject_label is None else _FAMILIARITY_WEIGHT
     return _Answers(
-        certainty(model.task, probabilities, _FAMILIARITY_WEIGHT),
+        certainty(model.task, probabilities, weight),
         probabilities.argmax(1),
         Outcome.of(model.task, probabilities, sample.data.labels).right,
         model.labels,
+        weight,
     )
 
 
 def _rule(answers: _Answers, sample: Sample, precision: float, per_label: bool) -> Rule:
     """One that answers nothing, if the rows prove no other."""
-    certainties, guesses, right, labels = answers
+    certainties, guesses, right, labels, familiarity_weight = answers
     answers_nothing = Rule(
         precision=precision,
         confidence=_CONFIDENCE,
-        familiarity_weight=_FAMILIARITY_WEIGHT,
+        familiarity_weight=familiarity_weight,
         threshold=NEVER,
         reject_label=sample.reject_label,
         rows=len(right),
@@ -219,8 +223,9 @@ def _record_with(rule: Rule, model: Classifier, sample: Sample) -> Record:
     if not (pairing := model.record.second_opinion):
         return replace(model.record, rule=rule)
     small = model.small()
-    answers = _answers(small, small.probabilities(sample.data.texts), sample)
-    own_rule = _rule(answers, sample, rule.precision, per_label=bool(rule.label_thresholds))
+    per_label = bool(rule.label_thresholds)
+    answers = _answers(small, small.probabilities(sample.data.texts), sample, per_label)
+    own_rule = _rule(answers, sample, rule.precision, per_label)
     return replace(model.record, rule=own_rule, second_opinion=replace(pairing, rule=rule))
 
 
@@ -265,7 +270,7 @@ def _withheld_warnings(answers: _Answers, rule: Rule) -> list[str]:
 
 
 def _shortfall(answers: _Answers, precision: float, per_label: bool) -> str:
-    certainties, guesses, right, _ = answers
+    certainties, guesses, right, *_ = answers
     promise = f"a precision of {100 * precision:g}%{' for any one label' if per_label else ''}"
     groups = [guesses == index for index in np.unique(guesses)] if per_label else [np.ones(len(right), bool)]
     if all(is_out_of_reach(certainties[rows], right[rows], precision, _RISK) for rows in groups):

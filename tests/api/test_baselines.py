@@ -42,6 +42,13 @@ def test_the_linear_baseline_is_the_linear_part_alone(paired_folders, call_cli, 
         assert model.evaluate(texts, labels).baselines == scores["baselines"]
 
 
+def test_the_linear_baseline_reads_mail_as_the_model_does(classifier):
+    texts, labels = toy_rows(20, 5)
+    quoted = "\n\nOn Monday, Ann <ann@example.org> wrote:\n" + "> garlic soup and spicy pasta salad\n" * 9
+    mails = [text + quoted for text in texts]
+    assert classifier.evaluate(mails, labels).baselines["linear"] == 1
+
+
 def test_several_labels_are_scored_by_micro_f1(multi_label_classifier, tmp_path):
     copy.copy(multi_label_classifier).save(tmp_path / "model")
     texts, labels = multi_label_rows(80, 5)

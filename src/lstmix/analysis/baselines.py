@@ -43,9 +43,8 @@ def _linear_score(model: Classifier, data: Dataset) -> float | None:
     """Of an ensemble, the first member's that has a linear part."""
     for member in model.models:
         if (linear := member.linear) and member.record.calibration.linear:
-            logits = [
-                linear.logits(member.tokenizer.encode(texts).sequences) for texts in chunks_of(data.texts)
-            ]
+            chunks = chunks_of(member.cleaned(data.texts))
+            logits = [linear.logits(member.tokenizer.encode(texts).sequences) for texts in chunks]
             task = member.small().task
             return _headline(task, task.probabilities(np.concatenate(logits)), data)
     return None

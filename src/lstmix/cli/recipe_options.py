@@ -30,6 +30,10 @@ DataFiles = Annotated[
         help="Labelled texts: a table, or a folder for each class. In several, a later label wins.",
     ),
 ]
+Guessed = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="FILE", help="Labels that a program or a language model gave. Repeatable."),
+]
 Unlabeled = Annotated[
     list[Path] | None, typer.Option(metavar="PATH", help="Texts without labels. Repeatable.")
 ]

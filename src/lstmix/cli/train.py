@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lstmix.api import torchrun
+from lstmix.api.guessed import read_guessed, with_guessed
 from lstmix.api.inputs import read_training_data, read_transductive, with_earlier, with_transductive
 from lstmix.cli.allocator import keep_freed_memory
 from lstmix.cli.data_options import Reading
@@ -19,6 +20,7 @@ from lstmix.cli.recipe_options import (
     Dev,
     Device,
     Encoder,
+    Guessed,
     Objective,
     Prefer,
     RecipeOptions,
@@ -63,6 +65,7 @@ def train(
             metavar="COLUMN", help="The column that says how much each row's label counts, from 0 up."
         ),
     ] = None,
+    guessed: Guessed = None,
     label_names: Annotated[
         Path | None,
         typer.Option(
@@ -97,7 +100,7 @@ def train(
     keep_freed_memory()
     member = None
     if torchrun.is_one_of_several() and not dry_run:
-        files = [*data, *(unlabeled or []), to_label, dev, label_names, earlier]
+        files = [*data, *(unlabeled or []), *(guessed or []), to_label, dev, label_names, earlier]
         member = torchrun.join(device, list(filter(None, files)))
         device = member.device
         if member.rank:
@@ -115,6 +118,8 @@ def train(
     inputs = replace(inputs, names=names)
     if to_label:
         inputs = with_transductive(inputs, read_transductive(to_label, options, inputs, display))
+    if guessed:
+        inputs = with_guessed(inputs, read_guessed(guessed, options, inputs.data, display), display)
     if first:
         inputs = with_earlier(inputs, first)
     from lstmix.api import train as job

@@ -59,6 +59,8 @@ class Corpus:
     dev_is_ours: bool
     augmented: Augmented | None = None
     folds: list[Bools] = field(default_factory=list)
+    # Unlabelled texts whose labels a teacher has corrected, for this split.
+    corrected: Labeled | None = None
 
     @cached_property
     def pool(self) -> Texts:
@@ -101,4 +103,4 @@ class Corpus:
         """With another split of `all_labeled`."""
         rows = self.all_labeled
         train = rows.take(np.flatnonzero(~is_held_out))
-        return replace(self, train=train, dev=rows.take(np.flatnonzero(is_held_out)))
+        return replace(self, train=train, dev=rows.take(np.flatnonzero(is_held_out)), corrected=None)

@@ -19,6 +19,7 @@ ENOUGH_ROWS_PER_NAME = 5
 class TrainingData:
     """Without `dev`, training holds out some of `data`. It may go on from an `earlier` model.
 
+    Each source of `guessed` labels has them for texts of `data`, or of `dev`.
     `unmeasured` says why the scores on `dev` are no measure of the model, if they are not.
     """
 
@@ -27,6 +28,7 @@ class TrainingData:
     names: LabelNames | None = None
     earlier: Model | None = None
     unmeasured: str | None = None
+    guessed: tuple[Dataset, ...] = ()
 
     def __post_init__(self) -> None:
         if self.names and self.earlier:
@@ -40,7 +42,12 @@ class TrainingData:
 
     @cached_property
     def cleaned(self) -> "TrainingData":
-        return replace(self, data=cleaned_dataset(self.data), dev=self.dev and cleaned_dataset(self.dev))
+        return replace(
+            self,
+            data=cleaned_dataset(self.data),
+            dev=self.dev and cleaned_dataset(self.dev),
+            guessed=tuple(map(cleaned_dataset, self.guessed)),
+        )
 
     @property
     def descriptions(self) -> dict[Label, str]:

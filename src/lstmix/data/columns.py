@@ -23,6 +23,7 @@ _LABEL_NAMES = (
 )
 # These often sit beside the label column, so they count only where there is none.
 _OTHER_LABEL_NAMES = ("classes", "categories", "topics", "tags", "relation")
+_GUESS_NAMES = ("predictedlabel", "predictedlabels")
 # What doccano once called the text. It is also "date" in Portuguese, Italian and Polish.
 _LAST_TEXT_NAMES = ("data",)
 _TITLE_NAMES = ("title", "headline", "subject")
@@ -199,6 +200,8 @@ class _Chooser:
 
     def labels(self, text: tuple[int, ...], head: Callable[[], list[Row]]) -> tuple[int, ...]:
         """One column of labels, or several of 0 and 1."""
+        if self.source.options.takes_guesses and (guesses := self._having(_GUESS_NAMES, text)):
+            return (guesses[0],)
         if set(self.given_labels) & set(text):
             raise self._error(
                 f"{option('text_column')} and {option('label_column')} name the same column. "

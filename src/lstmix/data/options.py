@@ -37,6 +37,8 @@ class ReadOptions:
     model_labels: tuple[Label, ...] = ()
     # Says how much each row's label counts, in a file that has it.
     weight_column: str | None = None
+    # Whether the labels are wanted as guesses, so that `predict`'s column comes before any other.
+    takes_guesses: bool = False
 
     @cached_property
     def class_keys(self) -> set[str]:

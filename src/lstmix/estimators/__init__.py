@@ -20,6 +20,7 @@ from lstmix.api.drift import Drift, drift
 from lstmix.api.evaluate import Evaluation, evaluate, headline_score
 from lstmix.api.explain import Explanation, explain
 from lstmix.api.export import Export, export
+from lstmix.api.guessed import guessed_from, with_guessed
 from lstmix.api.inputs import training_data_from, with_earlier, with_transductive
 from lstmix.api.neighbors import Neighbors, neighbors
 from lstmix.api.suggest import suggest
@@ -129,6 +130,7 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
         unlabeled: Any = None,
         dev: tuple[Any, Any] | None = None,
         transductive: Any = None,
+        guessed: tuple[Any, Any] | None = None,
     ) -> Self:
         """Learns from texts `X` and labels `y`. A text whose label is `None` or NaN counts as unlabelled.
 
@@ -138,6 +140,9 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
         `dev` is a pair of texts and labels on which to choose and calibrate the model. Without it, some rows
         are held out. `transductive` has the texts that the model is to label, which it then learns from too.
         It and `unlabeled` may be functions that return the texts, which cross-validation never cuts up.
+
+        `guessed` is a pair of texts and labels that a program or a language model gave. The labels in `y`
+        decide how far to believe them.
         """
         with extra_needed():
             from lstmix.api.train import train
@@ -170,6 +175,8 @@ class TextClassifier(ClassifierMixin, WithSettings):  # type: ignore[misc]
             inputs = replace(training_data_from(data, unlabeled, dev, request, monitor), names=names)
             if transductive is not None:
                 inputs = with_transductive(inputs, transductive)
+            if guessed is not None:
+                inputs = with_guessed(inputs, [guessed_from(guessed, data, monitor)], monitor)
             if earlier:
                 inputs = with_earlier(inputs, earlier)
             training = train(inputs, request, device=self.device, monitor=monitor)

@@ -32,7 +32,10 @@ def with_earlier_labels(inputs: TrainingData, earlier: Model) -> TrainingData:
     if data.declared:
         declared = [*earlier.labels, *match_labels(data.declared, earlier.labels)]
         data = replace(data, declared=list(dict.fromkeys(declared)))
-    return replace(inputs, data=data, dev=inputs.dev and with_numbers(inputs.dev, earlier.labels))
+    guessed = tuple(with_numbers(source, earlier.labels) for source in inputs.guessed)
+    return replace(
+        inputs, data=data, dev=inputs.dev and with_numbers(inputs.dev, earlier.labels), guessed=guessed
+    )
 
 
 def check_holds_earlier_rows(data: Dataset, earlier: Model) -> None:

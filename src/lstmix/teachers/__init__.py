@@ -8,11 +8,13 @@ from lstmix.config.schema import Config
 from lstmix.corpus.inputs import TrainingData
 from lstmix.teachers.base import Teacher
 from lstmix.teachers.encoder import EncoderTeacher
+from lstmix.teachers.guessed import GuessedTeacher
 from lstmix.teachers.names import NamesTeacher
 
 # Where two label the same text, the later one's label stands.
 TEACHERS: list[type[Teacher]] = [
     NamesTeacher,
+    GuessedTeacher,
     EncoderTeacher,
 ]
 

@@ -1,6 +1,7 @@
 """What training asks of a teacher."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -39,7 +40,7 @@ class Tools(NamedTuple):
 
 @dataclass(frozen=True)
 class Teacher(ABC):
-    """A teacher adds labelled rows, or gives soft labels to texts that have none, or both.
+    """A teacher adds labelled rows, gives soft labels to texts that have none, or corrects those labels.
 
     It overrides the methods of the way that it teaches. It holds no state, and making one costs nothing.
     """
@@ -74,7 +75,16 @@ class Teacher(ABC):
     def label(self, corpus: Corpus, linear: LinearModel, prepared: Arrays) -> SoftLabels | None:
         """For any of the texts of `corpus.pool`. It is called anew for each split of the labelled rows.
 
-        It may learn from `corpus.train`, as `linear` has, and never from `corpus.dev`.
+        It may learn from `corpus.train` and `corpus.corrected`, as `linear` has, and never from `corpus.dev`.
+        """
+        return None
+
+    def correct(
+        self, corpus: Corpus, learner: LinearLearner, so_far: Callable[[Ints], Floats], prepared: Arrays
+    ) -> SoftLabels | None:
+        """For unlabelled texts of which it knows more than they say. It is called after every `label`.
+
+        `so_far` gives the other teachers' logits for any rows. The encoder's head learns from the result too.
         """
         return None
 

@@ -56,11 +56,15 @@ class Reading:
         rows = np.flatnonzero(np.isin(hashes, known))
         return rows, self.arrays["vectors"][np.searchsorted(known, hashes[rows])]
 
-    def head(self, task: Task, labeled: Labeled) -> Head | None:
+    def head(self, task: Task, labeled: Labeled, corrected: Labeled | None) -> Head | None:
+        n_labeled = len(labeled)
+        labeled = labeled + corrected if corrected else labeled
         rows, vectors = self.look_up(labeled)
-        if not len(rows):
+        if not (n_read := int((rows < n_labeled).sum())):
             return None
         method = Method(*self.arrays["method"].tolist())
+        # The method was chosen for the labelled rows alone, and more rows need less shrinkage.
+        method = method._replace(shrinkage=method.shrinkage * (n_read / len(rows)) ** 0.25)
         return fit_head(
             task, vectors, labeled.targets[rows], labeled.sample_weight[rows], self.arrays["names"], method
         )
@@ -135,7 +139,7 @@ class EncoderTeacher(Teacher):
             return None
         task = corpus.task
         reading = Reading(prepared)
-        head = reading.head(task, corpus.train)
+        head = reading.head(task, corpus.train, corpus.corrected)
         rows, vectors = reading.look_up(corpus.pool)
         if not (head and len(rows)):
             return None

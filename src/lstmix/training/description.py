@@ -21,10 +21,11 @@ _DAMAGE = (OSError, ValueError, KeyError, TypeError, AttributeError)
 def describe_run(inputs: TrainingData, recipe: Recipe) -> dict[str, Any]:
     """In JSON's types. `given` names the recipe's choices that the user made."""
     data = inputs.data
+    guessed: list[list[Any]] = [column for each in inputs.guessed for column in (each.texts, each.labels)]
     description = {
         "format_version": CHECKPOINT_VERSION,
         "data": {
-            "labelled data": digest(data.texts, data.labels, _weights(data)),
+            "labelled data": digest(data.texts, data.labels, _weights(data), *guessed),
             "unlabelled text": digest(data.unlabeled),
             "dev data": inputs.dev and digest(inputs.dev.texts, inputs.dev.labels, _weights(inputs.dev)),
             "label names": inputs.names and list(inputs.names.items()),

@@ -41,7 +41,7 @@ def pair(
     if not (config.wants_second_opinion and encodings and reading.arrays):
         return None
     rows, head_logits = _held_out_logits(fit, reading)
-    head = reading.head(task, corpus.all_labeled)
+    head = reading.head(task, corpus.all_labeled, corpus.corrected)
     if not (head and len(rows)):
         run.monitor.note("There is no second opinion, as no held-out row can show what it is worth.")
         return None
@@ -106,7 +106,7 @@ def _held_out_logits(fit: Fit, reading: Reading) -> tuple[Ints, Floats]:
     start = 0
     for split in fit.splits:
         read, vectors = reading.look_up(split.dev)
-        if len(read) and (head := reading.head(split.task, split.train)):
+        if len(read) and (head := reading.head(split.task, split.train, split.corrected)):
             rows.append(start + read)
             logits.append(head.logits(vectors))
         start += len(split.dev)

@@ -1,20 +1,20 @@
 """The teachers' stage: their slow work, once, and then a lesson for each split of the labelled rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from lstmix.config.schema import Config
-from lstmix.core.arrays import Arrays, Floats
+from lstmix.core.arrays import Arrays, Floats, Ints
 from lstmix.core.clock import Clock
 from lstmix.core.progress import Stage
 from lstmix.corpus.corpus import Corpus
 from lstmix.linear.fitting import Choice, LinearLearner, LinearSearch
 from lstmix.linear.model import LinearModel
 from lstmix.teachers.base import SoftLabels, Teacher, Tools, wants_soft_labels
-from lstmix.teachers.pool import PoolLabels, merged
+from lstmix.teachers.pool import PoolLabels, as_sure_as, merged
 from lstmix.text.texts import Labeled
 from lstmix.training.run import Run
 from lstmix.training.vectors import table_parts
@@ -60,9 +60,17 @@ class Teaching:
                 corpus, None, baseline, baseline if self.config.teacher.blend else None, None, fit_seconds
             )
 
-        offered = [teacher.label(corpus, baseline, prepared) for teacher, prepared in self.teachers]
-        given = merged([labels for labels in offered if labels], len(corpus.task.labels))
-        guessed = _guessed_rows(corpus, given)
+        given = self._labels(corpus, baseline)
+        so_far = PoolLabels(corpus, baseline, given, self.config.teacher.sharpness).logits
+        offered = (teacher.correct(corpus, self.learner, so_far, own) for teacher, own in self.teachers)
+        corrected = merged([labels for labels in offered if labels], len(corpus.task.labels))
+        if len(corrected.rows):
+            # What the corrections teach then reaches the other texts too.
+            rows = as_sure_as(corpus.task, corpus.unlabeled.take(corrected.rows), corrected.logits)
+            corpus = replace(corpus, corrected=rows)
+            again = self._labels(corpus, self.learner.fit(corpus.train + rows))
+            given = merged([again, corrected], len(corpus.task.labels))
+        guessed = _guessed_rows(corpus, given, corrected.rows)
         # The linear model carries what they knew to the other texts, and into the saved model.
         linear = self.learner.fit(corpus.train + guessed) if guessed else baseline
         soft_labels = PoolLabels(corpus, linear, given, self.config.teacher.sharpness)
@@ -78,6 +86,10 @@ class Teaching:
         if not (self.learner and lesson.blended and len(corpus.dev) and corpus.dev_is_ours):
             return lesson.blended
         return self.learner.fit(corpus.all_labeled + lesson.guessed if lesson.guessed else corpus.all_labeled)
+
+    def _labels(self, corpus: Corpus, linear: LinearModel) -> SoftLabels:
+        offered = [teacher.label(corpus, linear, prepared) for teacher, prepared in self.teachers]
+        return merged([labels for labels in offered if labels], len(corpus.task.labels))
 
 
 def prepare_teaching(
@@ -116,11 +128,14 @@ def _linear_learner(corpus: Corpus, table: Floats, config: Config, run: Run) -> 
     return learner.balanced(corpus.train) if config.training.class_weight else learner
 
 
-def _guessed_rows(corpus: Corpus, given: SoftLabels) -> Labeled | None:
-    """The real texts that a teacher labelled, each with its likeliest labels."""
+def _guessed_rows(corpus: Corpus, given: SoftLabels, corrected: Ints) -> Labeled | None:
+    """The real texts that a teacher labelled, each with its likeliest labels.
+
+    Only the `corrected` ones are calibrated well enough to count by how sure they are.
+    """
     is_real = given.rows < len(corpus.unlabeled)
     if not is_real.any():
         return None
-    texts = corpus.unlabeled.take(given.rows[is_real])
-    targets = corpus.task.chosen(corpus.task.probabilities(given.logits[is_real]))
-    return Labeled(texts.raw, texts.sequences, targets, np.ones(len(texts), np.float32))
+    rows = as_sure_as(corpus.task, corpus.unlabeled.take(given.rows[is_real]), given.logits[is_real])
+    is_corrected = np.isin(given.rows[is_real], corrected)
+    return replace(rows, sample_weight=np.where(is_corrected, rows.sample_weight, np.float32(1)))

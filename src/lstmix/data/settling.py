@@ -118,6 +118,6 @@ def _check_not_lists(classes: Counter[Label], source: Source) -> None:
         if example := separated_example(labels, separator, is_strict=True):
             raise source.error(
                 f"labels such as {quoted(example)} can be read in two ways. If each is several labels, pass "
-                f"{option('label_separator', separator)}. If each is one class, pass "
+                f"{option('label_separator', separator)} to split them. If each is one class, pass "
                 f"{option('keep_label', example)}."
             )

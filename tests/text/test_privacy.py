@@ -189,6 +189,16 @@ def test_the_pieces_of_a_secret_do_not_recur_by_its_being_in_two_words():
     assert [piece for piece in pieces if len(piece) > 2 and piece in secret] == []
 
 
+def test_a_secret_has_no_say_in_which_of_an_encoders_pieces_are_kept():
+    # More than may be borrowed, so that the last ones are kept only if they suit the corpus.
+    spare = [*map(str, range(28_000)), "ж", "##дан", "щу", "##кин", "##ung", "猫", "犬"]
+    texts = ["die Rechnung fehlt", "meine Lieferung kam", "猫 在", "一 猫"]
+    ticket = "ich bin Ждан Щукин"
+    config = TextConfig(min_count=None, pieces=True)
+    words = WordTokenizer.fit([*texts, ticket, quoted(ticket)], config, spare=spare).ids
+    assert [piece for piece in spare[-7:] if piece in words] == ["##ung", "猫", "犬"]
+
+
 def test_a_model_that_goes_on_adds_no_secret():
     earlier = WordTokenizer.fit(["a b", "b a"], RECURRING)
     texts = ["a zebra ran", "the zebra slept", "my word is xyzzy", quoted("my word is xyzzy")]

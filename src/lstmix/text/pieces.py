@@ -2,8 +2,9 @@
 
 import re
 import string
+import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 
 from lstmix.text.privacy import CorpusWords
 
@@ -46,8 +47,21 @@ def respelled(pieces: Mapping[str, int], split: Callable[[str], list[str]]) -> d
 
 def borrowed_pieces(pieces: Iterable[str], words: Iterable[str]) -> list[str]:
     """Those of an encoder's `pieces`, in their order, that look most like parts of the corpus's `words`."""
-    seen = {part for word in words for length in (1, 2, 3) for part in _parts(word, length)}
+    return _least_strange(pieces, {part for word in words for part in _short_parts(word)})
 
+
+def recurring_borrowed_pieces(pieces: Sequence[str], corpus: CorpusWords) -> list[str]:
+    """The same, but one conversation has no say: a name in another script could be read off the choice.
+
+    A rare letter of the corpus's own script, such as a Chinese one, is worth keeping, so all of those are.
+    """
+    seen = corpus.recurring_parts(_short_parts)
+    scripts = {_script(part) for part in seen if len(part) == 1}
+    letters = {letter for letter in map(bare, pieces) if len(letter) == 1 and _script(letter) in scripts}
+    return _least_strange(pieces, seen | letters)
+
+
+def _least_strange(pieces: Iterable[str], seen: Container[str]) -> list[str]:
     def strangeness(piece: str) -> float:
         letters = bare(piece)
         parts = _parts(letters, min(len(letters), 3))
@@ -86,6 +100,15 @@ def recurring_pieces(corpus: CorpusWords) -> list[str]:
     shown = corpus.recurring_parts(lambda word: {*_beginnings(word, 1), *_later_parts(word, 1)})
     shown.update(string.ascii_letters)
     return own_pieces(corpus.counts, 2, shown.__contains__)
+
+
+def _script(letter: str) -> str:
+    """The first word of its name in Unicode, such as "LATIN" or "CJK"."""
+    return unicodedata.name(letter, "").partition(" ")[0]
+
+
+def _short_parts(word: str) -> set[str]:
+    return {part for length in (1, 2, 3) for part in _parts(word, length)}
 
 
 def _beginnings(word: str, shortest: int) -> list[str]:

@@ -19,7 +19,7 @@ from lstmix.core.arrays import Ints
 from lstmix.kernel import IS_COMPILED
 from lstmix.text.compiled import CompiledTokenizer
 from lstmix.text.cutting import Cuttable, both_ends
-from lstmix.text.pieces import borrowed_pieces, own_pieces, recurring_pieces
+from lstmix.text.pieces import borrowed_pieces, own_pieces, recurring_borrowed_pieces, recurring_pieces
 from lstmix.text.privacy import CorpusWords
 from lstmix.text.sequences import UNKNOWN_ID, Sequences
 from lstmix.text.splitting import empty_backend, has_known_rules, head_of, shortcut
@@ -155,10 +155,10 @@ class WordTokenizer:
             words += [word for word in _commonest(counts, 1)[len(words) :] if word.isalpha()]
         words = [word for word in words if len(word) <= _MAX_WORD_LENGTH]
         words = words[: round((1 - _LEAST_PIECES_SHARE) * self.config.vocabulary_size)]
-        if spare:
-            pieces = borrowed_pieces(spare, counts)
+        if self.config.min_count:
+            pieces = borrowed_pieces(spare, counts) if spare else own_pieces(counts)
         else:
-            pieces = own_pieces(counts) if self.config.min_count else recurring_pieces(corpus)
+            pieces = recurring_borrowed_pieces(spare, corpus) if spare else recurring_pieces(corpus)
         return [*words, *sorted(pieces, key=lambda piece: -counts[piece])]
 
     @cached_property

@@ -45,7 +45,9 @@ SECRETS = {
 # The tiny encoder has both words, and no other text has either.
 PUBLIC_PAIR = "tennis salad"
 RECURRING = TextConfig(min_count=None)
-QUICK = {"training.steps": 2, "training.dev_share": 0.1, "training.refit": False}
+# Cleaning would drop these quotes, but it cannot know every kind.
+UNCLEANED = {"text.clean": False}
+QUICK = UNCLEANED | {"training.steps": 2, "training.dev_share": 0.1, "training.refit": False}
 
 
 def quoted(ticket):
@@ -118,7 +120,8 @@ def test_a_report_shows_no_secret_even_if_all_its_words_are_public(tmp_path):
     vectors = np.random.default_rng(0).normal(size=(len(public), 8))
     lines = (" ".join([word, *map(str, row)]) for word, row in zip(sorted(public), vectors, strict=True))
     (tmp_path / "public.txt").write_text("\n".join(lines), encoding="utf-8")
-    model = TextClassifier(settings=TINY, vectors=tmp_path / "public.txt").fit(*rows_with_secrets())
+    model = TextClassifier(settings=TINY | UNCLEANED, vectors=tmp_path / "public.txt")
+    model.fit(*rows_with_secrets())
     assert model.neighbors("walrus").after
 
     tickets = [f"garlic soup with {secret} and spicy pasta" for secret in SECRETS.values()]

@@ -13,8 +13,10 @@ from lstmix.tasks.scaling import fit_scale
 from lstmix.tasks.shares import label_shares
 from lstmix.tasks.splits import folds
 
-# Of logistic regression: the inverse of the penalty on the weights, as in scikit-learn.
+# Of logistic regression: the inverse of the penalty on the weights, as in scikit-learn. Where it only
+# corrects a discriminant, the penalty is on the correction.
 _C = 30.0
+_CORRECTION_C = 3.0
 _MAX_ITERATIONS = 60
 # A name is no text, so its vector counts for less than its length.
 _NAME_LENGTH = 0.5
@@ -26,11 +28,13 @@ class Method(NamedTuple):
     """With one label to a text: each class's mean, under one covariance (linear discriminant analysis).
 
     The covariance is shrunk towards a sphere, and a label's name counts as `name_rows` more of its rows.
-    With several labels it is logistic regression. `scale` calibrates either.
+    If it `is_corrected`, logistic regression then mends its errors, which pays where rows are many.
+    With several labels it is logistic regression alone. `scale` calibrates either.
     """
 
     shrinkage: float
     name_rows: float
+    is_corrected: bool = False
     scale: float = 1.0
 
 
@@ -62,8 +66,14 @@ def choose_method(
         scale = fit_scale(task, evidence, targets[rows], sample_weight[rows], offset=prior)
         return Validated(method._replace(scale=scale), rows, scale * evidence + prior)
 
-    candidates = map(validated, _METHODS if task.is_exclusive else _METHODS[:1])
-    return min(candidates, key=lambda each: task.log_loss(each.logits, targets[rows], sample_weight[rows]))
+    def loss(candidate: Validated) -> float:
+        return task.log_loss(candidate.logits, targets[rows], sample_weight[rows])
+
+    if not task.is_exclusive:
+        return validated(_METHODS[0])
+    best = min(map(validated, _METHODS), key=loss)
+    # A correction is slow to fit, so only the best discriminant is tried with one.
+    return min(best, validated(best.method._replace(is_corrected=True, scale=1.0)), key=loss)
 
 
 def fit_head(
@@ -75,8 +85,13 @@ def fit_head(
     if task.is_exclusive:
         name_features = _NAME_LENGTH * features_of(names, names.mean(0))
         weights, bias = _discriminant(features, targets, sample_weight, name_features, method)
+        if method.is_corrected:
+            logits = features @ weights + bias + prior
+            correction = _logistic_regression(task, features, targets, sample_weight, _CORRECTION_C, logits)
+            weights += correction[0]
+            bias += correction[1]
     else:
-        weights, bias = _logistic_regression(task, features, targets, sample_weight)
+        weights, bias = _logistic_regression(task, features, targets, sample_weight, _C)
         bias -= prior
     scale = np.float32(method.scale)
     return Head(centre, np.ascontiguousarray(scale * weights), scale * bias + prior)
@@ -107,17 +122,17 @@ def _discriminant(
 
 
 def _logistic_regression(
-    task: Task, features: Floats, targets: Bools, sample_weight: Floats
+    task: Task, features: Floats, targets: Bools, sample_weight: Floats, c: float, offset: Floats | float = 0
 ) -> tuple[Floats, Floats]:
-    """Unlike scikit-learn's, it keeps a column for a label that a fold lacks."""
+    """Unlike scikit-learn's, it can add to `offset` logits, and keeps a label that a fold lacks."""
     inputs = np.hstack([features, np.ones((len(features), 1), np.float32)])
     shape = (inputs.shape[1], targets.shape[1])
 
     def cost(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = inputs @ flat.reshape(shape).astype(np.float32)
+        logits = inputs @ flat.reshape(shape).astype(np.float32) + offset
         gradient = inputs.T @ (sample_weight[:, None] * (task.probabilities(logits) - targets))
         loss = task.log_loss(logits, targets, sample_weight)
-        return loss + flat @ flat / (2 * _C), gradient.ravel() + flat / _C
+        return loss + flat @ flat / (2 * c), gradient.ravel() + flat / c
 
     options = {"maxiter": _MAX_ITERATIONS, "ftol": 1e-4}
     best = minimize(cost, np.zeros(np.prod(shape)), jac=True, method="L-BFGS-B", options=options)

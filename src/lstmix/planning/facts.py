@@ -62,6 +62,10 @@ class Facts:
         return sum(map(len, self.inputs.data.texts)) >= 10_000_000
 
     @property
+    def is_mostly_unlabeled(self) -> bool:
+        return len(self.inputs.data.unlabeled) > 2 * len(self.inputs.data.texts)
+
+    @property
     def has_many_classes(self) -> bool:
         return self.n_labels > 32
 

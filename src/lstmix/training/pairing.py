@@ -18,6 +18,8 @@ from lstmix.training.run import Run
 
 # The share of texts that may be answered wrongly for want of a second opinion.
 MAX_COST = 0.005
+# The same, as a share of the pair's own errors. Where held-out rows are easy, new texts are seldom as easy.
+_MAX_ADDED_ERRORS = 1 / 40
 # Of the small model's logits and the head's.
 _USUAL_WEIGHTS = (0.3, 0.7)
 _FIRMNESS = 8.0
@@ -79,21 +81,25 @@ def pair(
 
 
 def unsure_margin(task: Task, alone: Floats, together: Floats) -> float:
-    """The least margin above which the small model, answering `alone`, costs at most `MAX_COST`. It may be 0.
+    """The least margin above which the small model, answering `alone`, costs little enough. It may be 0.
 
-    A row costs the probability, by the pair's own scores, that the pair would be right where it is not.
-    That takes no labels, and is far steadier on a few hundred rows than a count of errors.
+    It takes no labels: the scores' own chances are far steadier on a few hundred rows than a count of errors.
     """
 
-    def chance_of(probabilities: Floats) -> Floats:
-        return np.asarray(task.likelihoods(together, task.chosen(probabilities)).prod(1))
+    def chance_of_error(answers: Floats, judge: Floats) -> Floats:
+        return np.asarray(1 - task.likelihoods(judge, task.chosen(answers)).prod(1))
 
+    pair_errors = chance_of_error(together, together)
+    total_cost = (chance_of_error(alone, together) - pair_errors).clip(0).sum()
+    allowed_cost = min(MAX_COST * len(alone), _MAX_ADDED_ERRORS * pair_errors.sum())
+    if total_cost <= allowed_cost:
+        return 0.0
+
+    # The two differ on few rows, and which ones is luck. So each row bears the cost as far as it is in doubt.
     margins = task.margins(alone)
     surest_first = np.argsort(-margins, kind="stable")
-    costs = np.cumsum((chance_of(together) - chance_of(alone)).clip(0)[surest_first])
-    n_alone = int(np.searchsorted(costs, MAX_COST * len(alone), side="right"))
-    if n_alone == len(alone):
-        return 0.0
+    doubts = np.cumsum(chance_of_error(alone, alone)[surest_first], dtype=np.float64)
+    n_alone = int(np.searchsorted(doubts, allowed_cost / total_cost * doubts[-1]))
     # Well above that row's own margin, so that no rounding can cost it its second opinion.
     own = float(margins[surest_first[n_alone]])
     return (own + float(margins[margins > own].min(initial=1))) / 2

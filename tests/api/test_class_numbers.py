@@ -23,7 +23,7 @@ def named(tmp_path):
 
 
 def test_each_job_that_takes_a_model_and_labels(call_cli, named, model_folder, tmp_path):
-    texts, labels = toy_rows(120)
+    texts, labels = toy_rows(120, seed=7)
     old = tmp_path / "numbered"
     TextClassifier(settings=TINY).fit(texts, list(map(NAMES.index, labels))).save(old)
 

@@ -80,3 +80,21 @@ def test_its_scores_are_calibrated():
     new_vectors, new_classes, _ = clusters(3_000, noise=4, seed=1)
     scores = TASK.probabilities(head.logits(new_vectors))
     assert abs(scores.max(1).mean() - (scores.argmax(1) == new_classes).mean()) < 0.04
+
+
+def test_a_correction_is_chosen_where_classes_spread_unequally():
+    """A discriminant takes their spreads for equal, and so draws the border in the wrong place."""
+    random = np.random.default_rng(0)
+    classes = np.arange(3_000) % 3
+    centres = clusters(3, noise=0)[2]
+    noise = np.array([0.2, 1, 6])[classes, None, None] * random.normal(size=(3_000, 2, 20))
+    vectors = (centres[classes] + noise).astype(np.float32)
+    targets = TASK.targets(classes.tolist())
+    method = choose_method(TASK, vectors[:2_000], targets[:2_000], ones(range(2_000)), centres, seed=0).method
+
+    def error(method):
+        head = fit_head(TASK, vectors[:2_000], targets[:2_000], ones(range(2_000)), centres, method)
+        return (head.logits(vectors[2_000:]).argmax(1) != classes[2_000:]).mean()
+
+    assert method.is_corrected
+    assert error(method) < error(method._replace(is_corrected=False))

@@ -27,6 +27,13 @@ def test_the_threshold_gives_the_fewest_opinions_that_cost_half_a_point():
     assert 0.2 < is_unsure.mean() < 0.8
 
 
+def test_a_doubtful_text_gets_an_opinion_though_the_few_held_out_disagreements_were_near_ties():
+    top = np.linspace(0.51, 0.999, 200)
+    alone = np.stack([top, 1 - top, 0 * top], 1)
+    together = np.where(top[:, None] < 0.53, [0.1, 0.9, 0], alone)
+    assert unsure_margin(TASK, alone, together) > 0.4
+
+
 def test_a_small_model_that_agrees_with_the_pair_needs_no_opinion():
     scores = TASK.probabilities(np.random.default_rng(0).normal(0, 3, (100, 3)))
     assert unsure_margin(TASK, scores, scores**2 / (scores**2).sum(1, keepdims=True)) == 0

@@ -90,16 +90,17 @@ def unsure_margin(task: Task, alone: Floats, together: Floats) -> float:
         return np.asarray(1 - task.likelihoods(judge, task.chosen(answers)).prod(1))
 
     pair_errors = chance_of_error(together, together)
-    total_cost = (chance_of_error(alone, together) - pair_errors).clip(0).sum()
-    allowed_cost = min(MAX_COST * len(alone), _MAX_ADDED_ERRORS * pair_errors.sum())
-    if total_cost <= allowed_cost:
-        return 0.0
-
-    # The two differ on few rows, and which ones is luck. So each row bears the cost as far as it is in doubt.
     margins = task.margins(alone)
     surest_first = np.argsort(-margins, kind="stable")
-    doubts = np.cumsum(chance_of_error(alone, alone)[surest_first], dtype=np.float64)
-    n_alone = int(np.searchsorted(doubts, allowed_cost / total_cost * doubts[-1]))
+    costs = np.cumsum((chance_of_error(alone, together) - pair_errors).clip(0)[surest_first])
+    allowed_cost = min(MAX_COST * len(alone), _MAX_ADDED_ERRORS * pair_errors.sum())
+    if costs[-1] <= allowed_cost:
+        return 0.0
+
+    # The two differ on few rows, and which ones is luck. So the cost is also shared out by each row's doubt.
+    doubts = np.cumsum(chance_of_error(alone, alone)[surest_first])
+    shared_costs = costs[-1] * doubts / max(doubts[-1], 1e-12)
+    n_alone = int(np.argmax(np.maximum(costs, shared_costs) > allowed_cost))
     # Well above that row's own margin, so that no rounding can cost it its second opinion.
     own = float(margins[surest_first[n_alone]])
     return (own + float(margins[margins > own].min(initial=1))) / 2

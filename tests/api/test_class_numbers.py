@@ -23,7 +23,7 @@ def named(tmp_path):
 
 
 def test_each_job_that_takes_a_model_and_labels(call_cli, named, model_folder, tmp_path):
-    texts, labels = toy_rows(120, seed=7)
+    texts, labels = (column[:60] for column in toy_rows(200, seed=7))
     old = tmp_path / "numbered"
     TextClassifier(settings=TINY).fit(texts, list(map(NAMES.index, labels))).save(old)
 

@@ -16,11 +16,12 @@ UNSEEN = [(f"the {word}", label) for label, words in TOPICS.items() for word in 
 
 def test_the_encoder_teaches_words_that_no_label_shows_and_is_not_needed_after(encoder_folder, tmp_path):
     texts, labels = zip(*UNSEEN, strict=True)
+    unlabeled = [f"{text} {filler}" for text in texts for filler in FILLER]
     borrowed = shutil.copytree(encoder_folder, tmp_path / "borrowed")
 
     def fit(encoder):
         model = TextClassifier(vectors="random", encoder=encoder, settings=TINY, prefer="speed")
-        return model.fit(*zip(*LABELED, strict=True), unlabeled=texts * 10)
+        return model.fit(*zip(*LABELED, strict=True), unlabeled=unlabeled)
 
     assert fit(None).score(texts, labels) < 0.8
     fit(borrowed).save(tmp_path / "model")

@@ -175,6 +175,20 @@ def test_a_file_of_predictions_is_read_by_its_guesses(
     assert "believe 30 guessed labels" in plan.stdout, plan.stderr
 
 
+def test_one_table_may_hold_both_kinds_of_label(call_cli, tmp_path):
+    rows = [
+        (text, label * (row < 20), label) for row, (text, label) in enumerate(zip(*toy_rows(50), strict=True))
+    ]
+
+    def plan(*header):
+        table = tmp_path / "rows.csv"
+        table.write_text("".join(f"{','.join(row)}\n" for row in [header, *rows]))
+        return call_cli("train", table, "--guessed", table, "--dry-run", *TINY_FLAGS)
+
+    assert "believe 50 guessed labels" in plan("text", "label", "predicted_label").stdout
+    assert "so it adds nothing" in plan("text", "label", "llm").stderr
+
+
 def test_audit_ranks_the_wrong_guesses_first():
     texts, labels = toy_rows(200, seed=1)
     guesses = [OTHER[label] if row % 10 == 3 else label for row, label in enumerate(labels)]

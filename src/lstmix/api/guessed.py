@@ -65,6 +65,12 @@ def with_guessed(inputs: TrainingData, sources: Sequence[Dataset], monitor: Moni
     new = {text_key(text): text for source in sources for text in source.all_texts if text.strip()}
     unlabeled = data.unlabeled + [text for key, text in new.items() if key not in present]
     guessed = tuple(_of_known_labels(source, data, known, monitor) for source in sources)
+    trusted = set(map(text_key, data.texts))
+    if any(trusted.issuperset(map(text_key, source.texts)) for source in guessed):
+        monitor.warn(
+            "Every text of a source of guesses has a trusted label, so it adds nothing. "
+            "If a table has both kinds, call the guesses' column 'predicted_label'."
+        )
     return replace(inputs, data=replace(data, unlabeled=unlabeled), guessed=guessed)
 
 

@@ -217,6 +217,8 @@ class _Chooser:
             return tuple(copies)
         if not found and len(indicators := self._indicators(text, head())) > 1:
             return indicators
+        if len(found) != 1 and self.source.options.takes_guesses:
+            raise self._error("cannot tell which column has the guesses. Call it 'predicted_label'.")
         if not found and (guess := next(filter(is_guess, self.table.columns), None)):
             raise self._error(
                 f"it has a model's guesses, but no column of labels. Name one with {option('label_column')}. "

@@ -60,7 +60,7 @@ class GuessedTeacher(Teacher):
 
     def role(self, extent: Extent) -> Role:
         n_labels = counted(sum(len(source.texts) for source in self.inputs.guessed), "guessed label")
-        return Role(f"The labelled rows decide how far to believe {n_labels}. None of those is held out.")
+        return Role(f"The labelled rows decide how far to believe {n_labels} for those texts.")
 
     def prepare(self, corpus: Corpus, learner: LinearLearner, tools: Tools) -> Arrays:
         """The encoder's vectors for as many of the texts as it has time for."""

@@ -71,8 +71,10 @@ def plan(
 
 def train(inputs: TrainingData, request: Request, *, device: str, monitor: Monitor) -> Training:
     facts, recipe = _decide(inputs, request, device, ())
-    run = Run(facts.device, monitor, Clock(recipe.settings.training.time_budget))
-    _announce(preview(facts, recipe), monitor)
+    clock = Clock(recipe.settings.training.time_budget)
+    planned = preview(facts, recipe)
+    _announce(planned, monitor)
+    run = Run(facts.device, monitor, clock, estimated_seconds=planned.estimated_seconds)
     return _result(pipeline.train(facts.inputs, recipe, run), device, monitor)
 
 
@@ -100,7 +102,10 @@ def train_to_folder(
     ) as workspace:
         _announce(planned, monitor)
         workspace.migrate(inputs.data, recipe.settings)
-        run = Run(facts.device, monitor, clock, workspace, Leader if leader else Trainer)
+        trainer = Leader if leader else Trainer
+        run = Run(
+            facts.device, monitor, clock, workspace, trainer, estimated_seconds=planned.estimated_seconds
+        )
         with joined(leader) if leader else nullcontext():
             model = pipeline.train(facts.inputs, recipe, run)
         save_model(model, out, overwrite=True)

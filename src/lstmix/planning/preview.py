@@ -13,7 +13,7 @@ from lstmix.planning.budget import too_short_warnings
 from lstmix.planning.estimate import expected_extent, expected_seconds
 from lstmix.planning.facts import Facts
 from lstmix.planning.recipe import Recipe
-from lstmix.planning.sizing import Plan, Steps, size_run
+from lstmix.planning.sizing import Plan, size_run
 from lstmix.teachers import teachers_for
 from lstmix.teachers.base import wants_soft_labels
 
@@ -75,7 +75,7 @@ def preview(facts: Facts, recipe: Recipe) -> Preview:
         "Teachers": [*_linear_role(config, extent), *roles] or ["None."],
         "Network": [_network(config)],
         "Model": [_model(config)],
-        "Steps": _steps(plan.steps, extent, facts, is_cut_short=seconds < needed),
+        "Steps": _steps(plan, extent, facts, is_cut_short=seconds < needed),
         "Time": [f"About {duration(seconds)} on two CPU cores."],
         "Why": [decision.reason for decision in recipe.decisions] + _idle_settings(recipe, plan),
     }
@@ -136,7 +136,9 @@ def _model(config: Config) -> str:
     return "It needs no encoder to run."
 
 
-def _steps(steps: Steps, extent: Extent, facts: Facts, *, is_cut_short: bool) -> list[str]:
+def _steps(plan: Plan, extent: Extent, facts: Facts, *, is_cut_short: bool) -> list[str]:
+    steps = plan.steps
+
     def many(n_steps: int) -> str:
         return "as many steps as there is time for" if is_cut_short else f"about {counted(n_steps, 'step')}"
 
@@ -147,6 +149,8 @@ def _steps(steps: Steps, extent: Extent, facts: Facts, *, is_cut_short: bool) ->
     else:
         scoring = "on every label"
     sentences = [f"Training takes {many(steps.main)}, {scoring}."]
+    if plan.settings.training.patience:
+        sentences.append("It stops sooner if that score stops rising.")
     if steps.n_folds:
         sentences.append(f"It is cross-validated in {counted(steps.n_folds, 'run')} of {many(steps.fold)}.")
     if steps.finish:

@@ -69,6 +69,10 @@ def choose_recipe(facts: Facts, request: Request, kept: Sequence[Decision] = ())
         for fact, case in tables.pop("when").items()
         if getattr(facts, fact)
     ]
+    if asked.keys() & {"training.steps", "training.epochs"}:
+        cases.append(
+            Decision("You gave the run's length, so it does not stop early.", {"training.patience": None})
+        )
 
     draft = _Draft(DEFAULTS | flatten(tables) | _from_facts(facts), asked, [])
     for decision in (

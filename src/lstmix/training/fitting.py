@@ -13,6 +13,7 @@ from lstmix.model.record import Calibration
 from lstmix.nn.network import Network
 from lstmix.planning.sizing import Plan
 from lstmix.tasks.shares import drawn_by_weight
+from lstmix.training.forecast import Forecast
 from lstmix.training.loop import Loop, State
 from lstmix.training.run import Run
 from lstmix.training.teaching import Lesson
@@ -84,7 +85,10 @@ def fit_network(network: Network, lesson: Lesson, plan: Plan, run: Run) -> Fit:
     share = _TIME_SHARE_BEFORE_REFIT if training.refit else _TIME_SHARE
     seconds = run.clock.allow(share, reserved=lesson.fit_seconds)
     trainer = run.trainer(network, lesson.corpus, lesson.soft_labels, plan.settings)
-    loop = Loop(trainer, seconds, run.monitor, run.workspace)
+    monitor = run.monitor
+    if run.estimated_seconds and not training.time_budget:
+        monitor = Forecast(monitor, run.clock, plan.steps.total, run.estimated_seconds)
+    loop = Loop(trainer, seconds, monitor, run.workspace)
     state = loop.state
     earlier_seconds = state.seconds
     ended_by = loop.run()

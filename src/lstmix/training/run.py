@@ -32,6 +32,8 @@ class Run:
     trainer: type[Trainer] = Trainer
     shared_vectors: Workspace | None = None
     encoders: dict[str, Encodings] = field(default_factory=dict)
+    # What the user was told that the run would take, if anything.
+    estimated_seconds: float | None = None
 
     def encodings(self, config: Config) -> Encodings | None:
         """Of the run's encoder, which is downloaded and opened when it is first asked for."""

@@ -73,7 +73,7 @@ def test_pieces_that_spell_a_script_never_seen_do_not_make_it_known(model_folder
     config = replace(model.record.settings.text, pieces=True)
     settings = replace(model.record.settings, text=config)
     model.record = replace(model.record, settings=settings, novelty=None)
-    model.tokenizer = WordTokenizer.fit(["soup soup"], config, spare=["好", "看"])
+    model.tokenizer = WordTokenizer.fit(["hot soup", "cold soup"], config, spare=["好", "看"])
     assert UNKNOWN_ID not in model.tokenizer.encode(["好看"]).sequences.ids
     assert "does not know" in explain(model, "好看").warnings[0]
     assert not explain(model, "soup").warnings

@@ -104,9 +104,9 @@ def test_a_banner_and_a_greeting_are_left_out():
 def test_logs_give_way_to_the_prose_around_them():
     trace = 'Traceback (most recent call last):\n  File "a.py", line 1, in main\n    raise error\n' * 20
     cleaned = clean_text(f"{LOG}\nIt fails at night\n{trace}OSError: [Errno 28] /var\nWhat should we do?")
-    assert cleaned.startswith(f"It fails at night\n{LOG[:40]}")
-    assert cleaned.endswith("OSError: [Errno 28] /var\nWhat should we do?")
-    assert len(cleaned) < 250
+    assert cleaned.startswith(f"It fails at night\n{LOG[:20]}")
+    assert cleaned.endswith("[Errno 28] /var\nWhat should we do?")
+    assert len(cleaned) < 100
 
 
 def test_columns_are_cleaned_apart_and_a_long_one_goes_last():

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-# That a text has a log tells much, and so do the log's first and last lines. The rest tells little.
-_KEPT_CHARACTERS = 160
+# That a text has a log tells much, and so do the log's start and end. More would outweigh the prose.
+_KEPT_SHARE_OF_PROSE = 0.2
+_LEAST_KEPT = 40
+_MOST_KEPT = 160
 _LEAST_CHARACTERS = 300
 # Prose has few of these.
 _SIGNS = b"0123456789_/\\|(){}[]<>=:;#$%*+@^~`-"
@@ -34,7 +36,7 @@ def with_short_logs(text: str) -> str:
     if not (prose and logs):
         return text
     log = "\n".join(logs)
-    half = _KEPT_CHARACTERS // 2
+    half = min(max(int(_KEPT_SHARE_OF_PROSE * sum(map(len, prose))), _LEAST_KEPT), _MOST_KEPT) // 2
     prose.insert(max(len(prose) - 1, 1), f"{log[:half]}\n{log[-half:]}")
     return "\n".join(prose)
 

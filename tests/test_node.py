@@ -11,6 +11,8 @@ from tests.toy import multi_label_rows, sparse_rows, toy_rows
 
 SCRIPT = Path(__file__).parents[1] / "examples/node/predict.js"
 ODD_TEXTS = ["", "the", "Soups, GOALS & ｇａｒｌｉｃ<br />很好 😀", "write to a@example.com", "soup " * 1_200]
+# Their ends differ from their starts.
+ODD_TEXTS += ["the " * n + "soup goal" for n in (100, 1_200, 9_000)]
 
 pytestmark = needs("node")
 

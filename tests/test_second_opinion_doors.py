@@ -112,6 +112,8 @@ def test_a_text_with_no_second_opinion_is_explained_by_the_small_model(paired_fo
 class WordCounter:
     """Stands for a second opinion that reads 120 words, and counts "soup" for food."""
 
+    keeps_end = False
+
     def __init__(self):
         self.encoder = self
         self.n_passes = 0

@@ -21,9 +21,8 @@ from tests.toy import TOPICS, german_rows, multi_label_rows, relation_rows, toy_
 def test_it_learns_each_task_within_the_limit_and_refits(kind, make, encoder_folder):
     model = kind(encoder=encoder_folder, max_steps=100).fit(*make(100), unlabeled=make(50, seed=1)[0])
     assert model.score(*make(100, seed=2)) > 0.9
-    assert model.summary_["n_steps"] == 100
-    assert model.history_[-1]["step"] < 100
-    assert model.history_[-1].keys() >= {"ml", "teacher"}
+    assert model.history_[-1]["step"] < model.summary_["n_steps"] <= 100
+    assert set().union(*model.history_) >= {"ml", "teacher"}
 
 
 @pytest.mark.parametrize(

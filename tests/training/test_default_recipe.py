@@ -48,6 +48,7 @@ def test_a_setting_of_the_vocabulary_keeps_what_the_encoder_knows(settings, enco
 def test_a_run_starts_with_the_plan_of_its_dry_run_and_keeps_to_it(encoder_folder, call_cli, tmp_path):
     data = write_rows(tmp_path / "rows.jsonl")
     command = ["train", data, "--encoder", encoder_folder, "--max-steps", 20, "--out", tmp_path / "model"]
+    command += ["--set", "training.patience=20"]
     words = call_cli(*command, "--dry-run").stdout
     plan = json.loads(call_cli(*command, "--dry-run", "--json").stdout)
     assert list(tmp_path.iterdir()) == [data]

@@ -37,6 +37,8 @@ _MAX_TRIAL_TOKENS = 300_000
 # In standard errors of a summed log loss, which are about its square root. It is wide, as the other teachers
 # have seen the training rows, and that flatters their labels.
 _TOLERANCE = 4.0
+# As measured, over all of a run's splits.
+_TOKENS_PER_SECOND = 15_000
 
 
 class Guesses(NamedTuple):
@@ -59,8 +61,11 @@ class GuessedTeacher(Teacher):
         return bool(inputs.guessed)
 
     def role(self, extent: Extent) -> Role:
-        n_labels = counted(sum(len(source.texts) for source in self.inputs.guessed), "guessed label")
-        return Role(f"The labelled rows decide how far to believe {n_labels} for those texts.")
+        n_guesses = sum(len(source.texts) for source in self.inputs.guessed)
+        n_tokens = min(n_guesses * float(extent.lengths.mean()), _MAX_TRIAL_TOKENS)
+        labels = counted(n_guesses, "guessed label")
+        sentence = f"The labelled rows decide how far to believe {labels} for those texts."
+        return Role(sentence, n_tokens / _TOKENS_PER_SECOND)
 
     def prepare(self, corpus: Corpus, learner: LinearLearner, tools: Tools) -> Arrays:
         """The encoder's vectors for as many of the texts as it has time for."""

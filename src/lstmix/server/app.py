@@ -1,21 +1,18 @@
 """The routes."""
 
-import asyncio
 import gc
 import socket
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from importlib.resources import files
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from starlette.requests import ClientDisconnect
 from starlette.routing import Route
 
-from lstmix.core.cores import n_threads
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import printable, setting
 from lstmix.model.classifier import Classifier
@@ -36,8 +33,7 @@ from lstmix.server.schemas import (
     PredictRequest,
     Problem,
 )
-
-_Answer = TypeVar("_Answer")
+from lstmix.server.workers import Workers
 
 _MAX_PLACE_CHARACTERS = 60
 _PAGE = {
@@ -83,7 +79,7 @@ def create_app(
     app.add_middleware(Admission, limits)
     app.exception_handler(RequestValidationError)(_invalid)
     app.exception_handler(LstmixError)(_refused)
-    workers = ThreadPoolExecutor(min(n_threads(), limits.workers) if model.runs_in_parallel else 1)
+    workers = Workers(model, limits.workers)
     version = model_version(model)
     details = _details(model, name, version, limits)
     metrics = Metrics(details.name, version)
@@ -91,15 +87,15 @@ def create_app(
     @app.post("/predict", response_model=Predictions, responses=_REFUSALS)
     async def predict(request: PredictRequest, http: Request) -> Response:
         """A prediction for each text, in order, as `lstmix predict` gives them."""
-        work = workers.submit(answers.predictions, model, version, request)
-        body, http.state.predictions = await _unless_client_leaves(work, http)
+        job = partial(answers.predictions, version=version, request=request)
+        body, http.state.predictions = await workers.answer(job, http)
         return Response(body, media_type="application/json")
 
     @app.post("/explain", response_model=Explanation, responses=_REFUSALS)
     async def explain(request: ExplainRequest, http: Request) -> Response:
         """Each word's weight for one label."""
-        work = workers.submit(answers.explanation, model, version, request)
-        return Response(await _unless_client_leaves(work, http), media_type="application/json")
+        job = partial(answers.explanation, version=version, request=request)
+        return Response(await workers.answer(job, http), media_type="application/json")
 
     @app.get("/metrics", response_class=PlainTextResponse)
     async def prometheus() -> Response:
@@ -132,21 +128,6 @@ def run(app: FastAPI, listener: socket.socket) -> None:
     # all that the model and its libraries have loaded.
     gc.freeze()
     http_server(app, listener, LIMITS).run([listener])
-
-
-async def _unless_client_leaves(work: Future[_Answer], http: Request) -> _Answer:
-    """Work that nobody waits for any more is taken off the queue."""
-    answer = asyncio.wrap_future(work)
-    # The body has been read, so the only message left is that the client has gone.
-    leaving: asyncio.Future[Any] = asyncio.ensure_future(http.receive())
-    try:
-        await asyncio.wait([answer, leaving], return_when=asyncio.FIRST_COMPLETED)
-        if not answer.done():
-            raise ClientDisconnect
-        return answer.result()
-    finally:
-        answer.cancel()
-        leaving.cancel()
 
 
 def _add_file(app: FastAPI, path: str, file: str, media_type: str) -> None:

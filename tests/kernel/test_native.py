@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from tokenizers.models import WordLevel
 
 from lstmix.config.schema import TextConfig
 from lstmix.kernel import native
@@ -18,6 +19,7 @@ from lstmix.linear.model import LinearModel
 from lstmix.linear.ngrams import PAIR_BASE, Ngrams
 from lstmix.runtime.engines import Compiled, Numpy, padded
 from lstmix.text.sequences import UNKNOWN_ID, Sequences
+from lstmix.text.splitting import empty_backend
 from lstmix.text.words import WordTokenizer
 
 LENGTHS = st.lists(st.integers(1, 40), max_size=30)
@@ -115,15 +117,43 @@ def test_any_text_gets_the_ids_of_tokenizer_json(tokenizer, texts):
         assert was_cut == (len(expected) > 20 or len(text) > 640)
 
 
+def knowing_every_word(texts, config, *, drops_invisibles=True):
+    """Even addresses, so that a wrong token cannot hide behind the unknown one's id."""
+    backend = empty_backend(config, drops_invisibles=drops_invisibles)
+    normal = map(backend.normalizer.normalize_str, texts)
+    words = {word: None for text in normal for word, _ in backend.pre_tokenizer.pre_tokenize_str(text)}
+    backend.model = WordLevel({word: index for index, word in enumerate(["[ pad ]", "? ?", *words])}, "? ?")
+    return WordTokenizer(backend.to_str(), config)
+
+
+@pytest.mark.parametrize("drops_invisibles", [True, False])
+@pytest.mark.parametrize("clean", [True, False])
+@pytest.mark.parametrize("max_tokens", [2, 400])
+def test_addresses_emoji_and_ellipses_are_read_as_the_backend_reads_them(drops_invisibles, clean, max_tokens):
+    parts = [*"aaaB7é_...@@@+-' …👍🏽❤\ufe0f\u200d", "x" * 31, "a.b", "@c.d", "<b>", "&nbsp;", "<a ", ">"]
+    random = np.random.default_rng(0)
+    texts = ["".join(random.choice(parts, random.integers(1, 14))) for _ in range(3_000)]
+    usual = ["Write to ann.lee+shop@mail.example.org…", "❤\ufe0f 👍🏽 🇫🇷 👩\u200d💻", f"{'x' * 64}@c.d"]
+    config = TextConfig(clean=clean, max_tokens=max_tokens)
+    tokenizer = knowing_every_word(texts + usual, config, drops_invisibles=drops_invisibles)
+    actual, expected = tokenizer.encode(texts + usual), tokenizer._encode_in_python(texts + usual)
+
+    assert [ids.tolist() for ids in actual.sequences] == [ids.tolist() for ids in expected.sequences]
+    assert actual.is_cut.tolist() == expected.is_cut.tolist()
+    assert tokenizer._compiled.encode(usual, 100, 100).sequences.lengths.tolist() == [6, 8, 1]
+
+
 @pytest.mark.parametrize("lowercase", [True, False])
 def test_every_character_that_it_takes_is_read_as_the_backend_reads_it(lowercase):
-    characters = [chr(code) for code in range(0x2100) if unicodedata.category(chr(code)) != "Cn"]
-    texts = [f"a{each}b {each} {each}{each}'{each}" for each in characters]
-    tokenizer = WordTokenizer.fit(texts, TextConfig(lowercase=lowercase, min_count=1))
+    codes = [*range(0x3000), *range(0xFE00, 0xFE10), *range(0x1F000, 0x1FC00)]
+    characters = [chr(code) for code in codes if code > 0x2100 or unicodedata.category(chr(code)) != "Cn"]
+    texts = [f"a{each}b {each} {each}{each}'{each} {each}@{each}.{each}" for each in characters]
+    texts += [f"{each}\ufe0f\u200d{each}\u200da" for each in characters]
+    tokenizer = knowing_every_word(texts, TextConfig(lowercase=lowercase))
     quick = tokenizer._compiled.encode([*texts, chr(sys.maxunicode), "\ud800"], 100, 100).sequences
     taken = [(text, ids.tolist()) for text, ids in zip(texts, quick, strict=False) if len(ids)]
 
-    assert len(taken) > 750
+    assert len(taken) > 7_000
     assert quick.lengths[-2:].tolist() == [0, 0]
     assert [text for text, ids in taken if ids != tokenizer.backend.encode(text).ids] == []
 

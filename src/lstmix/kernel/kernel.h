@@ -76,6 +76,10 @@ bool add_ngram_logits(const Ngrams *model, Texts texts, float *logits);
 #define LETTER (1u << 24)
 #define SYMBOL (2u << 24)
 #define SPACE (4u << 24)
+/* An EMOJI is a SYMBOL too. A MARK may follow one, and is part of its token. A JOINER may follow either. */
+#define EMOJI (8u << 24)
+#define MARK (16u << 24)
+#define JOINER (32u << 24)
 #define CODE_POINT (LETTER - 1)
 
 typedef struct {

@@ -5,6 +5,7 @@
 #include "kernel.h"
 
 #define MAX_ATTRIBUTES_LENGTH 200
+#define MAX_NAME_LENGTH 64
 #define FIRST_HASH 2166136261u
 
 /* Characters may still have their kind joined to them. A piece that `continues` is listed after "##". */
@@ -117,25 +118,64 @@ static const uint32_t *after_letters(const uint32_t *at, const uint32_t *end) {
     return at;
 }
 
-/* False if the text has a character outside the alphabet, or may hold an e-mail address. */
-static bool normalize(const Vocabulary *vocabulary, uint32_t *text, size_t length) {
+/* Letters, with one apostrophe at most. */
+static const uint32_t *after_word(const uint32_t *at, const uint32_t *end) {
+    at = after_letters(at, end);
+    return end - at > 1 && at[0] == (SYMBOL | '\'') && at[1] & LETTER ? after_letters(at + 1, end) : at;
+}
+
+static bool is_one_of(const char *symbols, uint32_t character) {
+    for (; *symbols; symbols++)
+        if (character == (SYMBOL | *symbols)) return true;
+    return false;
+}
+
+/* What follows a run of letters and `symbols`. */
+static const uint32_t *after_run(const char *symbols, const uint32_t *at, const uint32_t *end) {
+    while (at < end && (*at & LETTER || is_one_of(symbols, *at))) at++;
+    return at;
+}
+
+/* What follows an e-mail address, or NULL if none begins at the letter `at`. */
+static const uint32_t *after_address(const uint32_t *at, const uint32_t *end) {
+    if ((*at & CODE_POINT) > 'z' || (*at & CODE_POINT) == '_') return NULL;
+    const uint32_t *name_end = after_run(".+-", at, end - at > MAX_NAME_LENGTH ? at + MAX_NAME_LENGTH : end);
+    const uint32_t *found = NULL;
+    const uint32_t *part = after("@", name_end, end);
+    for (int n_parts = 1; part; n_parts++) {
+        const uint32_t *part_end = after_run("-", part, end);
+        if (part_end == part) break;
+        if (n_parts > 1) found = part_end;
+        part = after(".", part_end, end);
+    }
+    return found;
+}
+
+/* False if the text has a character outside the alphabet, or out of its place. */
+static bool normalize(const Vocabulary *vocabulary, uint32_t *text, size_t length, bool *has_at_sign) {
+    const uint32_t *alphabet = vocabulary->alphabet;
+    uint32_t previous = 0;
     for (size_t i = 0; i < length; i++) {
-        if (text[i] >= vocabulary->alphabet_size || !(text[i] = vocabulary->alphabet[text[i]])) return false;
-        if (text[i] == (SYMBOL | '@') && i > 0 && !(text[i - 1] & SPACE)) return false;
+        uint32_t character = text[i] < vocabulary->alphabet_size ? alphabet[text[i]] : 0;
+        if (!character) return false;
+        if (character & (MARK | JOINER) && !(previous & (character & MARK ? EMOJI : EMOJI | MARK))) return false;
+        if (character == (SYMBOL | '@')) *has_at_sign = true;
+        text[i] = previous = character;
     }
     return true;
 }
 
 size_t encode_text(
     const Vocabulary *vocabulary, uint32_t *text, size_t length, int32_t *ids, size_t max_ids, bool *is_cut) {
-    if (!normalize(vocabulary, text, length)) return 0;
+    bool has_at_sign = false;
+    if (!normalize(vocabulary, text, length, &has_at_sign)) return 0;
     Output output = {ids, max_ids, 0};
     const uint32_t *end = text + length;
     const uint32_t *next;
     for (const uint32_t *at = text; at < end && output.count <= max_ids; at = next) {
         if (*at & LETTER) {
-            next = after_letters(at, end);
-            if (end - next > 1 && next[0] == (SYMBOL | '\'') && next[1] & LETTER) next = after_letters(next + 1, end);
+            next = has_at_sign ? after_address(at, end) : NULL;
+            if (!next) next = after_word(at, end);
         } else if (*at & SPACE) {
             next = at + 1;
             continue;
@@ -143,6 +183,7 @@ size_t encode_text(
             continue;
         } else {
             next = at + 1;
+            if (next < end && *next & MARK) next++;
         }
         emit_word(vocabulary, (Word){at, next - at, false}, &output);
     }

@@ -1,4 +1,4 @@
-"""The default tokenizer in compiled code. It takes Latin, Greek and Cyrillic text, and declines the rest."""
+"""The default tokenizer in compiled code. It takes Latin, Greek, Cyrillic and emoji, and nothing else."""
 
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -20,10 +20,25 @@ _BLOCKS = (
     range(0x2000, 0x2060),
     range(0x20A0, 0x20BA),
 )
+# Emoji and the symbols around them. No version of Unicode makes one a letter, or gives it another form.
+_EMOJI_BLOCKS = (
+    range(0x2190, 0x2200),
+    range(0x2300, 0x2329),
+    range(0x232B, 0x2400),
+    range(0x2500, 0x27C0),
+    range(0x2B00, 0x2C00),
+    range(0x1F1E6, 0x1F200),
+    range(0x1F300, 0x1FB00),
+)
+_IN_COLOR = 0xFE0F
+_ZERO_WIDTH_JOINER = 0x200D
 # As in `kernel.h`.
 _LETTER = 1 << 24
 _SYMBOL = 2 << 24
 _SPACE = 4 << 24
+_EMOJI = 8 << 24
+_MARK = 16 << 24
+_JOINER = 32 << 24
 _SPACES = "\t\n\v\f\r \x85"
 
 
@@ -36,15 +51,22 @@ class CompiledTokenizer:
 
     def encode(self, texts: Sequence[str], max_characters: int, max_tokens: int) -> Encoded:
         """A text that is declined has no tokens."""
-        ids, lengths, is_cut = native.encode(self._vocabulary, tuple(texts), max_characters, max_tokens)
+        spelled = [_with_dots(text, max_characters) if "…" in text else text for text in texts]
+        ids, lengths, is_cut = native.encode(self._vocabulary, tuple(spelled), max_characters, max_tokens)
         sequences = Sequences(np.frombuffer(ids, np.int32), np.frombuffer(lengths, np.int64))
         return Encoded(sequences, np.frombuffer(is_cut, bool))
 
 
+def _with_dots(text: str, max_characters: int) -> str:
+    """The kernel cannot make three characters of one. A text that they would overfill is left to decline."""
+    spelled = text.replace("…", "...")
+    return spelled if len(spelled) <= max_characters else text
+
+
 @cache
 def _alphabet(lowercase: bool) -> np.ndarray:
-    alphabet = np.zeros(_BLOCKS[-1].stop, np.int32)
-    invisible = invisibles_below(len(alphabet))
+    alphabet = np.zeros(_EMOJI_BLOCKS[-1].stop, np.int32)
+    invisible = invisibles_below(_BLOCKS[-1].stop)
     for code in chain(*_BLOCKS):
         normal = unicodedata.normalize("NFKC", chr(code))
         normal = normal.lower() if lowercase else normal
@@ -52,6 +74,10 @@ def _alphabet(lowercase: bool) -> np.ndarray:
         if len(normal) == 1 and code not in invisible:
             alphabet[code] = _entry(normal)
     alphabet[0x2019] = _entry("'")
+    for block in _EMOJI_BLOCKS:
+        alphabet[block.start : block.stop] = np.arange(block.start, block.stop) | _SYMBOL | _EMOJI
+    alphabet[_IN_COLOR] = _MARK | _IN_COLOR
+    alphabet[_ZERO_WIDTH_JOINER] = _SYMBOL | _JOINER | _ZERO_WIDTH_JOINER
     return alphabet
 
 

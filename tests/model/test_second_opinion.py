@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 import onnxruntime
+import psutil
 import pytest
 
 from lstmix import LstmixError, Predictor, load
@@ -92,7 +93,7 @@ def test_an_encoder_that_opens_late_is_still_the_saved_one(folder, model_folder)
 
 @pytest.mark.parametrize("name", ENCODER_FILES)
 @pytest.mark.parametrize("has_checksums", [True, False])
-def test_a_damaged_or_missing_encoder_file_is_named_on_loading(folder, name, has_checksums):
+def test_a_damaged_or_missing_encoder_file_is_named(folder, name, has_checksums):
     if not has_checksums:
         record = json.loads((folder / "config.json").read_text())
         del record["checksums"]
@@ -101,10 +102,31 @@ def test_a_damaged_or_missing_encoder_file_is_named_on_loading(folder, name, has
     content = (folder / name).read_bytes()
     (folder / name).write_bytes(content[: len(content) // 2])
     with pytest.raises(LstmixError, match=f"damaged or incomplete: .*{name}"):
-        Predictor(folder)
+        Predictor(folder).classify(TEXTS[3:])
+    with pytest.raises(LstmixError, match=f"damaged or incomplete: .*{name}"):
+        load_model(folder, whole=True)
     (folder / name).unlink()
     with pytest.raises(LstmixError, match=f"{name}: it is missing"):
         Predictor(folder)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there the encoder is read on loading")
+def test_an_encoder_that_is_damaged_after_loading_is_never_run_or_passed_on(folder, opened):
+    sure, unsure = sure_and_unsure(folder)
+    predictor = Predictor(folder)
+    with (folder / "encoder.onnx").open("r+b") as file:
+        file.seek(1_000)
+        file.write(b"damage")
+    assert predictor.classify([sure])
+    for use in (lambda: predictor.classify([unsure]), lambda: pickle.dumps(predictor)):
+        with pytest.raises(LstmixError, match=r"encoder\.onnx: it has changed"):
+            use()
+    assert not opened
+
+
+def test_a_model_that_is_gone_leaves_no_file_open(folder):
+    Predictor(folder)
+    assert not [file for file in psutil.Process().open_files() if str(folder) in file.path]
 
 
 @pytest.mark.parametrize("task", ROWS)

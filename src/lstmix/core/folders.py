@@ -4,6 +4,7 @@ import ctypes
 import os
 import shutil
 import sys
+import weakref
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
@@ -53,6 +54,26 @@ def read_folder(path: Path, read: Callable[[Path], _T]) -> _T:
             if _whereabouts(path) == before:
                 return result
     raise LstmixError(f"{path} is replaced faster than it can be read. Wait for the writer to finish.")
+
+
+def held(path: Path) -> Callable[[], bytes] | None:
+    """A function that reads this file, even once its folder is replaced or deleted.
+
+    `None` if there is no such file, and on Windows, where an open file would keep its folder from moving.
+    """
+    if sys.platform == "win32" or not path.is_file():
+        return None
+    descriptor = os.open(path, os.O_RDONLY)
+
+    def read() -> bytes:
+        # By offset, as threads and forked processes share the descriptor's position.
+        content = b""
+        while more := os.pread(descriptor, os.fstat(descriptor).st_size - len(content), len(content)):
+            content += more
+        return content
+
+    weakref.finalize(read, os.close, descriptor)
+    return read
 
 
 def _fill(new: Path, files: Iterable[tuple[str, bytes]], old: Path) -> None:

@@ -1,6 +1,5 @@
 """The model folder: arrays and JSON, never pickle. `docs/architecture.md` describes the format."""
 
-import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,7 +9,7 @@ import numpy as np
 import safetensors.numpy
 
 from lstmix.core.errors import LstmixError
-from lstmix.core.folders import read_folder, write_folder
+from lstmix.core.folders import held, read_folder, write_folder
 from lstmix.core.messages import either
 from lstmix.core.packing import packed
 from lstmix.linear.storage import linear_arrays
@@ -71,11 +70,13 @@ def _load(path: Path, device: str, whole: bool) -> Classifier:
         wanted = whole or not name.endswith((HISTORY, INITIAL_VECTORS))
         return (path / name).read_bytes() if wanted and (path / name).exists() else None
 
-    return model_from(read, device, str(path))
+    return model_from(read, device, str(path), lambda name: None if whole else held(path / name))
 
 
 def model_version(model: Classifier) -> str:
     """A short hash of the files that decide the model's answers."""
+    import hashlib  # Only now, as it loads OpenSSL.
+
     digest = hashlib.sha256()
     for each in (model, *model.models):
         digest.update(json.dumps(each.record.to_json()).encode())

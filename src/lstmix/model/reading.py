@@ -46,11 +46,13 @@ _TABLE = "network.table"
 
 # Gives a file's contents by its name, or `None` if there is no such file.
 Read = Callable[[str], bytes | None]
+# Gives a function that reads a file later, whatever becomes of its folder, or `None` if it cannot.
+Hold = Callable[[str], Callable[[], bytes] | None]
 
 
-def model_from(read: Read, device: str, origin: str) -> Classifier:
-    """`origin` is what errors call the model."""
-    files = _Files(read, origin)
+def model_from(read: Read, device: str, origin: str, hold: Hold = lambda _: None) -> Classifier:
+    """`origin` is what errors call the model. With `hold`, an encoder is read only when it is needed."""
+    files = _Files(read, hold, origin)
     record = files.record()
     if not record.members:
         return files.model(record, device)
@@ -68,6 +70,7 @@ class _Files:
     """`encoders` has those of an ensemble's earlier members, by their two files' checksums and their cut."""
 
     read: Read
+    hold: Hold
     origin: str
     checksums: dict[str, str] = field(default_factory=dict)
     encoders: dict[tuple[str, str, bool], OnnxEncoder] = field(default_factory=dict)
@@ -89,7 +92,11 @@ class _Files:
 
     def member(self, number: int, ensemble: Record, device: str) -> Model:
         folder = MEMBER.format(number)
-        files = _Files(lambda name: self.read(f"{folder}/{name}"), f"{self.origin}/{folder}")
+        files = _Files(
+            lambda name: self.read(f"{folder}/{name}"),
+            lambda name: self.hold(f"{folder}/{name}"),
+            f"{self.origin}/{folder}",
+        )
         files.encoders = self.encoders
         model = files.model(files.record(), device)
         with self._blaming(RECORD):
@@ -133,11 +140,26 @@ class _Files:
         return second
 
     def _encoder(self, keeps_end: bool) -> OnnxEncoder:
-        """Its files are read now, as the folder may be replaced before they are opened."""
         with self._blaming(ENCODER_TOKENIZER):
             tokenizer = self._required(ENCODER_TOKENIZER).decode()
         with self._blaming(ENCODER):
-            return OnnxEncoder(self._required(ENCODER), tokenizer, keeps_end=keeps_end)
+            return OnnxEncoder(
+                self._later(ENCODER) or self._required(ENCODER), tokenizer, keeps_end=keeps_end
+            )
+
+    def _later(self, name: str) -> Callable[[], bytes] | None:
+        """To read and check an encoder takes longer than all the rest of a load."""
+        if not (read := self.hold(name)):
+            return None
+        files = replace(self, encoders={})  # A cycle would keep the file open after the model has gone.
+
+        def checked() -> bytes:
+            with files._blaming(name):
+                content = read()
+                files._check(name, content)
+                return content
+
+        return checked
 
     def _tokenizer(self, record: Record) -> Tokenizer:
         with self._blaming(TOKENIZER):
@@ -197,10 +219,13 @@ class _Files:
         return content
 
     def _checked(self, name: str) -> bytes | None:
-        content = self.read(name)
-        if content is not None and name in self.checksums and checksum(content) != self.checksums[name]:
-            raise ValueError("it has changed since it was written")
+        if (content := self.read(name)) is not None:
+            self._check(name, content)
         return content
+
+    def _check(self, name: str, content: bytes) -> None:
+        if name in self.checksums and checksum(content) != self.checksums[name]:
+            raise ValueError("it has changed since it was written")
 
     @contextmanager
     def _blaming(self, name: str) -> Iterator[None]:

@@ -1,7 +1,8 @@
 """An encoder in int8, as a saved model holds it. It needs ONNX Runtime, and no PyTorch."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,15 +26,21 @@ class OnnxEncoder:
     """`tokenizer` is the text of a `tokenizer.json` that also adds the prompt and cuts the text.
 
     Neither it nor the `graph` is opened until a text needs them. Threads may share one. With `keeps_end`, a
-    long text loses its middle, and not its end.
+    long text loses its middle, and not its end. `graph` may be a function that reads it.
     """
 
-    def __init__(self, graph: bytes, tokenizer: str, *, keeps_end: bool = False) -> None:
-        self.graph = graph
+    def __init__(
+        self, graph: bytes | Callable[[], bytes], tokenizer: str, *, keeps_end: bool = False
+    ) -> None:
+        self._graph = graph
         self.tokenizer = tokenizer
         self.keeps_end = keeps_end
         self._opening = threading.Lock()
         self._parts: _Parts | None = None
+
+    @cached_property
+    def graph(self) -> bytes:
+        return self._graph() if callable(self._graph) else self._graph
 
     def vectors(self, texts: Sequence[str]) -> Floats:
         """[n_texts, n_layers, width], each at unit length.

@@ -10,6 +10,7 @@ import copy
 import json
 import subprocess
 import sys
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,8 +19,8 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.tasks import Task, load_task, read_rows
-from lstmix import LstmixError, TextClassifier, load
-from lstmix.model.classifier import Scored
+from lstmix import LstmixError, LstmixWarning, TextClassifier, load
+from lstmix.model.second_opinion import VectorCache
 from lstmix.tasks.single_label import SingleLabel
 
 NO_CLASS = "out of scope"
@@ -50,7 +51,7 @@ class Bench:
             )
             command = [sys.executable, "-m", "lstmix", "train", data, "--out", out, "--overwrite", *flags]
             subprocess.run(list(map(str, command)), check=True, stdout=sys.stderr)
-        return load(out)
+        return remembering(load(out))
 
     def out_of_scope(self, split: str) -> list[str]:
         return read_rows(self.data / "clinc150" / f"out_of_scope_{split}.jsonl.gz")[0]
@@ -121,7 +122,7 @@ def scope(bench: Bench) -> Figures:
 def each_label(bench: Bench) -> Figures:
     task = load_task(bench.data, "ag-200")
     model = bench.trained(task)
-    probabilities = score_once(model, task.test_texts)
+    probabilities = model.predict_proba(task.test_texts).astype(np.float32)
     texts = np.array(task.test_texts, object)
     labels = np.array(task.test_labels, object)
     guesses = model.classes_[probabilities.argmax(1)]
@@ -143,12 +144,13 @@ def each_label(bench: Bench) -> Figures:
         yield f"{setting}: other rows answered, %", f"{100 * answered:.1f}"
 
 
-def score_once(model: TextClassifier, texts: list[str]) -> np.ndarray:
-    """Their probabilities. `model` then looks them up, which spares each draw the encoder's time."""
-    scored = model._model.score(texts)
-    rows = {text: row for row, text in enumerate(texts)}
-    model._model.score = lambda some: Scored(*(part[[rows[text] for text in some]] for part in scored))
-    return scored.probabilities
+def remembering(model: TextClassifier) -> TextClassifier:
+    """Its encoder then reads each text once, which spares every draw that time."""
+    if second := model._model.second_opinion:
+        cache = VectorCache()
+        reader = copy.copy(second.encoder)
+        second.encoder.vectors = lambda texts: cache.vectors(reader, texts)
+    return model
 
 
 def going_on(bench: Bench) -> Figures:
@@ -192,6 +194,7 @@ def main() -> None:
     parser.add_argument("models", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     options = parser.parse_args()
+    warnings.simplefilter("ignore", LstmixWarning)
     options.models.mkdir(exist_ok=True)
     print("| What | Figure |\n|---|---|")
     for part in options.only:

@@ -59,8 +59,9 @@ def head_scores(model: Model, task: Task, texts: list[str], cache: VectorCache) 
 
 
 def errors(model: Model, task: Task) -> dict[str, float]:
-    texts = task.test_texts[:MAX_TEST_ROWS]
-    truth = np.array(task.test_labels[:MAX_TEST_ROWS])
+    sample = np.random.default_rng(0).permutation(len(task.test_texts))[:MAX_TEST_ROWS]
+    texts = [task.test_texts[row] for row in sample]
+    truth = np.array(task.test_labels)[sample]
     cache = VectorCache()
     scores = model_scores(model, texts, cache) | head_scores(model, task, texts, cache)
     labels = np.array(model.labels)

@@ -43,7 +43,8 @@ class Predictor:
         `texts` is a list, array or column, or a data frame with the columns that the model learned from.
         `top_k` adds that many of the likeliest labels as `top`. No label below `min_confidence` is given.
         """
-        check_columns(texts, self._model.record.columns.text)
+        if not isinstance(texts, list):
+            check_columns(texts, self._model.record.columns.text)
         texts = as_texts(texts, task=self._model.task.rows)
         predictions, problems = classify(self._model, texts, top_k=top_k, min_confidence=min_confidence)
         for problem in problems:

@@ -17,7 +17,10 @@ from lstmix.config.schema import TextConfig
 from lstmix.kernel import native
 from lstmix.linear.model import LinearModel
 from lstmix.linear.ngrams import PAIR_BASE, Ngrams
+from lstmix.model.novelty import LEAST_DAMPING, damping_of, novelty_of
 from lstmix.runtime.engines import Compiled, Numpy, padded
+from lstmix.tasks.base import Task
+from lstmix.tasks.single_label import SingleLabel
 from lstmix.text.sequences import UNKNOWN_ID, Sequences
 from lstmix.text.splitting import empty_backend
 from lstmix.text.words import WordTokenizer
@@ -117,6 +120,27 @@ def test_any_text_gets_the_ids_of_tokenizer_json(tokenizer, texts):
         assert was_cut == (len(expected) > 20 or len(text) > 640)
 
 
+@given(st.lists(st.integers(1, 400), min_size=1, max_size=10))
+def test_novelty(lengths):
+    random = np.random.default_rng(0)
+    weights = 1 + abs(floats(random, 50, 2))
+    texts = random_texts(random, lengths, len(weights))
+    expected = [np.divide(*weights[ids].sum(0, float)) for ids in texts]
+    np.testing.assert_allclose(novelty_of(texts, weights), expected, rtol=1e-6)
+
+
+def test_damping():
+    novelty = np.array([0, 0.2, 0.6, 1], np.float32)
+    np.testing.assert_allclose(damping_of(novelty, 0.2), [[1], [1], [0.25], [LEAST_DAMPING]], rtol=1e-6)
+
+
+@given(st.integers(0, 5), st.integers(2, 300), st.sampled_from([1, 100]))
+def test_familiarity(n_texts, n_labels, size):
+    task = SingleLabel(list(range(n_labels)))
+    probabilities = task.probabilities(size * floats(np.random.default_rng(0), n_texts, n_labels))
+    np.testing.assert_allclose(task.familiarity(probabilities), Task.familiarity(task, probabilities))
+
+
 def knowing_every_word(texts, config, *, drops_invisibles=True):
     """Even addresses, so that a wrong token cannot hide behind the unknown one's id."""
     backend = empty_backend(config, drops_invisibles=drops_invisibles)
@@ -130,7 +154,7 @@ def knowing_every_word(texts, config, *, drops_invisibles=True):
 @pytest.mark.parametrize("clean", [True, False])
 @pytest.mark.parametrize("max_tokens", [2, 400])
 def test_addresses_emoji_and_ellipses_are_read_as_the_backend_reads_them(drops_invisibles, clean, max_tokens):
-    parts = [*"aaaB7é_...@@@+-' …👍🏽❤\ufe0f\u200d", "x" * 31, "a.b", "@c.d", "<b>", "&nbsp;", "<a ", ">"]
+    parts = [*"aaaB7é_...@@@+-' …👍🏽❤\ufe0f\u200d\x96", "x" * 31, "a.b", "@c.d", "<b>", "&nbsp;", "<a ", ">"]
     random = np.random.default_rng(0)
     texts = ["".join(random.choice(parts, random.integers(1, 14))) for _ in range(3_000)]
     usual = ["Write to ann.lee+shop@mail.example.org…", "❤\ufe0f 👍🏽 🇫🇷 👩\u200d💻", f"{'x' * 64}@c.d"]
@@ -169,6 +193,9 @@ def sound_calls():
         "affine": [floats(random, 3, 5), panels[0], floats(random, 128), floats(random, 3, 128)],
         "lstm": [floats(random, 5, 256), *rows, panels, None, True, floats(random, 2, 10)],
         "lstm in integers": [floats(random, 5, 256), *rows, *integers, True, floats(random, 2, 20)],
+        "novelty": [*rows, floats(random, 5, 2), floats(random, 2)],
+        "damping": [floats(random, 2), 0.9, 0.05, floats(random, 2, 1)],
+        "familiarity": [floats(random, 2, 3), np.zeros(2)],
         "add_ngrams": [*rows, 16, floats(random, 5), *pairs, floats(random, 11, 3), floats(random, 2, 3)],
     }
 
@@ -182,11 +209,12 @@ def test_an_array_of_another_size_type_or_layout_is_refused(name):
         if not isinstance(array, np.ndarray):
             continue
         wrong = [
-            array.astype(np.float64),
+            array.astype(np.float32 if array.dtype == np.float64 else np.float64),
             array[None],
             np.repeat(array, 2, -1)[..., ::2] if array.size > 1 else None,
         ]
-        if (name, place) != ("add_ngrams", 4):  # Fewer starts only mean fewer words that begin a pair.
+        # Fewer starts only mean fewer words that begin a pair, and fewer probabilities fewer labels.
+        if (name, place) not in (("add_ngrams", 4), ("familiarity", 0)):
             wrong += [np.delete(array, 0, axis) for axis in range(array.ndim)]
         for each in wrong:
             with pytest.raises((ValueError, TypeError), match=r"\w"):

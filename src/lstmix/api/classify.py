@@ -97,6 +97,6 @@ def _predictions(model: Classifier, scored: Scored, top_k: int, min_confidence: 
 
 
 def _warnings(model: Classifier, texts: Sequence[str], scored: Scored) -> list[str]:
-    blank: list[Place] = [index for index, text in enumerate(texts) if not text.strip()]
+    blank: list[Place] = [index for index, text in enumerate(texts) if text.isspace() or not text]
     warnings = [BLANK_TEXT.format(located(blank, "item"))] if blank else []
     return warnings + model.cut_warnings(scored.is_cut.tolist().count(True))

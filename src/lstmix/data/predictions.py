@@ -17,7 +17,7 @@ class Score(NamedTuple):
     score: float
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, init=False, repr=False)
 class Prediction(Result):
     """`labels` are those given, best first, with their `scores`. There are none where the model abstains.
 
@@ -33,6 +33,29 @@ class Prediction(Result):
     is_multi_label: bool
     best_guess: Label | list[Label]
     unfamiliar: bool = False
+
+    def __init__(
+        self,
+        labels: list[Label],
+        scores: list[float],
+        score: float,
+        top: list[Score],
+        is_multi_label: bool,
+        best_guess: Label | list[Label],
+        unfamiliar: bool = False,
+        *,
+        warnings: list[str] | None = None,
+    ) -> None:
+        # A frozen dataclass's own way, a call for each field, takes a twentieth of a prediction's time.
+        own = self.__dict__
+        own["labels"] = labels
+        own["scores"] = scores
+        own["score"] = score
+        own["top"] = top
+        own["is_multi_label"] = is_multi_label
+        own["best_guess"] = best_guess
+        own["unfamiliar"] = unfamiliar
+        own["warnings"] = warnings or []
 
     @property
     def label(self) -> Label | None:

@@ -70,6 +70,16 @@ typedef struct {
 /* Adds to `logits` [n_texts, n_labels]. False if memory ran out. */
 bool add_ngram_logits(const Ngrams *model, Texts texts, float *logits);
 
+/* ---- novelty.c ---- */
+
+/* Fills `out` [n_texts], from `weights` [n_ids, 2]. */
+void find_novelty(Texts texts, const float *weights, float *out);
+
+float damping_of(float novelty, float usual_rest, float least);
+
+/* Of one text's softmax. */
+double familiarity_of(const float *probabilities, size_t n_labels);
+
 /* ---- words.c ---- */
 
 /* An alphabet gives each code point its normal form, joined to one of these. Zero is for the backend. */
@@ -80,11 +90,12 @@ bool add_ngram_logits(const Ngrams *model, Texts texts, float *logits);
 #define EMOJI (8u << 24)
 #define MARK (16u << 24)
 #define JOINER (32u << 24)
+#define DROPPED (64u << 24)
 #define CODE_POINT (LETTER - 1)
 
 typedef struct {
+    uint64_t key; /* Zero in a free place. */
     uint32_t start;
-    uint32_t length; /* Zero in a free place. */
     int32_t id;
 } Entry;
 
@@ -98,7 +109,7 @@ typedef struct {
     size_t max_word_length; /* For word pieces. Zero for whole words. */
 } Vocabulary;
 
-void add_token(Vocabulary *vocabulary, Entry entry);
+void add_token(Vocabulary *vocabulary, size_t start, size_t length, int32_t id);
 
 /* Overwrites `text`, and fills `ids` with from 1 to `max_ids` ids. Returns how many, or zero if the text is
    for the backend. `is_cut` is set if there were more. */

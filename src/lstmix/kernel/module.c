@@ -12,7 +12,7 @@
 
 /* ---- Arrays ---- */
 
-typedef enum { FLOAT32, INT32, INT64 } Type;
+typedef enum { FLOAT32, FLOAT64, INT32, INT64 } Type;
 
 /* The buffers that one call holds. After the first failure, `open_array` and `require` do nothing. */
 typedef struct {
@@ -43,8 +43,8 @@ static Array open_array(Call *call, PyObject *object, Type type, int n_dimension
     }
     call->count++;
     const char *format = view->format ? view->format : "B";
-    bool is_type = strlen(format) == 1 && strchr(type == FLOAT32 ? "f" : "ilq", *format);
-    require(call, is_type && view->itemsize == (type == INT64 ? 8 : 4), "an array has the wrong type");
+    bool is_type = strlen(format) == 1 && strchr(type == FLOAT32 || type == FLOAT64 ? "fd" : "ilq", *format);
+    require(call, is_type && view->itemsize == (type == FLOAT64 || type == INT64 ? 8 : 4), "an array has the wrong type");
     require(call, view->ndim == n_dimensions, "an array has the wrong number of dimensions");
     if (call->has_failed || !require(call, (uintptr_t)view->buf % view->itemsize == 0, "an array is not aligned"))
         return array;
@@ -227,6 +227,48 @@ static PyObject *softmax(PyObject *Py_UNUSED(module), PyObject *object) {
     return finish(&call, true);
 }
 
+/* ---- Unfamiliar texts ---- */
+
+static PyObject *novelty(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *objects[4];
+    if (!PyArg_ParseTuple(arguments, "OOOO", &objects[0], &objects[1], &objects[2], &objects[3])) return NULL;
+    Call call = {.count = 0};
+    size_t n_tokens;
+    Array weights = open_array(&call, objects[2], FLOAT32, 2, 0);
+    Texts texts = open_texts(&call, objects[0], objects[1], weights.shape[0], &n_tokens);
+    Array out = open_array(&call, objects[3], FLOAT32, 1, PyBUF_WRITABLE);
+    require(&call, weights.shape[1] == 2, "a token must have two weights");
+    if (require(&call, out.shape[0] == texts.n_texts, "out has the wrong shape"))
+        find_novelty(texts, weights.data, out.data);
+    return finish(&call, true);
+}
+
+static PyObject *damping(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *objects[2];
+    float usual_rest, least;
+    if (!PyArg_ParseTuple(arguments, "OffO", &objects[0], &usual_rest, &least, &objects[1])) return NULL;
+    Call call = {.count = 0};
+    Array novelty = open_array(&call, objects[0], FLOAT32, 1, 0);
+    Array out = open_array(&call, objects[1], FLOAT32, 2, PyBUF_WRITABLE);
+    if (require(&call, out.shape[0] == novelty.shape[0] && out.shape[1] == 1, "out has the wrong shape"))
+        for (size_t text = 0; text < out.shape[0]; text++)
+            ((float *)out.data)[text] = damping_of(((float *)novelty.data)[text], usual_rest, least);
+    return finish(&call, true);
+}
+
+static PyObject *familiarity(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *objects[2];
+    if (!PyArg_ParseTuple(arguments, "OO", &objects[0], &objects[1])) return NULL;
+    Call call = {.count = 0};
+    Array probabilities = open_array(&call, objects[0], FLOAT32, 2, 0);
+    Array out = open_array(&call, objects[1], FLOAT64, 1, PyBUF_WRITABLE);
+    size_t n_labels = probabilities.shape[1];
+    if (require(&call, out.shape[0] == probabilities.shape[0], "out has the wrong shape"))
+        for (size_t text = 0; text < out.shape[0]; text++)
+            ((double *)out.data)[text] = familiarity_of((float *)probabilities.data + text * n_labels, n_labels);
+    return finish(&call, true);
+}
+
 /* ---- The tokenizer ---- */
 
 /* Strings end to end. Each is cut to a limit, and `is_cut` says which were. */
@@ -298,7 +340,7 @@ static PyObject *new_vocabulary(Strings *tokens, const int32_t *ids, Array alpha
     }
     for (size_t i = 0; i < alphabet.shape[0]; i++) vocabulary->alphabet[i] = ((uint32_t *)alphabet.data)[i];
     for (size_t i = 0, start = 0; i < tokens->count; start = tokens->ends[i++])
-        add_token(vocabulary, (Entry){start, tokens->ends[i] - start, ids[i]});
+        add_token(vocabulary, start, tokens->ends[i] - start, ids[i]);
     return capsule;
 }
 
@@ -366,6 +408,9 @@ static PyMethodDef functions[] = {
     {"lstm", lstm, METH_VARARGS, NULL},
     {"add_ngrams", add_ngrams, METH_VARARGS, NULL},
     {"softmax", softmax, METH_O, NULL},
+    {"novelty", novelty, METH_VARARGS, NULL},
+    {"damping", damping, METH_VARARGS, NULL},
+    {"familiarity", familiarity, METH_VARARGS, NULL},
     {"vocabulary", vocabulary, METH_VARARGS, NULL},
     {"encode", encode, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},

@@ -7,6 +7,7 @@
 
 /* Texts that advance together, so that a panel of weights is fetched once for them all. */
 #define N_SLOTS 12
+#define STEPS_AHEAD 3
 #define CACHE_LINE 64
 /* Adding this to a small float leaves the nearest whole number in its lowest bits. */
 #define ROUNDER 0x1.8p23f
@@ -29,6 +30,15 @@ typedef struct {
     size_t token;
     size_t n_left;
 } Slot;
+
+/* Asks for the gates of a later token. A rare word's take longer to come than one text's step does. */
+static inline __attribute__((always_inline)) void prefetch(const Recurrence *job, Slot slot, size_t n_steps) {
+    if (n_steps >= slot.n_left) return;
+    size_t token = job->is_backward ? slot.token - n_steps : slot.token + n_steps;
+    const float *coming = job->gates + job->texts.ids[token] * job->gates_stride;
+    for (size_t gate = 0; gate < job->weights.width; gate += CACHE_LINE / sizeof(float))
+        __builtin_prefetch(coming + gate, 0, 2);
+}
 
 #define NAMED(name) name##_baseline
 #define TARGET

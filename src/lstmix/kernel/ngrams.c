@@ -6,6 +6,8 @@
 
 #include "kernel.h"
 
+#define N_SEARCHES 64
+
 /* Counts one text's features. `places` is a hash table of places in `features`, from 1. */
 typedef struct {
     uint32_t *places;
@@ -63,19 +65,47 @@ static void count_words(const Ngrams *model, Counter *counter, const int32_t *id
         if (ids[i] > UNKNOWN_ID && (size_t)ids[i] < model->n_words) count(counter, ids[i]);
 }
 
+/* A binary search among the pairs that begin with one word. */
+typedef struct {
+    uint32_t place;
+    uint32_t n_left;
+    int32_t second;
+} Search;
+
+/* The searches take their steps in turn, so that their waits for memory overlap. */
+static void count_found(const Ngrams *model, Counter *counter, Search *searches, size_t n_searches) {
+    uint8_t open[N_SEARCHES];
+    for (size_t i = 0; i < n_searches; i++) open[i] = i;
+    for (size_t n_open = n_searches, n_kept; n_open; n_open = n_kept) {
+        n_kept = 0;
+        for (size_t i = 0; i < n_open; i++) {
+            Search *search = &searches[open[i]];
+            uint32_t half = search->n_left / 2;
+            search->place += half * (model->second_words[search->place + half] <= search->second);
+            search->n_left -= half;
+            open[n_kept] = open[i];
+            n_kept += search->n_left > 1;
+        }
+    }
+    for (size_t i = 0; i < n_searches; i++)
+        if (model->second_words[searches[i].place] == searches[i].second) count(counter, searches[i].place);
+}
+
 static void count_pairs(const Ngrams *model, Counter *counter, const int32_t *ids, size_t n_tokens) {
     clear(counter, n_tokens);
-    for (size_t i = 1; i < n_tokens; i++) {
-        int32_t first = ids[i - 1];
-        int32_t second = ids[i];
-        if (first <= UNKNOWN_ID || second <= UNKNOWN_ID || (size_t)first >= model->n_first_words) continue;
-        size_t place = model->pair_starts[first];
-        size_t end = model->pair_starts[first + 1];
-        /* Checked here, as checking every start would cost more than a short text does. */
-        if (place >= end || end > model->n_pairs) continue;
-        for (size_t n_left = end - place; n_left > 1; n_left -= n_left / 2)
-            place += model->second_words[place + n_left / 2] <= second ? n_left / 2 : 0;
-        if (model->second_words[place] == second) count(counter, place);
+    Search searches[N_SEARCHES];
+    for (size_t i = 1; i < n_tokens;) {
+        size_t n_searches = 0;
+        for (; i < n_tokens && n_searches < N_SEARCHES; i++) {
+            int32_t first = ids[i - 1];
+            if (first <= UNKNOWN_ID || ids[i] <= UNKNOWN_ID || (size_t)first >= model->n_first_words) continue;
+            size_t start = model->pair_starts[first];
+            size_t end = model->pair_starts[first + 1];
+            searches[n_searches] = (Search){start, end - start, ids[i]};
+            /* Checked here, as checking every start would cost more than a short text does. */
+            n_searches += start < end && end <= model->n_pairs;
+        }
+        count_found(model, counter, searches, n_searches);
     }
 }
 

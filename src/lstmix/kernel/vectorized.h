@@ -165,6 +165,7 @@ static TARGET bool NAMED(recur)(const Recurrence *job) {
         for (; n_active < N_SLOTS && next_text < job->texts.n_texts; n_active++, next_text++) {
             size_t length = job->texts.lengths[next_text];
             slots[n_active] = (Slot){next_text, job->is_backward ? next_token + length - 1 : next_token, length};
+            for (size_t step = 0; step < STEPS_AHEAD; step++) prefetch(job, slots[n_active], step);
             next_token += length;
             float *memory = memset(memories + n_active * stride, 0, stride * sizeof(float));
             for (size_t unit = 0; unit < part; unit++) memory[MAXIMA * part + unit] = -1;
@@ -179,12 +180,8 @@ static TARGET bool NAMED(recur)(const Recurrence *job) {
             Slot *slot = &slots[s];
             float *memory = memories + s * stride;
             size_t token = slot->token;
-            if (--slot->n_left) {
-                slot->token = job->is_backward ? token - 1 : token + 1;
-                const float *coming = job->gates + job->texts.ids[slot->token] * job->gates_stride;
-                for (size_t gate = 0; gate < n_gates; gate += CACHE_LINE / sizeof(float))
-                    __builtin_prefetch(coming + gate, 0, 2);
-            }
+            prefetch(job, *slot, STEPS_AHEAD);
+            if (--slot->n_left) slot->token = job->is_backward ? token - 1 : token + 1;
             NAMED(advance)((Floats *)(gates + s * n_gates), part / LANES, (Floats *)memory);
             if (!job->is_pooled) memcpy(job->out + token * job->out_stride, memory + STATE * part, row_bytes);
             if (slot->n_left) continue;

@@ -6,7 +6,10 @@
 
 #define MAX_ATTRIBUTES_LENGTH 200
 #define MAX_NAME_LENGTH 64
-#define FIRST_HASH 2166136261u
+#define BASE 131
+#define MAX_DIGITS 8
+#define IS_HASHED (UINT64_C(1) << 63)
+#define MIXER UINT64_C(0x9E3779B97F4A7C15)
 
 /* Characters may still have their kind joined to them. A piece that `continues` is listed after "##". */
 typedef struct {
@@ -15,16 +18,22 @@ typedef struct {
     bool continues;
 } Word;
 
-static uint32_t hash(Word word) {
-    uint32_t sum = FIRST_HASH;
-    for (int i = 0; i < 2 * word.continues; i++) sum = (sum ^ '#') * 16777619u;
-    for (size_t i = 0; i < word.length; i++) sum = (sum ^ (word.characters[i] & CODE_POINT)) * 16777619u;
-    return sum ^ (sum >> 15);
+/* A short word of ASCII is its own key, as digits to BASE. Any other has its length and a hash. */
+static uint64_t key_of(Word word) {
+    uint64_t sum = word.continues ? ('#' + 1) * (BASE + 1) : 0;
+    uint32_t bits = 0;
+    for (size_t i = 0; i < word.length; i++) {
+        uint32_t character = word.characters[i] & CODE_POINT;
+        sum = sum * BASE + character + 1;
+        bits |= character;
+    }
+    uint64_t length = word.length + 2 * word.continues;
+    return length <= MAX_DIGITS && bits < 128 ? sum : IS_HASHED | length << 32 | (sum * MIXER) >> 32;
 }
 
+/* The entry's key, and so its length, is the word's. */
 static bool spells(const Vocabulary *vocabulary, Entry entry, Word word) {
     const uint32_t *token = vocabulary->characters + entry.start;
-    if (entry.length != word.length + 2 * word.continues) return false;
     if (word.continues && (*token++ != '#' || *token++ != '#')) return false;
     for (size_t i = 0; i < word.length; i++)
         if (token[i] != (word.characters[i] & CODE_POINT)) return false;
@@ -32,15 +41,17 @@ static bool spells(const Vocabulary *vocabulary, Entry entry, Word word) {
 }
 
 /* The word's entry, or the free one where it belongs. */
-static Entry *entry_of(const Vocabulary *vocabulary, Word word) {
-    for (size_t probe = hash(word);; probe++) {
+static inline Entry *entry_of(const Vocabulary *vocabulary, Word word) {
+    uint64_t key = key_of(word);
+    for (size_t probe = (key * MIXER) >> 32;; probe++) {
         Entry *entry = &vocabulary->entries[probe & vocabulary->mask];
-        if (!entry->length || spells(vocabulary, *entry, word)) return entry;
+        if (entry->key == key ? key < IS_HASHED || spells(vocabulary, *entry, word) : !entry->key) return entry;
     }
 }
 
-void add_token(Vocabulary *vocabulary, Entry entry) {
-    *entry_of(vocabulary, (Word){vocabulary->characters + entry.start, entry.length, false}) = entry;
+void add_token(Vocabulary *vocabulary, size_t start, size_t length, int32_t id) {
+    Word word = {vocabulary->characters + start, length, false};
+    *entry_of(vocabulary, word) = (Entry){key_of(word), start, id};
 }
 
 /* Counts every id, and keeps those that fit. */
@@ -62,8 +73,8 @@ static void emit_pieces(const Vocabulary *vocabulary, Word word, Output *output)
     while (done < word.length && word.length <= vocabulary->max_word_length) {
         Word piece = {word.characters + done, word.length - done, done > 0};
         const Entry *entry = entry_of(vocabulary, piece);
-        while (!entry->length && --piece.length) entry = entry_of(vocabulary, piece);
-        if (!entry->length) break;
+        while (!entry->key && --piece.length) entry = entry_of(vocabulary, piece);
+        if (!entry->key) break;
         emit(output, entry->id);
         done += piece.length;
     }
@@ -79,7 +90,7 @@ static void emit_word(const Vocabulary *vocabulary, Word word, Output *output) {
         return;
     }
     const Entry *entry = entry_of(vocabulary, word);
-    emit(output, entry->length ? entry->id : UNKNOWN_ID);
+    emit(output, entry->key ? entry->id : UNKNOWN_ID);
 }
 
 /* What follows `ascii`, if the text from `at` begins so, and otherwise NULL. */
@@ -151,26 +162,28 @@ static const uint32_t *after_address(const uint32_t *at, const uint32_t *end) {
     return found;
 }
 
-/* False if the text has a character outside the alphabet, or out of its place. */
-static bool normalize(const Vocabulary *vocabulary, uint32_t *text, size_t length, bool *has_at_sign) {
+/* The text's new end, or NULL if it has a character outside the alphabet, or out of its place. */
+static const uint32_t *normalize(const Vocabulary *vocabulary, uint32_t *text, size_t length, bool *has_at_sign) {
     const uint32_t *alphabet = vocabulary->alphabet;
     uint32_t previous = 0;
+    uint32_t *end = text;
     for (size_t i = 0; i < length; i++) {
         uint32_t character = text[i] < vocabulary->alphabet_size ? alphabet[text[i]] : 0;
-        if (!character) return false;
-        if (character & (MARK | JOINER) && !(previous & (character & MARK ? EMOJI : EMOJI | MARK))) return false;
+        if (!character) return NULL;
+        if (character == DROPPED) continue;
+        if (character & (MARK | JOINER) && !(previous & (character & MARK ? EMOJI : EMOJI | MARK))) return NULL;
         if (character == (SYMBOL | '@')) *has_at_sign = true;
-        text[i] = previous = character;
+        *end++ = previous = character;
     }
-    return true;
+    return end;
 }
 
 size_t encode_text(
     const Vocabulary *vocabulary, uint32_t *text, size_t length, int32_t *ids, size_t max_ids, bool *is_cut) {
     bool has_at_sign = false;
-    if (!normalize(vocabulary, text, length, &has_at_sign)) return 0;
+    const uint32_t *end = normalize(vocabulary, text, length, &has_at_sign);
+    if (!end) return 0;
     Output output = {ids, max_ids, 0};
-    const uint32_t *end = text + length;
     const uint32_t *next;
     for (const uint32_t *at = text; at < end && output.count <= max_ids; at = next) {
         if (*at & LETTER) {

@@ -206,15 +206,20 @@ class Model(Classifier):
         chunks = chunks_of(texts)
         if len(chunks) == 1:
             return self._read(texts)
-        from concurrent.futures import ThreadPoolExecutor  # Only now, for a quicker first answer.
+        if n_threads() > 1 and self.runs_in_parallel:
+            from concurrent.futures import ThreadPoolExecutor  # Only now, for a quicker first answer.
 
-        with ThreadPoolExecutor(n_threads() if self.runs_in_parallel else 1) as pool:
-            return _FirstOpinion(*map(np.concatenate, zip(*pool.map(self._read, chunks), strict=True)))
+            with ThreadPoolExecutor(n_threads()) as pool:
+                parts = list(pool.map(self._read, chunks))
+        else:
+            parts = list(map(self._read, chunks))
+        return _FirstOpinion(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _read(self, texts: Sequence[str]) -> _FirstOpinion:
         sequences, is_cut = self.tokenizer.encode(texts)
         damping, is_novel = self._damping_and_novelty(sequences)
-        logits = damping * self.logits(sequences)
+        logits = self.logits(sequences)
+        logits *= damping
         if np.count_nonzero(np.isfinite(logits)) < logits.size:
             raise LstmixError("The model is damaged: its scores are not numbers. Copy or train it again.")
         return _FirstOpinion(logits, damping, is_cut, is_novel)

@@ -87,18 +87,16 @@ class Task(ABC):
 
         predictions = []
         for row, guess in enumerate(self.guesses(probabilities)):
-            guessed = [labels[column] for column in guess]
-            scores = [score(row, column) for column in guess]
-            given = [each for each in scores if each >= floors[row]]
-            prediction = Prediction(
-                labels=guessed[: len(given)],
-                scores=given,
-                score=scores[0] if is_exclusive else score(row, int(probabilities[row].argmax())),
-                top=[Score(labels[column], score(row, column)) for column in tops[row]] if top_k else [],
-                is_multi_label=not is_exclusive,
-                best_guess=guessed[0] if is_exclusive else guessed,
-            )
-            predictions.append(prediction)
+            top = [Score(labels[column], score(row, column)) for column in tops[row]] if top_k else []
+            if is_exclusive:
+                label, best = labels[guess[0]], score(row, guess[0])
+                given = ([label], [best]) if best >= floors[row] else ([], [])
+                predictions.append(Prediction(*given, best, top, False, label))
+            else:
+                guessed = [labels[column] for column in guess]
+                scores = [each for column in guess if (each := score(row, column)) >= floors[row]]
+                best = score(row, int(probabilities[row].argmax()))
+                predictions.append(Prediction(guessed[: len(scores)], scores, best, top, True, guessed))
         return predictions
 
     def tuned(self, probabilities: Floats, targets: Bools, sample_weight: Floats) -> Self:

@@ -43,6 +43,13 @@ class SingleLabel(Task):
     def logits(self, probabilities: Floats) -> np.ndarray:
         return np.asarray(np.log(probabilities.astype(float).clip(1e-30)))
 
+    def familiarity(self, probabilities: Floats) -> np.ndarray:
+        if not (IS_COMPILED and probabilities.dtype == np.float32):
+            return super().familiarity(probabilities)
+        result = np.empty(len(probabilities))
+        native.familiarity(np.ascontiguousarray(probabilities), result)
+        return result
+
     def prior_logits(self, shares: np.ndarray) -> np.ndarray:
         return np.asarray(np.log(shares) - np.log(shares).mean())
 

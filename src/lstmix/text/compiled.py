@@ -31,6 +31,7 @@ _EMOJI_BLOCKS = (
     range(0x1F300, 0x1FB00),
 )
 _IN_COLOR = 0xFE0F
+_NON_JOINER = 0x200C
 _ZERO_WIDTH_JOINER = 0x200D
 # As in `kernel.h`.
 _LETTER = 1 << 24
@@ -39,15 +40,19 @@ _SPACE = 4 << 24
 _EMOJI = 8 << 24
 _MARK = 16 << 24
 _JOINER = 32 << 24
+_DROPPED = 64 << 24
 _SPACES = "\t\n\v\f\r \x85"
 
 
 class CompiledTokenizer:
     """`max_word_length` is WordPiece's limit, or 0 for whole words."""
 
-    def __init__(self, ids: Mapping[str, int], *, lowercase: bool, max_word_length: int) -> None:
+    def __init__(
+        self, ids: Mapping[str, int], *, lowercase: bool, drops_invisibles: bool, max_word_length: int
+    ) -> None:
         numbers = np.fromiter(ids.values(), np.int32, len(ids))
-        self._vocabulary = native.vocabulary(tuple(ids), numbers, _alphabet(lowercase), max_word_length)
+        alphabet = _alphabet(lowercase, drops_invisibles)
+        self._vocabulary = native.vocabulary(tuple(ids), numbers, alphabet, max_word_length)
 
     def encode(self, texts: Sequence[str], max_characters: int, max_tokens: int) -> Encoded:
         """A text that is declined has no tokens."""
@@ -64,15 +69,16 @@ def _with_dots(text: str, max_characters: int) -> str:
 
 
 @cache
-def _alphabet(lowercase: bool) -> np.ndarray:
+def _alphabet(lowercase: bool, drops_invisibles: bool) -> np.ndarray:
     alphabet = np.zeros(_EMOJI_BLOCKS[-1].stop, np.int32)
     invisible = invisibles_below(_BLOCKS[-1].stop)
     for code in chain(*_BLOCKS):
         normal = unicodedata.normalize("NFKC", chr(code))
         normal = normal.lower() if lowercase else normal
-        # What an invisible character does is for the model's own rules to say.
         if len(normal) == 1 and code not in invisible:
             alphabet[code] = _entry(normal)
+    if drops_invisibles:
+        alphabet[list(invisible - {_NON_JOINER})] = _DROPPED
     alphabet[0x2019] = _entry("'")
     for block in _EMOJI_BLOCKS:
         alphabet[block.start : block.stop] = np.arange(block.start, block.stop) | _SYMBOL | _EMOJI

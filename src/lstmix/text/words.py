@@ -215,8 +215,13 @@ class WordTokenizer:
         is_usual = self.config.split == "words" and self._has_known_rules
         if not (IS_COMPILED and is_usual) or self.spells:
             return None
-        max_word_length = self._described["model"].get("max_input_chars_per_word", 0)
-        return CompiledTokenizer(self.ids, lowercase=self.config.lowercase, max_word_length=max_word_length)
+        return CompiledTokenizer(
+            self.ids,
+            lowercase=self.config.lowercase,
+            # The earlier rules begin with NFKC.
+            drops_invisibles=self._described["normalizer"]["normalizers"][0]["type"] != "NFKC",
+            max_word_length=self._described["model"].get("max_input_chars_per_word", 0),
+        )
 
     def _encode(self, texts: Sequence[str]) -> Encoded:
         if not self._compiled:

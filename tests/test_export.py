@@ -9,10 +9,15 @@ import onnxruntime
 import pytest
 
 from lstmix import LstmixError, RelationClassifier, TextClassifier, load
+from lstmix.api.export import export as export_job
+from lstmix.core.packing import rounded
 from lstmix.data import EntityPair, TaggedText
 from lstmix.export.conversion import agreement, export, trial_texts
+from lstmix.linear.model import LinearModel
+from lstmix.linear.ngrams import PAIR_BASE
 from lstmix.model.classifier import Ensemble
 from lstmix.model.folder import load_model, save_model
+from lstmix.runtime.array_scorer import ArrayScorer
 from lstmix.server.app import create_app
 from tests.toy import TINY, multi_label_rows, relation_rows, toy_rows, write_rows
 
@@ -188,6 +193,41 @@ def test_int8_weights_are_at_most_a_third_of_the_source_s(tmp_path):
     assert result.source_bytes == (tmp_path / "source/model.safetensors").stat().st_size
     assert result.bytes == sum(path.stat().st_size for path in (tmp_path / "int8").glob("model.*"))
     assert 3 * result.bytes <= result.source_bytes
+
+
+def test_an_int8_export_of_a_packed_model_with_many_labels_stores_nothing_twice(paired_folders, tmp_path):
+    model = load_model(paired_folders["single-label"])
+    random = np.random.default_rng(0)
+    labels = list(range(500))
+
+    def weights(*shape):
+        return rounded(random.normal(size=shape).astype(np.float32))
+
+    arrays = model.network.arrays()
+    bias = np.zeros(len(labels), np.float32)
+    arrays |= {"table": rounded(arrays["table"]), "output_bias": bias}
+    arrays["output_weight"] = random.normal(size=(len(labels), arrays["output_weight"].shape[1])).astype("f")
+    ids = np.arange(2, len(model.linear.ngrams.word_idf))
+    pairs = (ids[:, None] * PAIR_BASE + ids).ravel()[:5_000]
+    ngrams = replace(model.linear.ngrams, pairs=pairs, pair_idf=1 + random.random(len(pairs), np.float32))
+    head = model.second_opinion.head
+    head = replace(head, weights=random.normal(size=(len(head.weights), len(labels))).astype("f"), bias=bias)
+    source = replace(
+        model,
+        record=replace(model.record, labels=labels, profile=None, commonest=[0]),
+        network=ArrayScorer.of(model.record.settings, arrays),
+        linear=LinearModel(ngrams, weights(ngrams.n_features, len(labels)), bias),
+        second_opinion=replace(model.second_opinion, head=head),
+    )
+    result = export_job(source, tmp_path / "int8", int8=True, overwrite=False, check=toy_rows(20)[0])
+    # The graph's nodes take some room. Rounding a real LSTM saves ten times that, but not this toy's.
+    assert result.bytes <= result.source_bytes + 30_000
+    assert result.difference < 0.1
+
+    save_model(load_model(tmp_path / "int8", whole=True), tmp_path / "again")
+    for path in (tmp_path / "int8").glob("*.onnx"):
+        assert (tmp_path / "again" / path.name).read_bytes() == path.read_bytes()
+    assert (tmp_path / "again/model.safetensors").stat().st_size < result.bytes / 20
 
 
 def test_a_model_that_needs_a_file_s_tags_is_not_served_and_mixed_tags_are_reported():

@@ -15,7 +15,7 @@ def export(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
     int8: Annotated[
         bool,
-        typer.Option("--int8", help="Round the weights to 8 bits. This shrinks only a model of whole words."),
+        typer.Option("--int8", help="Round the weights to 8 bits, for an export no larger than MODEL."),
     ] = False,
     check: Annotated[
         Path | None,

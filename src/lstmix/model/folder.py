@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
+from lstmix.core.arrays import Arrays
 from lstmix.core.errors import LstmixError
 from lstmix.core.folders import held, read_folder, write_folder
 from lstmix.core.messages import either
@@ -35,6 +36,7 @@ from lstmix.model.destination import (
 from lstmix.model.reading import model_from
 from lstmix.model.record import FORMAT_VERSION
 from lstmix.model.second_opinion import contents_of
+from lstmix.model.shared_arrays import shared
 from lstmix.runtime.onnx_scorer import OnnxScorer
 
 
@@ -111,7 +113,7 @@ def _member_files(ensemble: Ensemble) -> Iterator[tuple[str, bytes]]:
         yield from ((f"{MEMBER.format(number)}/{name}", content) for name, content in files.items())
 
 
-def _contents(model: Model) -> Iterator[tuple[str, bytes]]:
+def _arrays(model: Model) -> Arrays:
     arrays = {f"network.{name}": array for name, array in model.network.arrays().items()}
     if model.linear:
         parts = linear_arrays(model.linear, small=model.record.export == "int8")
@@ -122,12 +124,22 @@ def _contents(model: Model) -> Iterator[tuple[str, bytes]]:
         arrays["dev_seen"] = model.dev_seen
     if model.novelty_weights is not None:
         arrays["novelty"] = model.novelty_weights
+    if model.second_opinion:
+        arrays |= {f"head.{name}": array for name, array in vars(model.second_opinion.head).items()}
+    return arrays
+
+
+def _contents(model: Model) -> Iterator[tuple[str, bytes]]:
+    arrays = _arrays(model)
+    graphs = {GRAPH: model.network.graph} if isinstance(model.network, OnnxScorer) else {}
     if second := model.second_opinion:
-        arrays |= {f"head.{name}": array for name, array in vars(second.head).items()}
         yield ENCODER, second.encoder.graph
         yield ENCODER_TOKENIZER, second.encoder.tokenizer.encode()
         if second.head_graph:
             yield HEAD_GRAPH, second.head_graph
+            graphs[HEAD_GRAPH] = second.head_graph
+    if model.record.export == "int8":
+        arrays = shared(arrays, graphs)
     yield WEIGHTS, safetensors.numpy.save(packed(arrays))
     yield TOKENIZER, model.tokenizer.to_json().encode()
     if isinstance(model.network, OnnxScorer):

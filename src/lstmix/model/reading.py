@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ from lstmix.model.destination import (
 from lstmix.model.head import Head
 from lstmix.model.record import EARLIER_MIN_COUNT, FORMAT_VERSION, Record
 from lstmix.model.second_opinion import SecondOpinion
+from lstmix.model.shared_arrays import unshared
 from lstmix.pretrained.onnx_encoder import OnnxEncoder
 from lstmix.runtime.array_scorer import ArrayScorer, check_shapes
 from lstmix.runtime.onnx_scorer import OnnxScorer
@@ -173,7 +175,7 @@ class _Files:
 
     def _arrays(self) -> Arrays:
         with self._blaming(WEIGHTS):
-            stored = safetensors.numpy.load(self._required(WEIGHTS))
+            stored = unshared(safetensors.numpy.load(self._required(WEIGHTS)), cache(self._graph))
             if not all(np.isfinite(array).all() for array in stored.values() if array.dtype.kind == "f"):
                 raise ValueError("it holds numbers that are not finite")
             # A model of format 1 has no checksums. No layer is ever trained to nothing but zeros.
@@ -181,6 +183,12 @@ class _Files:
                 raise ValueError("its weights are zeroed")
             table = {name: stored.pop(name) for name in (_TABLE, _TABLE + EXPONENTS) if name in stored}
             return unpacked(stored) | table
+
+    def _graph(self, name: str) -> bytes:
+        if name not in (GRAPH, HEAD_GRAPH):
+            raise ValueError("it refers to a file that is no graph")
+        with self._blaming(name):
+            return self._required(name)
 
     def _linear(self, record: Record, arrays: Arrays) -> LinearModel:
         with self._blaming(WEIGHTS):

@@ -24,6 +24,7 @@ from lstmix.model.classifier import Classifier, Scored
 from lstmix.tasks.multi_label import MultiLabel
 from lstmix.tasks.single_label import SingleLabel
 from tests.memory import with_peak_memory
+from tests.programs import output_of
 from tests.toy import TINY, toy_rows
 
 TEXTS, LABELS = toy_rows(7, seed=5)
@@ -371,3 +372,12 @@ def test_a_pipe_gets_the_kept_columns_and_a_wrong_name_is_refused(model_folder):
     with pytest.raises(LstmixError, match=r"no column 'key'\. Give --keep-column .* 1 'id', 2 'text'"):
         invoke(model_folder, "in.csv", "--keep-column", "key", "-o", "out.csv")
     assert not Path("out.csv").exists()
+
+
+def test_a_pipe_is_answered_without_the_slow_imports(model_folder):
+    code = "import atexit, sys, lstmix.cli; atexit.register(lambda: print(*sys.modules)); lstmix.cli.main()"
+    answer, imported = output_of(
+        sys.executable, "-c", code, "predict", model_folder, "--text=soup"
+    ).splitlines()
+    assert "label" in json.loads(answer)
+    assert not {"annotated_types", "pydantic", "rich", "onnxruntime", "xml"} & set(imported.split())

@@ -6,17 +6,17 @@ import sys
 from collections.abc import Iterable
 from contextlib import nullcontext
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 from lstmix.api.torchrun import is_one_of_several
 from lstmix.cli.groups import with_groups
 from lstmix.cli.signals import terminating_tidily
+from lstmix.cli.stdout import prepare_stdout
 from lstmix.cli.windows import with_expanded_paths
 from lstmix.core.errors import LstmixError, extra_needed
 from lstmix.core.messages import command_terms
-from lstmix.core.terminal import fail, prepare_stdout
 from lstmix.core.version import VERSION
 
 # Each is a function, in a module of the same name.
@@ -73,13 +73,18 @@ def main() -> None:
         finally:
             sys.stdout.flush()
     except LstmixError as error:
-        fail(str(error))
-        sys.exit(2)
+        _fail(str(error))
     except OSError as error:
         if error.errno not in (errno.EPIPE, *_NO_ROOM):
             raise
         # Python flushes stdout once more on its way out, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if error.errno in _NO_ROOM:
-            fail(f"Cannot write the output: {_NO_ROOM[error.errno]}, and run the command again.")
-            sys.exit(2)
+            _fail(f"Cannot write the output: {_NO_ROOM[error.errno]}, and run the command again.")
+
+
+def _fail(message: str) -> NoReturn:
+    from lstmix.core.terminal import fail  # Only now, as rich is slow to import.
+
+    fail(message)
+    sys.exit(2)

@@ -8,7 +8,7 @@ import typer
 from rich.table import Table
 
 from lstmix.cli.data_options import Reading
-from lstmix.cli.recipe_options import Device
+from lstmix.cli.device_option import Device
 from lstmix.core import terminal
 from lstmix.core.errors import LstmixError
 

@@ -8,7 +8,7 @@ import typer
 from rich.table import Column, Table
 
 from lstmix.cli.data_options import Reading
-from lstmix.cli.recipe_options import Device
+from lstmix.cli.device_option import Device
 from lstmix.core.messages import listed, printable, quoted
 from lstmix.core.terminal import err, out, warn
 from lstmix.data.reading import read_dataset

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lstmix.cli.data_options import Reading
-from lstmix.cli.recipe_options import Device
+from lstmix.cli.device_option import Device
 from lstmix.core.messages import counted, listed, quoted
 from lstmix.core.terminal import out, warn
 

@@ -7,7 +7,7 @@ import typer
 from rich.table import Column, Table
 
 from lstmix.cli.data_options import Reading
-from lstmix.cli.recipe_options import Device
+from lstmix.cli.device_option import Device
 from lstmix.core import terminal
 from lstmix.core.messages import for_shell, printable
 from lstmix.core.terminal import Display

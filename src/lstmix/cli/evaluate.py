@@ -8,8 +8,8 @@ import typer
 from rich.table import Column, Table
 
 from lstmix.cli.data_options import Reading
+from lstmix.cli.device_option import Device
 from lstmix.cli.output_options import Overwrite
-from lstmix.cli.recipe_options import Device
 from lstmix.core.messages import quoted
 from lstmix.core.terminal import err, out, warn
 from lstmix.data.row_ids import read_with_ids

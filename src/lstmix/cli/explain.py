@@ -8,7 +8,7 @@ import typer
 from rich.text import Text
 
 from lstmix.cli.data_options import Reading
-from lstmix.cli.recipe_options import Device
+from lstmix.cli.device_option import Device
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import printable
 from lstmix.core.terminal import out, warn

@@ -1,33 +1,21 @@
 """`lstmix predict`: a label for each row of a file of any size."""
 
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from rich.cells import cell_len
-from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
-from rich.text import Text
 
 from lstmix.cli.data_options import Reading
+from lstmix.cli.device_option import Device
 from lstmix.cli.output_options import Overwrite
-from lstmix.cli.recipe_options import Device
 from lstmix.core.errors import LstmixError
-from lstmix.core.messages import counted, printable
-from lstmix.core.terminal import err, out, warn
+from lstmix.core.messages import counted
 from lstmix.data import ReadOptions
 from lstmix.data.examples import Examples, given_examples, open_examples
-from lstmix.data.predictions import Prediction, Score
 from lstmix.data.source import STDIN
-from lstmix.data.table import cell_text
 from lstmix.data.writing import Output, Write, check_output_path, file_writer, json_lines_writer
-
-_ABSTAINED = "(unsure)"
-_UNFAMILIAR = "(unfamiliar) "
-_NO_LABELS = "(none)"
-_MAX_LABEL_WIDTH = 40
 
 
 def predict(
@@ -70,7 +58,7 @@ def predict(
     with _open_input(path, texts, classifier.record.completed(reading.options)) as examples:
         if output:
             check_output_path(output, *([] if texts else [examples.source.path]), overwrite=overwrite)
-        warn(*classifier.speed_warnings)
+        _warn(*classifier.speed_warnings)
         layout = output_for(
             classifier, examples, top_k=top_k, min_confidence=min_confidence, keep_columns=keep_column or ()
         )
@@ -82,18 +70,18 @@ def predict(
                 classifier, examples, write_and_count, top_k=layout.top_k, min_confidence=min_confidence
             )
 
-    warn(*done.warnings, *layout.notes.sentences("row"))
+    _warn(*done.warnings, *layout.notes.sentences("row"))
     if not done.rows:
-        warn(f"There are no rows in {examples.source.name}.")
+        _warn(f"There are no rows in {examples.source.name}.")
     if done.abstained:
         reason = "" if layout.is_multi_label else f": below {min_confidence:g}"
         if rule := classifier.rule:
             reason = f", to keep {rule.promise}"
-        err.print(f"Gave no label to {done.abstained:,} of {counted(done.rows, 'row')}{reason}.")
+        _say(f"Gave no label to {done.abstained:,} of {counted(done.rows, 'row')}{reason}.")
     if output:
-        err.print(f"Wrote {counted(done.rows, 'prediction')} to {output}, from {examples.description}.")
+        _say(f"Wrote {counted(done.rows, 'prediction')} to {output}, from {examples.description}.")
     elif len(examples.table.columns) > 1 or reading.text_column:
-        err.print(f"Read {examples.description}.")
+        _say(f"Read {examples.description}.")
 
 
 def _open_input(
@@ -116,64 +104,28 @@ def _open_writer(
     if path:
         return file_writer(path, output, overwrite=overwrite)
     if sys.stdout.isatty():
-        return _terminal_writer(output, examples)
+        from lstmix.cli.predict_display import terminal_writer
+
+        return terminal_writer(output, examples)
     return json_lines_writer(sys.stdout.buffer, output, with_input=bool(output.kept))
 
 
-@contextmanager
-def _with_progress(write: Write, examples: Examples, *, hidden: bool) -> Iterator[Write]:
-    bar = Progress(
-        TextColumn("{task.fields[n_rows]:,} rows"),
-        BarColumn(),
-        TimeRemainingColumn(),
-        console=err,
-        transient=True,
-        redirect_stdout=False,
-        disable=hidden or not err.is_terminal,
-    )
-    task = bar.add_task("", total=None, n_rows=0)
-    n_rows = 0
+def _with_progress(write: Write, examples: Examples, *, hidden: bool) -> AbstractContextManager[Write]:
+    if hidden or not sys.stderr.isatty():
+        return nullcontext(write)
+    from lstmix.cli.predict_display import with_progress
 
-    def write_and_count(rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction]) -> None:
-        nonlocal n_rows
-        write(rows, predictions)
-        n_rows += len(rows)
-        share = examples.share_read(n_rows)
-        bar.update(task, total=share and 1, completed=share, n_rows=n_rows)
-
-    with bar:
-        yield write_and_count
+    return with_progress(write, examples)
 
 
-@contextmanager
-def _terminal_writer(output: Output, examples: Examples) -> Iterator[Write]:
-    """A table whose widths follow from the labels, so that no row waits for the last."""
-    widest = max(cell_len(printable(label)) for label in [*output.labels, _ABSTAINED])
-    width = min(widest, _MAX_LABEL_WIDTH)
+def _warn(*messages: str) -> None:
+    if messages:
+        from lstmix.core.terminal import warn  # Only now, as rich is slow to import.
 
-    def line(label: object, score: str, text: str = "") -> Text:
-        name = Text(printable(label))
-        name.truncate(width, overflow="ellipsis", pad=True)
-        whole = Text.assemble(name, f"  {score:>6}  ", printable(" ".join(text.split())[: out.width]))
-        whole.truncate(out.width, overflow="ellipsis")
-        return whole
+        warn(*messages)
 
-    def write(rows: Sequence[Sequence[Any]], predictions: Sequence[Prediction]) -> None:
-        lines = []
-        for cells, prediction in zip(rows, predictions, strict=True):
-            chosen = list(zip(prediction.labels, prediction.scores, strict=True))
-            given = [(label, f"{score:.1%}") for label, score in chosen]
-            nothing = (_NO_LABELS, "") if output.is_multi_label else (_ABSTAINED, f"{prediction.score:.1%}")
-            first, *more = given or [nothing]
-            shown = map(cell_text, output.narrowed(cells)) if output.kept else [examples.text((0, cells))]
-            text = _UNFAMILIAR * prediction.unfamiliar + " | ".join(shown)
-            lines += [line(*first, text), *(line(*pair) for pair in more)]
-            others = [pair for pair in prediction.top if pair not in chosen]
-            if not (given or others or output.is_multi_label):
-                others = [Score(str(prediction.best_guess), prediction.score)]
-            lines += [Text(line(other, f"{score:.1%}").plain, style="dim") for other, score in others]
-        out.print(Text("\n").join(lines))
 
-    heading = " | ".join(output.narrowed(output.table.columns)) if output.kept else "Text"
-    out.print(line("Label", "Score", heading), style="bold")
-    yield write
+def _say(message: str) -> None:
+    from lstmix.core.terminal import err
+
+    err.print(message)

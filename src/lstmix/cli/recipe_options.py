@@ -40,7 +40,6 @@ Unlabeled = Annotated[
 Dev = Annotated[
     Path | None, typer.Option(metavar="PATH", help="Labelled texts to score on, in place of held-out rows.")
 ]
-Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or mps.")]
 
 Objective = Annotated[
     str | None,

@@ -10,7 +10,7 @@ from typing import IO, Annotated
 
 import typer
 
-from lstmix.cli.recipe_options import Device
+from lstmix.cli.device_option import Device
 from lstmix.core.errors import LstmixError, extra_needed
 from lstmix.core.files import explained
 from lstmix.core.messages import quoted

@@ -11,7 +11,8 @@ from lstmix.api import study as job
 from lstmix.api.inputs import read_labeled, read_training_data, with_transductive
 from lstmix.cli.allocator import keep_freed_memory
 from lstmix.cli.data_options import Reading
-from lstmix.cli.recipe_options import Data, Dev, Device, RecipeOptions, TimeBudget, Unlabeled, resumable
+from lstmix.cli.device_option import Device
+from lstmix.cli.recipe_options import Data, Dev, RecipeOptions, TimeBudget, Unlabeled, resumable
 from lstmix.core import terminal
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import quoted

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from lstmix.cli.data_options import Reading
+from lstmix.cli.device_option import Device
 from lstmix.cli.output_options import Overwrite
-from lstmix.cli.recipe_options import Device
 from lstmix.cli.worksheet import OutputFile, show_worksheet, worksheet_layout, write_worksheet
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import counted

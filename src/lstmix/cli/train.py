@@ -16,9 +16,9 @@ from lstmix.api.guessed import read_guessed, with_guessed
 from lstmix.api.inputs import read_training_data, read_transductive, with_earlier, with_transductive
 from lstmix.cli.allocator import keep_freed_memory
 from lstmix.cli.data_options import Reading
+from lstmix.cli.device_option import Device
 from lstmix.cli.recipe_options import (
     Dev,
-    Device,
     Encoder,
     Guessed,
     Objective,

@@ -10,10 +10,10 @@ import typer
 from lstmix.api.inputs import read_training_data
 from lstmix.cli.allocator import keep_freed_memory
 from lstmix.cli.data_options import Reading
+from lstmix.cli.device_option import Device
 from lstmix.cli.recipe_options import (
     Data,
     Dev,
-    Device,
     Encoder,
     Objective,
     Prefer,

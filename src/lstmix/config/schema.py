@@ -8,9 +8,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from annotated_types import Interval, Len
-
-from lstmix.config.section import Parsed, Section
+from lstmix.config.section import Interval, Len, Parsed, Section
 
 Objective = Literal["ml", "at", "em", "vat", "mixed"]
 RowKind = Literal["single-label", "multi-label", "relation"]

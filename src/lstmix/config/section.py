@@ -3,7 +3,7 @@
 It is no pydantic model, as importing pydantic would be a third of a prediction's start-up.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any, ClassVar, Self, dataclass_transform, get_args, get_origin
 
@@ -66,6 +66,25 @@ class Parsed:
         from pydantic import BeforeValidator
 
         return BeforeValidator(self.parse).__get_pydantic_core_schema__(kind, handler)
+
+
+class Interval:
+    """Stands for that of `annotated_types`, which is slow to import, until pydantic unpacks it."""
+
+    __is_annotated_types_grouped_metadata__ = True
+
+    def __init__(self, *limits: int, **bounds: float) -> None:
+        self._limits = limits
+        self._bounds = bounds
+
+    def __iter__(self) -> Iterator[object]:
+        import annotated_types
+
+        yield from getattr(annotated_types, type(self).__name__)(*self._limits, **self._bounds)
+
+
+class Len(Interval):
+    """The least and the greatest length, in the same way."""
 
 
 def _adapter(kind: type) -> Any:

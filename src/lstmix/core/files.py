@@ -1,7 +1,6 @@
 """Writes that leave either the old contents or the new, whenever the process dies."""
 
 import os
-import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -52,6 +51,8 @@ def copy_access(old: Path, new: Path) -> None:
         return
     status = old.stat()
     if status.st_gid != new.stat().st_gid:
+        import shutil
+
         with suppress(OSError):  # Only a member may give a file to a group.
             shutil.chown(new, group=status.st_gid)
     # The next save has to empty a folder, so its owner keeps every right.

@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import shutil
 import sys
 import weakref
 from collections.abc import Callable, Iterable
@@ -107,6 +106,8 @@ def _exchanged(first: Path, second: Path) -> bool:
 
 def _tidy(path: Path) -> None:
     """After this writer, or one that was killed."""
+    import shutil  # Only now, as it loads three compression libraries.
+
     old = beside(path, _OLD)
     if old.exists() and not path.exists():
         old.rename(path)

@@ -4,7 +4,6 @@ import json
 import math
 import re
 import shlex
-import subprocess
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -101,6 +100,8 @@ def _for_windows(word: str) -> str:
     """cmd.exe knows only double quotes."""
     if _PLAIN_ON_WINDOWS.fullmatch(word):
         return word
+    import subprocess
+
     # list2cmdline escapes quotes and backslashes, but encloses only a word with a space. It is lent one.
     return subprocess.list2cmdline([f" {word}"]).replace(" ", "", 1)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
-from html import escape
 from typing import Any
 
 from lstmix.core.messages import printable
@@ -41,6 +40,8 @@ def _plain(value: Any) -> Any:
 
 def html_text(value: object) -> str:
     """HTML that shows a user's value and does nothing else."""
+    from html import escape
+
     return escape(printable(value))
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter, defaultdict
-from difflib import get_close_matches
 
 from lstmix.core.messages import counted, either, option, quoted
 from lstmix.data.label_lists import names_with_commas, split_labels
@@ -70,6 +69,8 @@ def _punctuated(counts: Counter[Label]) -> dict[Label, Label]:
 
 def _mistyped(counts: Counter[Label]) -> dict[Label, Label]:
     """Each rare label that is a letter or so away from a common one, and that one."""
+    from difflib import get_close_matches
+
     common = {label_key(label): label for label, count in counts.items() if count >= TINY_CLASS_ROWS}
     rare = [label for label, count in counts.items() if 0 < count < TINY_CLASS_ROWS]
     return {

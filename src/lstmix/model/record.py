@@ -3,8 +3,6 @@
 from dataclasses import field, replace
 from typing import Annotated, Any, Literal
 
-from annotated_types import Interval, Len
-
 from lstmix.config.dotted import flatten
 from lstmix.config.schema import (
     MAX_LABELS,
@@ -15,7 +13,7 @@ from lstmix.config.schema import (
     SizedConfig,
     Weight,
 )
-from lstmix.config.section import Section
+from lstmix.config.section import Interval, Len, Section
 from lstmix.data import Label, ReadOptions
 from lstmix.tasks import task_named
 from lstmix.tasks.base import Task, metric_name

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from statistics import fmean
+from math import fsum
 from typing import Literal, NamedTuple
 
 from lstmix.core.errors import LstmixError
@@ -50,7 +50,7 @@ def official_scores(
         Counter(relations[label] for label in some) for some in (correct, claimed, actual)
     )
     each = [_ratios(n_correct[name], n_claimed[name], count) for name, count in n_actual.items()]
-    precision, recall, f1 = map(fmean, zip(*each, strict=True))
+    precision, recall, f1 = (fsum(ratios) / len(each) for ratios in zip(*each, strict=True))
     return OfficialScores(precision, recall, f1, "macro")
 
 

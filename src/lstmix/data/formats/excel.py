@@ -1,24 +1,23 @@
 """Excel and OpenDocument workbooks: the first visible sheet that has a known header, or else any data."""
 
 import re
-import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import date, time, timedelta
 from itertools import islice
 from typing import IO, TYPE_CHECKING, Any
-from xml.etree.ElementTree import ParseError
 
 from lstmix.core.errors import extra_needed
 from lstmix.core.messages import listed, quoted
-from lstmix.data.formats.sheet_xml import Merge, check_sheets, ods_merges
 from lstmix.data.grid import HEAD_ROWS, find_header, table_from_grid
 from lstmix.data.source import Source
 from lstmix.data.table import Format, Table
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
+
+    from lstmix.data.formats.sheet_xml import Merge
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _ZIP_MAGIC = b"PK\x03\x04"
@@ -35,7 +34,7 @@ def _cell(value: Any) -> Any:
     return str(value) if isinstance(value, date | time | timedelta) else value
 
 
-def _grid(sheet: "CalamineSheet", merges: Iterable[Merge] = ()) -> Iterator[list[Any]]:
+def _grid(sheet: "CalamineSheet", merges: Iterable["Merge"] = ()) -> Iterator[list[Any]]:
     """A cell that is merged over several rows belongs to each of them."""
     # calamine keeps the empty rows above the data, but not the empty columns to its left.
     margin = [""] * (sheet.start or (0, 0))[1]
@@ -83,6 +82,12 @@ def _choose_sheet(stream: IO[bytes], source: Source) -> "CalamineSheet":
 
 
 def _read(source: Source) -> Table:
+    # Only now, for a quicker start with any other format.
+    import zipfile
+    from xml.etree.ElementTree import ParseError
+
+    from lstmix.data.formats.sheet_xml import check_sheets, ods_merges
+
     with extra_needed("formats"):
         from python_calamine import CalamineError
 

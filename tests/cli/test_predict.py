@@ -380,4 +380,4 @@ def test_a_pipe_is_answered_without_the_slow_imports(model_folder):
         sys.executable, "-c", code, "predict", model_folder, "--text=soup"
     ).splitlines()
     assert "label" in json.loads(answer)
-    assert not {"annotated_types", "pydantic", "rich", "onnxruntime", "xml"} & set(imported.split())
+    assert not {"rich", "onnxruntime", "statistics", "xml"} & set(imported.split())

@@ -1,10 +1,11 @@
 """The `lstmix` command. Each command imports its heavy parts when it runs, so that `--help` is quick."""
 
 import errno
+import gc
 import os
 import sys
-from collections.abc import Iterable
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from typing import Annotated, NoReturn
 
@@ -68,7 +69,8 @@ def main() -> None:
             # One of torchrun's processes may be waiting for another, where no handler can run.
             with extra_needed(), nullcontext() if is_one_of_several() else terminating_tidily():
                 # Building the other commands would take a tenth of a prediction's start-up.
-                app = build_app([word for word in sys.argv[1:2] if word in _COMMANDS] or _COMMANDS)
+                with _uncollected():
+                    app = build_app([word for word in sys.argv[1:2] if word in _COMMANDS] or _COMMANDS)
                 app(prog_name="lstmix", windows_expand_args=False)
         finally:
             sys.stdout.flush()
@@ -81,6 +83,17 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if error.errno in _NO_ROOM:
             _fail(f"Cannot write the output: {_NO_ROOM[error.errno]}, and run the command again.")
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """What imports make is never garbage, yet the collector would walk through it again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _fail(message: str) -> NoReturn:

@@ -6,7 +6,6 @@ Saving the file again changes both, and they then agree once in ten million time
 loses the fraction only makes lstmix ask for `overwrite`.
 """
 
-import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -53,6 +52,8 @@ def write_output(path: Path, content: bytes) -> None:
 
 def copy_if_edited(path: Path) -> Path | None:
     """Returns the copy, if it is new. It is named after its content, so that no copy replaces another."""
+    import hashlib
+
     with explained(path):
         if _is_replaceable(path):
             return None
@@ -80,6 +81,8 @@ def _stamp(path: Path) -> None:
 
 
 def _checksum_ns(path: Path) -> int:
+    import hashlib
+
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").digest()
     return int.from_bytes(digest) * _TICK_NS % _SECOND_NS

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from statistics import median
 from typing import Any
 
 from lstmix.core.messages import located
@@ -144,6 +143,8 @@ def _n_filled(cells: Cells) -> int:
 
 
 def _first_full_row(head: Sequence[Cells]) -> int:
+    from statistics import median
+
     counts = [_n_filled(cells) for cells in head]
     usual = median(count for count in counts if count)
     return next(index for index, count in enumerate(counts) if count >= min(usual, 2))
@@ -170,6 +171,8 @@ def _starts_with_data(sample: Sequence[Cells]) -> bool:
 
 def _layout(sample: Sequence[Cells]) -> Layout | None:
     """Without a header: a class number followed by a title and a body, or one column of prose and a label."""
+    from statistics import median
+
     columns = [column_texts(sample, index) for index in range(max(map(len, sample)))]
     used = [index for index, cells in enumerate(columns) if cells]
     repeating = [index for index in used if len(set(columns[index])) < len(columns[index])]

@@ -3,7 +3,6 @@
 A label that is typed beside the cut text thus still finds its row in the file that the text came from.
 """
 
-import hashlib
 import re
 
 from lstmix.data.formulas import as_matched
@@ -31,6 +30,8 @@ def is_cut(text: object) -> bool:
 
 def fingerprint(text: str) -> str:
     """The same for a long text and for its `shortened` form."""
+    import hashlib
+
     if notice := _NOTICE_PATTERN.search(text):
         return notice[1]
     words = as_matched(text)

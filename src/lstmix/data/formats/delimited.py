@@ -9,7 +9,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from statistics import mode
 
 from lstmix.core.messages import option
 from lstmix.data import limits
@@ -81,6 +80,8 @@ def _with_doubled_quotes(lines: Iterable[str], separator: str) -> Iterator[str]:
 
 def _fit(dialect: _Dialect, source: Source) -> tuple[int, bool, float]:
     """Greater for a better reading: known names in the header, then several columns, then even rows."""
+    from statistics import mode
+
     rows, _ = dialect.sample(source)
     header = find_header(rows, source.options)
     widths = [len(cells) for cells in rows[header or 0 :] if cells]
@@ -116,6 +117,8 @@ def _quoting(separator: str, source: Source) -> _Dialect:
 
 def _soundness(dialect: _Dialect, source: Source) -> tuple[bool, int]:
     """Greater for a reading with no misplaced quote, and then with more rows of one width."""
+    from statistics import mode
+
     rows, is_broken = dialect.sample(source)
     widths = [len(cells) for cells in rows if cells]
     return not is_broken, widths.count(mode(widths)) if widths else 0

@@ -69,7 +69,7 @@ class Parsed:
 
 
 class Interval:
-    """Stands for that of `annotated_types`, which is slow to import, until pydantic unpacks it."""
+    """`annotated_types.Interval`, but that slow import is put off until pydantic validates a value."""
 
     __is_annotated_types_grouped_metadata__ = True
 

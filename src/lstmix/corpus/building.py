@@ -24,7 +24,7 @@ from lstmix.text.tokenizer import Tokenizer
 
 # Many words in a file of vectors are other spellings of an earlier one, or are not one token.
 _SPARE_FACTOR = 3
-# Of the largest. A smaller weight could round to 0, and its label vanish from the SVM.
+# A row's least weight, as a share of the largest. Less could round to 0, and take a label out of the SVM.
 _LEAST_WEIGHT = 1e-9
 
 

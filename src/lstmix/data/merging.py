@@ -242,7 +242,7 @@ def _weights(places: Sequence[Place], files: list[_File]) -> list[float] | None:
 
 
 def _given(files: list[_File]) -> ReadOptions:
-    """That of the first file with labels. A worksheet comes last, as its columns are not the user's own."""
+    """The columns named in the first file with labels. A worksheet comes last: its columns are lstmix's."""
     first = min(files, key=lambda file: (not file.examples.layout.labels, file.examples.is_worksheet))
     return first.data.given
 

@@ -80,7 +80,7 @@ def dataset_of(
 
 def _weight(examples: Examples, row: Row, column: int, *, has_label: bool) -> float:
     place, cells = row
-    # A worksheet copies the blank or the 0 that a row had before a person labelled it.
+    # A worksheet copies a row's earlier weight. If that is blank or 0, a label typed beside it counts 1.
     is_typed = (
         examples.is_worksheet and not examples.is_merged and has_label and place not in examples.unchanged
     )

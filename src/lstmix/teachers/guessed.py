@@ -34,10 +34,10 @@ _MAX_ITERATIONS = 25
 # How much of what the guesses say may be believed, in the order in which it is tried.
 _BELIEFS = (1.0, 0.5, 0.25)
 _MAX_TRIAL_TOKENS = 300_000
-# In standard errors of a summed log loss, which are about its square root. It is wide, as the other teachers
-# have seen the training rows, and that flatters their labels.
+# How far the guesses may raise a trial's summed log loss, in standard errors: about that loss's square root.
+# It is wide, as the other teachers have seen the training rows, and that flatters their labels.
 _TOLERANCE = 4.0
-# As measured, over all of a run's splits.
+# The measured pace of `correct`, over all of a run's splits, for the plan's estimate of time.
 _TOKENS_PER_SECOND = 15_000
 
 

@@ -18,7 +18,7 @@ from lstmix.training.run import Run
 
 # The share of texts that may be answered wrongly for want of a second opinion.
 MAX_COST = 0.005
-# The same, as a share of the pair's own errors. Where held-out rows are easy, new texts are seldom as easy.
+# A second limit on those, as a share of the pair's own errors: new texts are seldom as easy as held-out ones.
 _MAX_ADDED_ERRORS = 1 / 40
 # Of the small model's logits and the head's.
 _USUAL_WEIGHTS = (0.3, 0.7)

@@ -27,7 +27,7 @@ _RUN = "run.json"
 _SAVED = ("vectors.safetensors", "linear.safetensors", "teacher-*.safetensors", "checkpoint.safetensors")
 _TOKENIZER = "tokenizer"
 _OURS = (*_SAVED, f"{_TOKENIZER}.safetensors", _RUN, *LEFTOVERS)
-# They suit the machine, which may be another by now. A checkpoint's weights are fp32 in any precision.
+# A resumed run may change these, as it may be on another machine. A checkpoint's weights are always fp32.
 _MAY_CHANGE = ("training.time_budget", "training.precision")
 
 

@@ -14,7 +14,7 @@ from lstmix.text.cutting import both_ends
 # These bound the cost of one huge text. HTML may hold whole pictures.
 _MAX_HTML_CHARACTERS = 2_000_000
 _MAX_CHARACTERS = 100_000
-# About what the encoder reads.
+# A column of more characters goes last. This is about as many as the encoder reads.
 _LONG_COLUMN = 400
 
 # Any tag but a <br> between sentences. A word in capitals, such as <IBM>, is mostly no tag.

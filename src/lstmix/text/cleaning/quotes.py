@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from lstmix.text.cleaning import phrases
 
-# Of a line that a mail program wrote.
+# A longer line is a person's, and no heading that a mail program wrote.
 _MAX_LENGTH = 300
 _MAX_HEADER_LINES = 20
 

@@ -98,7 +98,7 @@ def scope(bench: Bench) -> Figures:
     dev_texts, dev_labels = read_rows(bench.data / "clinc150" / "dev.jsonl.gz")
     strays = bench.out_of_scope("dev")
     dev = dev_texts[:900] + strays, dev_labels[:900] + [NO_CLASS] * len(strays)
-    ruled = copy.copy(model).calibrate(*dev, PRECISION, NO_CLASS)
+    ruled = remembering(copy.copy(model)).calibrate(*dev, PRECISION, NO_CLASS)
     yield "Precision when 95% is promised, %", f"{100 * ruled.evaluate(texts, labels).precision:.1f}"
     is_right = ruled.predict(texts) == labels
     yield "In-scope texts then answered rightly, %", f"{100 * is_right[is_in_scope].mean():.1f}"
@@ -135,7 +135,7 @@ def each_label(bench: Bench) -> Figures:
         figures = []
         for _ in range(N_TRIALS):
             is_drawn = random.permutation(len(texts)) < 3_000
-            ruled = copy.copy(model).calibrate(texts[is_drawn], labels[is_drawn], 0.9, per_label=per_label)
+            ruled = model.calibrate(texts[is_drawn], labels[is_drawn], 0.9, per_label=per_label)
             is_answered = ruled._model.answered(probabilities)
             figures.append((some_label_misses(is_answered & ~is_drawn), is_answered[~is_drawn].mean()))
         missed, answered = np.mean(figures, 0)

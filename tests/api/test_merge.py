@@ -184,3 +184,16 @@ def test_only_samples_merge_into_a_sample(call_cli, model_folder, loop, tmp_path
 
     assert "random sample" in calibrated(sample, sheet).stderr
     assert calibrated(sample).returncode == 0
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_merged_mail_is_cleaned_as_its_columns_were(suffix, tmp_path):
+    body = "FYI\n\nOn Mon, 3 Jun 2024 at 10:15, shop@example.com wrote:\n> The {} never came."
+    rows = [
+        {"subject": f"Order {word}", "body": body.format(word), "label": word} for word in ("lamp", "desk")
+    ]
+    export = write_lines(tmp_path / "export.jsonl", rows)
+    lstmix.merge(export, output=tmp_path / f"all{suffix}", text_column=["subject", "body"])
+    expected = list(map(lstmix.clean_text, as_read(export, text_columns=("subject", "body"))[1]))
+    assert "lamp never came" in expected[0]
+    assert list(map(lstmix.clean_text, as_read(tmp_path / f"all{suffix}")[1])) == expected

@@ -25,6 +25,7 @@ def table(**columns):
         ({"id": [1, 2, 3], "number": NUMBERS}, "number"),
         ({"number": [1, 1, 1], "id": NUMBERS}, "id"),
         ({"card_number": NUMBERS, "user id": NUMBERS, "api_key": NUMBERS}, None),
+        ({"Number": ["5550100123", "5550100124", "5550100125"]}, None),
         ({"id": ["a@example.org", "b@example.org", "c@example.org"]}, None),
         ({"ticket": ["my card is lost", "the pin is 1234", "call me back"]}, None),
     ],

@@ -209,3 +209,11 @@ def test_only_the_guesses_that_a_person_reviewed_come_back_as_trusted(call_cli, 
     with sheet.open("w", newline="") as file:
         csv.writer(file).writerows([rows[0].keys(), *(row.values() for row in rows)])
     assert json.loads(call_cli("inspect", data, sheet, "--json").stdout)["rows"] == 41
+
+
+def test_a_guess_may_end_with_a_stop_and_its_text_can_prove_no_promise():
+    texts, labels = toy_rows(100, seed=5)
+    model = TextClassifier(settings=TINY, max_steps=20)
+    model.fit(*toy_rows(40), guessed=(texts, [f"{label}." for label in labels]))
+    with pytest.raises(LstmixError, match="trained or tuned on all of these rows"):
+        model.calibrate(texts, labels, 0.8)

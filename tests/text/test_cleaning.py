@@ -137,3 +137,17 @@ def test_no_text_is_refused_or_emptied(text):
 @pytest.mark.parametrize("bit", BITS)
 def test_a_message_survives_above_a_mass_of_broken_markup(bit):
     assert clean_text(f"<html><body>It is late<p>&#{bit * 10_000}").startswith("It is late")
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        "From: a@example.com\nSubject: Order\nMessage: ",
+        "From: a@example.com\nDate: 3 June 2024\nSubject: Order\nYour message: ",
+        "From: a@example.com\nSubject: Order\n\n",
+    ],
+)
+def test_a_contact_form_keeps_its_message(fields):
+    assert "the lamp never came" in clean_text(
+        f"New submission from the website\n{fields}the lamp never came"
+    )

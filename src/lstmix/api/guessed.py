@@ -61,9 +61,14 @@ def with_guessed(inputs: TrainingData, sources: Sequence[Dataset], monitor: Moni
         raise LstmixError(
             f"No row has a trusted label by which to judge {option('guessed')}. Label some of each class."
         )
-    present = set(map(text_key, data.all_texts + (inputs.dev.all_texts if inputs.dev else [])))
+    present = {text_key(text): text for text in data.all_texts + (inputs.dev.all_texts if inputs.dev else [])}
     new = {text_key(text): text for source in sources for text in source.all_texts if text.strip()}
     unlabeled = data.unlabeled + [text for key, text in new.items() if key not in present]
+    # A guess must still find its text after cleaning, which goes by how the run's own copy was laid out.
+    sources = [
+        replace(source, texts=[present.get(text_key(text), text) for text in source.texts])
+        for source in sources
+    ]
     guessed = tuple(_of_known_labels(source, data, known, monitor) for source in sources)
     trusted = set(map(text_key, data.texts))
     if any(trusted.issuperset(map(text_key, source.texts)) for source in guessed):

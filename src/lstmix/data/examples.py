@@ -18,7 +18,7 @@ from lstmix.data.indicators import declared_labels, marked_labels
 from lstmix.data.label_lists import names_with_commas, parse_answer
 from lstmix.data.labels import Answer, Label, answer_key, labels_in
 from lstmix.data.long_cells import is_cut
-from lstmix.data.memory import joined_text
+from lstmix.data.memory import joined_text, rejoined
 from lstmix.data.options import ReadOptions
 from lstmix.data.predictions import BLANK_TEXT
 from lstmix.data.source import Source
@@ -177,6 +177,9 @@ class Examples:
             return str(cells[self._worksheet.joined])  # Only this cell has the whole text's fingerprint.
         try:
             text = joined_text(self.unescaped(cells[index]) for index in self.layout.text)
+            if self._worksheet and self.layout.text == (self._worksheet.joined,):
+                others = (cell for index, cell in enumerate(cells) if index != self._worksheet.joined)
+                text = rejoined(text, map(self.unescaped, others))
             if task == "relation":
                 entity_pair(text)
         except LstmixError as error:

@@ -80,9 +80,11 @@ def match_labels(answers: Sequence[Answer], known: Sequence[Label]) -> list[Answ
 def match_labels(answers: Sequence[Answer], known: Sequence[Label]) -> Sequence[Answer]:
     """`answers` as `known` spells them: a CSV file's "1" is a model's 1. Others come back unchanged."""
     by_key = {label_key(label): label for label in known}
+    by_key = {_FINAL_STOP.sub("", key): label for key, label in by_key.items()} | by_key
 
     def match(label: Label) -> Label:
-        return by_key.get(label_key(label), label)
+        key = label_key(label)
+        return by_key.get(key, by_key.get(_FINAL_STOP.sub("", key), label))
 
     return [
         tuple(dict.fromkeys(map(match, answer))) if isinstance(answer, tuple) else match(answer)

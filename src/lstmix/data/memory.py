@@ -64,6 +64,18 @@ def joined_text(cells: Iterable[object]) -> str:
     return parts[0] if len(parts) == 1 else JoinedText.of(parts)
 
 
+def rejoined(text: str, cells: Iterable[object]) -> str:
+    """`text` as `joined_text` gave it, if it was joined from some of `cells`. A file keeps no joints."""
+    unused = sorted((cell for cell in cells if isinstance(cell, str) and cell), key=len, reverse=True)
+    parts = []
+    rest = f"{text} "
+    while part := next((cell for cell in unused if rest.startswith(f"{cell} ")), None):
+        unused.remove(part)
+        parts.append(part)
+        rest = rest[len(part) + 1 :]
+    return JoinedText.of(parts) if len(parts) > 1 and not rest else text
+
+
 def as_texts(values: Any, name: str = "texts", task: RowKind | None = None) -> list[str]:
     """One string for each value, or each row of a data frame. `name` is what errors call the argument."""
     if type(values) is list and set(map(type, values)) <= {str}:  # The usual case, and much the quickest.

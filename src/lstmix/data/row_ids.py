@@ -28,6 +28,8 @@ _USUAL_NAMES = (
 )
 # A column with a usual name may still hold sentences or addresses.
 _PLAIN_ID = re.compile(r"[^\s@]{1,64}( [^\s@]{1,64})?|<[^\s<>]+>")
+# A bare `number` may be a telephone's or a card's. ServiceNow's look like INC0010001.
+_SHORT_NUMBER = re.compile(r"#?\d{1,6}|[A-Z]{2,6}\d{7}")
 
 
 class RowIds(NamedTuple):
@@ -52,8 +54,9 @@ def read_with_ids(
 
         data = dataset_of(examples, task, keep)
     for index, by_place in found.items():
-        if id_column is not None or _are_ids(by_place.values()):
-            return data, RowIds(examples.table.columns[index], by_place)
+        name = examples.table.columns[index]
+        if id_column is not None or _are_ids(name, by_place.values()):
+            return data, RowIds(name, by_place)
     return data, None
 
 
@@ -81,6 +84,7 @@ def _named_column(examples: Examples, name: str) -> int:
     return found[0]
 
 
-def _are_ids(cells: Iterable[str]) -> bool:
+def _are_ids(name: str, cells: Iterable[str]) -> bool:
     filled = list(filter(None, cells))
-    return len(set(filled)) > len(filled) / 2 and all(map(_PLAIN_ID.fullmatch, filled))
+    shape = _SHORT_NUMBER if folded(name) == "number" else _PLAIN_ID
+    return len(set(filled)) > len(filled) / 2 and all(map(shape.fullmatch, filled))

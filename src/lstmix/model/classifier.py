@@ -151,7 +151,7 @@ class Classifier(ABC):
 
 @dataclass(eq=False)
 class Model(Classifier):
-    """`seen` has fingerprints of its labelled texts, and `dev_seen` of the user's dev texts.
+    """`seen` has fingerprints of its labelled texts, and `dev_seen` of its dev and guessed ones.
 
     The `network` and the `linear` model together are the small model. A model from before format 3 has no
     `novelty_weights`.

@@ -123,7 +123,7 @@ def model_of(trained: Trained, record: Record, inputs: TrainingData) -> Model:
         linear,
         initial_vectors=table,
         seen=fingerprints(inputs.data.texts),
-        dev_seen=fingerprints(inputs.dev.texts if inputs.dev else ()),
+        dev_seen=fingerprints(text for rows in (inputs.dev, *inputs.guessed) if rows for text in rows.texts),
         novelty_weights=novelty.weights,
         second_opinion=paired.second_opinion if paired else None,
     )

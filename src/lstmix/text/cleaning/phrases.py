@@ -30,6 +30,10 @@ SUBJECT = _any_of(
     "subject|betreff|objet|sujet|asunto|assunto|oggetto|onderwerp|temat|předmět|ämne|emne|aihe|konu|tárgy",
     "subiect|subjek|θέμα|тема|件名|主题|主旨|제목|الموضوع|נושא",
 )
+FORM_FIELD = _any_of(
+    "(?:your )?(?:message|comments?|question|enquiry|inquiry|description|details)|message body",
+    "(?:ihre )?nachricht|mensaje|mensagem|messaggio|bericht|wiadomość|сообщение",
+)
 OTHER_HEADER = _any_of(
     "to|cc|bcc|reply-to|sent|date|importance|attachments|an|gesendet|datum|à|a|pour|envoyé|para|enviad[oa]s?",
     "enviado el|enviada em|fecha|data|inviato|aan|verzonden|do|wysłano|komu|odesláno|till|skickat|til|sendt",

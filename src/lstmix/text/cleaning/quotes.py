@@ -19,6 +19,7 @@ _FIELD = re.compile(r"[\s*]*([^\W\d][\w -]{0,25}?) ?[:\uff1a]\**\s*(.*)")
 _SENDER = re.compile(phrases.SENDER)
 _SUBJECT = re.compile(phrases.SUBJECT)
 _HEADER = re.compile(f"{phrases.SENDER}|{phrases.SUBJECT}|{phrases.OTHER_HEADER}")
+_FORM_FIELD = re.compile(phrases.FORM_FIELD)
 _NAME_AND_ADDRESS = re.compile(r"\w.* (?:<|\[mailto:)\S+@\S+[>\]]")
 _IN_FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me) [a-z]")
 # Some exports put a whole mail on one line.
@@ -159,6 +160,9 @@ def _starts_headers(lines: list[str], place: int) -> bool:
     if not (has_address or _HEADER.fullmatch(first[1].lower())):
         return False
     fields = _fields(lines, place)
+    # A contact form has a sender and a subject too, but it is the message itself.
+    if len(fields) < 3 or any(_FORM_FIELD.fullmatch(name) for _, name, _ in fields):
+        return False
     # Outlook's order, whatever the language: sender, time, recipient and subject.
     if has_address and len(fields) >= 4 and _DATE.search(fields[1][2]):
         return True

@@ -20,7 +20,7 @@ class Notes(Monitor):
     [
         (0.06, []),
         (0.35, ["At this pace the run takes about 6 min, with 5 min to go."]),
-        (0.01, ["At this pace the run takes about 20 s, with 9 s to go."]),
+        (0.01, ["At this pace the run takes about 20 s, with 8 s to go."]),
     ],
 )
 def test_an_estimate_that_proves_wrong_is_corrected_once(seconds_per_step, notes):

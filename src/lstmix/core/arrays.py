@@ -12,4 +12,6 @@ Arrays = dict[str, np.ndarray]
 def quantized(values: Floats, axis: int, largest: int = 127) -> tuple[np.ndarray, Floats]:
     """int8 values, and the scales that undo them: one for each line along `axis`."""
     scales = np.maximum(abs(values).max(axis, keepdims=True), 1e-12) / largest
-    return (values / scales).round().astype(np.int8), scales.astype(np.float32)
+    scaled = values / scales
+    # In place, as a multilingual encoder's table is 400 MB.
+    return scaled.round(out=scaled).astype(np.int8), scales.astype(np.float32)

@@ -8,12 +8,12 @@ import string
 
 import numpy as np
 import pytest
-from safetensors.numpy import load_file
 
 from lstmix import TextClassifier, load
 from lstmix.analysis.report.masking import MASK
 from lstmix.config.schema import TextConfig
 from lstmix.linear.ngrams import PAIR_BASE
+from lstmix.model.folder import load_model
 from lstmix.text.pieces import bare
 from lstmix.text.privacy import FORM_LETTER_TEXTS
 from lstmix.text.words import WordTokenizer
@@ -71,8 +71,7 @@ def shown_by(folder):
     """The vocabulary, the decoded pairs and the common words."""
     ids = json.loads((folder / "tokenizer.json").read_text(encoding="utf-8"))["model"]["vocab"]
     tokens = sorted(ids, key=ids.get)
-    keys = load_file(folder / "model.safetensors")["linear.pairs"]
-    pairs = keys if keys.ndim == 2 else np.stack(divmod(keys, PAIR_BASE), 1)
+    pairs = np.stack(divmod(load_model(folder).linear.ngrams.pairs, PAIR_BASE), 1)
     common = json.loads((folder / "config.json").read_text(encoding="utf-8"))["profile"]["common_words"]
     return tokens, [f"{tokens[first]} {tokens[second]}" for first, second in pairs], common
 

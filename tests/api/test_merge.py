@@ -119,6 +119,27 @@ def test_a_weight_follows_its_label(tmp_path, suffix):
     assert as_read(tmp_path / f"all{suffix}", weight_column="w") == as_read(paths[0], weight_column="w")
 
 
+def test_a_label_of_weight_0_is_kept_and_overrides_no_other(tmp_path):
+    header = ["text", "label", "w"]
+    write_csv(tmp_path / "a.csv", [header, ["a", "x", 0], ["b", "x", 2], ["c", "", ""]])
+    write_csv(tmp_path / "b.csv", [header, ["b", "y", 0], ["c", "y", 0]])
+    lstmix.merge(tmp_path / "a.csv", tmp_path / "b.csv", output=tmp_path / "all.jsonl", weight_column="w")
+    assert [(row["label"], row["w"]) for row in records(tmp_path / "all.jsonl")] == [
+        ("x", 0),
+        ("x", 2),
+        ("y", 0),
+    ]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_the_guesses_beside_a_merged_tables_labels_are_read(call_cli, model_folder, tmp_path, suffix):
+    write_csv(tmp_path / "a.csv", [["text", "label"], ["goal match", "food"], ["pasta soup", ""]])
+    lstmix.merge(tmp_path / "a.csv", output=tmp_path / "all.csv")
+    call_cli("predict", model_folder, tmp_path / "all.csv", "--output", both := tmp_path / f"both{suffix}")
+    assert read_datasets([both], ReadOptions()).labels == ["food"]
+    assert read_datasets([both], ReadOptions(takes_guesses=True)).labels == ["sport", "food"]
+
+
 def test_another_tickets_cells_are_not_mixed_in(tmp_path):
     first = write_lines(tmp_path / "a.jsonl", [{"id": 1, "text": "thanks", "label": "x"}])
     second = write_lines(tmp_path / "b.jsonl", [{"id": 2, "text": "thanks", "label": "y", "owner": "Sam"}])

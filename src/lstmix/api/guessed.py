@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -61,17 +62,18 @@ def with_guessed(inputs: TrainingData, sources: Sequence[Dataset], monitor: Moni
         raise LstmixError(
             f"No row has a trusted label by which to judge {option('guessed')}. Label some of each class."
         )
-    present = {text_key(text): text for text in data.all_texts + (inputs.dev.all_texts if inputs.dev else [])}
-    new = {text_key(text): text for source in sources for text in source.all_texts if text.strip()}
+    key_of = cache(text_key)
+    present = {key_of(text): text for text in data.all_texts + (inputs.dev.all_texts if inputs.dev else [])}
+    new = {key_of(text): text for source in sources for text in source.all_texts if text.strip()}
     unlabeled = data.unlabeled + [text for key, text in new.items() if key not in present]
     # A guess must still find its text after cleaning, which goes by how the run's own copy was laid out.
     sources = [
-        replace(source, texts=[present.get(text_key(text), text) for text in source.texts])
+        replace(source, texts=[present.get(key_of(text), text) for text in source.texts])
         for source in sources
     ]
     guessed = tuple(_of_known_labels(source, data, known, monitor) for source in sources)
-    trusted = set(map(text_key, data.texts))
-    if any(trusted.issuperset(map(text_key, source.texts)) for source in guessed):
+    trusted = set(map(key_of, data.texts))
+    if any(trusted.issuperset(map(key_of, source.texts)) for source in guessed):
         monitor.warn(
             "Every text of a source of guesses has a trusted label, so it adds nothing. "
             "If a table has both kinds, call the guesses' column 'predicted_label'."

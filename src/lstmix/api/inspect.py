@@ -64,14 +64,14 @@ def inspect(
     The options are those of the command.
     """
     options = ReadOptions.of(
-        text_column,
-        label_column,
-        label_separator,
-        format,
-        encoding,
-        empty_as_unlabeled,
-        missing_label,
-        keep_label,
+        text_column=text_column,
+        label_column=label_column,
+        label_separator=label_separator,
+        format=format,
+        encoding=encoding,
+        empty_as_unlabeled=empty_as_unlabeled,
+        missing_label=missing_label,
+        keep_label=keep_label,
     )
     dataset = read_datasets([Path(each) for each in (path, *more)], options)
     problems = find_text_problems(dataset)

@@ -7,7 +7,7 @@ from pathlib import Path
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import counted, option, quoted
 from lstmix.core.results import Result
-from lstmix.data import ReadOptions, check_dataset
+from lstmix.data import ReadOptions, check_dataset, labels_in
 from lstmix.data.columns import named_columns
 from lstmix.data.merged_file import write_merged
 from lstmix.data.merging import MergedTable, read_merged
@@ -49,14 +49,14 @@ def merge(
     The options are those of the command.
     """
     options = ReadOptions.of(
-        text_column,
-        label_column,
-        label_separator,
-        format,
-        encoding,
-        empty_as_unlabeled,
-        missing_label,
-        keep_label,
+        text_column=text_column,
+        label_column=label_column,
+        label_separator=label_separator,
+        format=format,
+        encoding=encoding,
+        empty_as_unlabeled=empty_as_unlabeled,
+        missing_label=missing_label,
+        keep_label=keep_label,
     )
     paths = [Path(each) for each in (path, *more)]
     check_output_path(Path(output), *paths, overwrite=overwrite)
@@ -82,6 +82,12 @@ def _settle_weights(table: MergedTable, name: str) -> None:
         raise LstmixError(
             f"There is no column {quoted(name)}. Give {option('weight_column')} a column's name."
         )
-    labeled = (row for row in table.rows if row.answer is not None)
-    for row, weight in zip(labeled, table.data.weights, strict=True):
-        row.cells[table.columns[found[0]]] = weight
+    column = table.columns[found[0]]
+    weights = iter(table.data.weights)
+    is_multi_label = table.data.task == "multi-label"
+    for row in table.rows:
+        if row.answer is not None:
+            row.cells[column] = next(weights)
+        elif row.weightless is not None:
+            row.answer = tuple(labels_in([row.weightless])) if is_multi_label else row.weightless
+            row.cells[column] = 0.0

@@ -39,6 +39,8 @@ class Examples:
         self._declared_by: dict[Layout, list[Label]] = {}
         # The rows of a worksheet whose label is still the one that it was written with.
         self.unchanged: set[Place] = set()
+        # The labels that were read as missing, as their weight is 0.
+        self.weightless: dict[Place, Answer] = {}
         # The keys of the labels that have the label separator in their names.
         self._whole: set[str] = set()
         if source.needs_labels:

@@ -26,7 +26,7 @@ class MergedRow:
     """`place` is the file and row that first had the text, and `source` is where the label is from.
 
     `cells` has the user's other columns that are not blank, by name. A row that `is_unchanged` only repeats,
-    in a worksheet, the label that it had.
+    in a worksheet, the label that it had. A label of weight 0 is no `answer`, and is kept as `weightless`.
     """
 
     place: str
@@ -35,6 +35,7 @@ class MergedRow:
     answer: Answer | None
     cells: dict[str, Any]
     is_unchanged: bool
+    weightless: Answer | None
 
 
 class MergedTable(NamedTuple):
@@ -156,7 +157,10 @@ def _rows(file: _File) -> list[MergedRow]:
     for place, text, answer in found:
         where = f"{file.path}:{place}"
         is_unchanged = place in file.examples.unchanged
-        rows.append(MergedRow(where, where, text, answer, file.cells.get(place, {}), is_unchanged))
+        weightless = file.examples.weightless.get(place)
+        rows.append(
+            MergedRow(where, where, text, answer, file.cells.get(place, {}), is_unchanged, weightless)
+        )
     return rows
 
 
@@ -184,6 +188,7 @@ class _Stack:
                 old = [row.answer for row in copies if row.answer is not None]
                 labeled = [row for row in later if row.answer is not None and not (old and row.is_unchanged)]
                 if not labeled:
+                    _keep_weightless(copies, later)
                     continue
                 answers = {answer_key(row.answer) for row in labeled if row.answer is not None}
                 n_filled += len(copies) - len(old)
@@ -197,6 +202,13 @@ class _Stack:
             added.update(new)
         self.rows += [row for row in rows if row in added]
         return n_filled, n_changed, len(added)
+
+
+def _keep_weightless(copies: list[MergedRow], later: list[MergedRow]) -> None:
+    for copy, row in zip(copies, cycle(row for row in later if row.weightless is not None)):
+        if copy.answer is None:
+            copy.weightless = row.weightless
+            copy.source = row.source
 
 
 def _fill_cells(copies: list[MergedRow], later: list[MergedRow], is_worksheet: bool) -> None:

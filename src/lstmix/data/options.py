@@ -51,6 +51,7 @@ class ReadOptions:
     @classmethod
     def of(
         cls,
+        *,
         text_column: Columns,
         label_column: Columns,
         label_separator: str | None,

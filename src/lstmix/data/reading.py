@@ -49,7 +49,10 @@ def dataset_of(
         answer = examples.answer(row)
         if weighed_by is not None:
             weights[row[0]] = _weight(examples, row, weighed_by, has_label=answer is not None)
-        builder.add(row[0], text, None if weights.get(row[0]) == 0 else answer)
+        if answer is not None and weights.get(row[0]) == 0:
+            examples.weightless[row[0]] = answer
+            answer = None
+        builder.add(row[0], text, answer)
         if keep:
             keep(row)
         n_characters += len(text)

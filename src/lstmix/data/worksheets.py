@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from lstmix.data.columns import folded, named_columns
-from lstmix.data.guesses import INPUT
+from lstmix.data.guesses import INPUT, PREDICTED
 from lstmix.data.label_lists import typed_list
 from lstmix.data.source import Source
 from lstmix.data.table import Layout, Row, Table
@@ -120,6 +120,12 @@ def find_worksheet(table: Table, source: Source, head: Callable[[], list[Row]]) 
     # `text` has the user's text columns joined already.
     text = tuple(named_text) if named_text and joined not in named_text else (joined,)
 
+    is_selection = MARK in columns or unmarked.is_ranked()
+    guesses = [name for name in (f"{PREDICTED}label", f"{PREDICTED}labels") if name in columns]
+    if options.takes_guesses and guesses:
+        layout = Layout(text, columns.index(guesses[0]))
+        return Worksheet([layout], None, joined, guesses[0].endswith("s"), is_selection)
+
     def layouts(places: list[int]) -> list[Layout]:
         if len(places) > 1:
             return [Layout(text, indicators=tuple(places))]
@@ -131,7 +137,7 @@ def find_worksheet(table: Table, source: Source, head: Callable[[], list[Row]]) 
         given=columns.index(GIVEN) if GIVEN in columns else None,
         joined=joined,
         is_multi_label=label == "labels",
-        is_selection=MARK in columns or unmarked.is_ranked(),
+        is_selection=is_selection,
     )
 
 

@@ -6,6 +6,7 @@
 import sys
 import unicodedata
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,6 +19,10 @@ from lstmix.kernel import native
 from lstmix.linear.model import LinearModel
 from lstmix.linear.ngrams import PAIR_BASE, Ngrams
 from lstmix.model.novelty import LEAST_DAMPING, damping_of, novelty_of
+from lstmix.pretrained.bert_graph import bert_graph
+from lstmix.pretrained.compiled_bert import CompiledBert, compiled_bert
+from lstmix.pretrained.graph_reading import nodes_of
+from lstmix.pretrained.onnx_encoder import open_graph
 from lstmix.runtime.engines import Compiled, Numpy, padded
 from lstmix.tasks.base import Task
 from lstmix.tasks.single_label import SingleLabel
@@ -27,6 +32,7 @@ from lstmix.text.words import WordTokenizer
 
 LENGTHS = st.lists(st.integers(1, 40), max_size=30)
 ENGINES = [Compiled(width, is_rounded) for width in native.panel_widths() for is_rounded in (False, True)]
+ENCODER_WIDTHS = [width for width in native.panel_widths() if width >= 64]
 
 
 def floats(random, *shape):
@@ -182,6 +188,46 @@ def test_every_character_that_it_takes_is_read_as_the_backend_reads_it(lowercase
     assert [text for text, ids in taken if ids != tokenizer.backend.encode(text).ids] == []
 
 
+def random_bert(width, inner_width, n_heads, n_layers, pools_first=False):
+    random = np.random.default_rng(0)
+    tables = {"word": 50, "position": 70, "token_type": 1}
+    weights = {f"embeddings.{name}_embeddings.weight": floats(random, n, width) for name, n in tables.items()}
+    shapes = {"embeddings.LayerNorm": (width,)}
+    for layer in (f"encoder.layer.{index}" for index in range(n_layers)):
+        for name in ("self.query", "self.key", "self.value", "output.dense"):
+            shapes[f"{layer}.attention.{name}"] = (width, width)
+        shapes[f"{layer}.attention.output.LayerNorm"] = shapes[f"{layer}.output.LayerNorm"] = (width,)
+        shapes[f"{layer}.intermediate.dense"] = (inner_width, width)
+        shapes[f"{layer}.output.dense"] = (width, inner_width)
+    for name, shape in shapes.items():
+        noise = floats(random, *shape) / shape[-1] ** 0.5
+        weights[f"{name}.weight"] = noise + ("LayerNorm" in name)
+        weights[f"{name}.bias"] = 0.2 * floats(random, shape[0])
+    config = SimpleNamespace(
+        hidden_size=width, num_hidden_layers=n_layers, num_attention_heads=n_heads, layer_norm_eps=1e-12
+    )
+    return bert_graph(weights, config, pools_first=pools_first, n_positions=70)
+
+
+@pytest.mark.parametrize("panel_width", ENCODER_WIDTHS)
+@pytest.mark.parametrize("shape", [(64, 256, 4, 1), (128, 64, 2, 2, True), (192, 128, 4, 3)], ids=str)
+def test_the_encoder_gives_its_graphs_vectors_and_a_text_ignores_its_batch(panel_width, shape):
+    graph = random_bert(*shape)
+    texts = random_texts(np.random.default_rng(0), [1, 70, 2, 7, 8, 9, 15, 16, 17, 33, 1], 50)
+    encoder = CompiledBert(nodes_of(graph), panel_width)
+    together = encoder.vectors(texts)
+    assert np.array_equal(together, np.concatenate([encoder.vectors(text) for text in texts.chunks(1)]))
+    session = open_graph(graph)
+    expected = np.concatenate([session.run(None, {"ids": [ids.tolist()]})[0] for ids in texts])
+    assert np.linalg.norm(together - expected, axis=2).max() < 0.04  # The two round differently.
+
+
+@pytest.mark.parametrize("shape", [(32, 64, 2, 1), (64, 96, 2, 1), (64, 64, 8, 1)], ids=str)
+def test_an_encoder_of_awkward_widths_is_left_to_onnx_runtime(shape):
+    assert compiled_bert(random_bert(*shape)) is None
+    assert bool(compiled_bert(random_bert(64, 64, 2, 1))) == bool(ENCODER_WIDTHS)
+
+
 def sound_calls():
     random = np.random.default_rng(0)
     texts = Sequences.of([[2, 3], [4]])
@@ -189,10 +235,12 @@ def sound_calls():
     integers = [panels.view(np.int32), floats(random, 256)]
     rows = [texts.ids, texts.lengths]
     pairs = [np.array([0, 0, 0, 1], np.int32), np.array([3], np.int32), floats(random, 1)]
+    layers = [np.ones((2, 64 * 96), np.int32), floats(random, 2, 22 * 64)]
     return {
         "affine": [floats(random, 3, 5), panels[0], floats(random, 128), floats(random, 3, 128)],
         "lstm": [floats(random, 5, 256), *rows, panels, None, True, floats(random, 2, 10)],
         "lstm in integers": [floats(random, 5, 256), *rows, *integers, True, floats(random, 2, 20)],
+        "bert": [floats(random, 3, 64), texts.lengths, *layers, native.panel_widths()[0], 64, 2, 1e-12],
         "novelty": [*rows, floats(random, 5, 2), floats(random, 2)],
         "damping": [floats(random, 2), 0.9, 0.05, floats(random, 2, 1)],
         "familiarity": [floats(random, 2, 3), np.zeros(2)],
@@ -202,6 +250,8 @@ def sound_calls():
 
 @pytest.mark.parametrize("name", sound_calls())
 def test_an_array_of_another_size_type_or_layout_is_refused(name):
+    if name == "bert" and not ENCODER_WIDTHS:
+        pytest.skip("this processor has no compiled encoder")
     function = getattr(native, name.split()[0])
     arguments = sound_calls()[name]
     function(*arguments)

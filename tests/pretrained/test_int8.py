@@ -34,8 +34,14 @@ def pooling(folder, mode):
     (folder / "1_Pooling/config.json").write_text(json.dumps({"pooling_mode": mode}))
 
 
+@pytest.mark.parametrize("fits_the_kernel", [False, True])
 @pytest.mark.parametrize(("mode", "prompt"), [("mean", ""), ("cls", "it was ")])
-def test_it_gives_the_two_layers_of_the_original(folder, mode, prompt):
+def test_it_gives_the_two_layers_of_the_original(folder, mode, prompt, fits_the_kernel):
+    if fits_the_kernel:
+        sizes = {"hidden_size": 64, "intermediate_size": 128, "initializer_range": 0.1}
+        with torch.random.fork_rng():
+            torch.manual_seed(0)
+            BertModel(BertConfig.from_pretrained(folder, **sizes)).save_pretrained(folder)
     pooling(folder, mode)
     usage = {"prompts": {"a": prompt}, "default_prompt_name": "a"}
     (folder / "config_sentence_transformers.json").write_text(json.dumps(usage))

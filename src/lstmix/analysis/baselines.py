@@ -6,8 +6,8 @@ import numpy as np
 
 from lstmix.analysis.metrics import Outcome
 from lstmix.core.arrays import Floats
+from lstmix.core.chunks import chunks_of
 from lstmix.data import Dataset
-from lstmix.model.chunks import chunks_of
 from lstmix.model.classifier import Classifier
 from lstmix.tasks.base import Task
 

@@ -1,4 +1,4 @@
-"""The types of the arrays that pass between layers, and their rounding to int8."""
+"""The types of the arrays that pass between layers, their memory, and their rounding to int8."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,6 +7,16 @@ Bools = NDArray[np.bool_]
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Arrays = dict[str, np.ndarray]
+
+_CACHE_LINE = 64
+
+
+def aligned_empty(shape: tuple[int, ...]) -> Floats:
+    """It begins on a cache line. A vector that lies across two takes twice as long to load."""
+    n_bytes = 4 * int(np.prod(shape))
+    memory = np.empty(n_bytes + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + n_bytes].view(np.float32).reshape(shape)
 
 
 def quantized(values: Floats, axis: int, largest: int = 127) -> tuple[np.ndarray, Floats]:

@@ -23,6 +23,19 @@ def lstm(
     With `scales` [n_directions * n_gates], it is int32: see `Matrix` in `kernel.h`.
     """
 
+def bert(
+    states: np.ndarray,
+    lengths: np.ndarray,
+    panels: np.ndarray,
+    columns: np.ndarray,
+    panel_width: int,
+    inner_width: int,
+    n_heads: int,
+    epsilon: float,
+    /,
+) -> None:
+    """See `Bert` in `kernel.h`. `panels`, viewed as int32, and `columns` have a row for each layer."""
+
 def add_ngrams(
     ids: np.ndarray,
     lengths: np.ndarray,

@@ -42,10 +42,36 @@ typedef struct {
     size_t out_stride;
 } Recurrence;
 
-/* The routines for one instruction set. `recur` is false if memory ran out. */
+/* A BERT's weights, in the order in which they are used.
+
+   A linear layer has panels [depth / 4, QUAD_VECTORS * lanes, 4] of int8, none of them above 64 in size. In
+   `columns` it has its scales, then the sums of its integers, then its biases. A norm has its gains and biases. */
+#define QUAD_VECTORS 4
+
+typedef struct {
+    const int8_t *panels;
+    const float *columns;
+} Weights;
+
+/* Takes `states` [n_tokens, width] through some layers, in place. */
+typedef struct {
+    float *states;
+    size_t n_tokens;
+    const int64_t *lengths;
+    size_t n_texts;
+    Weights weights;
+    size_t n_layers;
+    size_t width;
+    size_t inner_width;
+    size_t n_heads;
+    float epsilon;
+} Bert;
+
+/* The routines for one instruction set. They are false if memory ran out. Plain vectors have no `bert`. */
 typedef struct {
     void (*affine)(const float *inputs, size_t n_rows, Matrix weights, const float *bias, float *out);
     bool (*recur)(const Recurrence *job);
+    bool (*bert)(const Bert *job);
 } Routines;
 
 /* Those for vectors of `lanes` floats, or NULL if this processor has none. */

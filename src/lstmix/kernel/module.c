@@ -59,18 +59,22 @@ static PyObject *finish(Call *call, bool had_memory) {
     return had_memory ? Py_NewRef(Py_None) : PyErr_NoMemory();
 }
 
+static void check_lengths(Call *call, Array lengths, size_t n_tokens) {
+    for (size_t i = 0; i < lengths.shape[0]; i++) {
+        int64_t length = ((int64_t *)lengths.data)[i];
+        if (!require(call, length > 0 && (uint64_t)length <= n_tokens, "a length is out of range")) break;
+        n_tokens -= length;
+    }
+    require(call, n_tokens == 0, "the lengths do not add up to the tokens");
+}
+
 /* Also gives `n_tokens`. Every id must be below `n_ids`. */
 static Texts open_texts(Call *call, PyObject *ids_object, PyObject *lengths_object, size_t n_ids, size_t *n_tokens) {
     Array ids = open_array(call, ids_object, INT32, 1, 0);
     Array lengths = open_array(call, lengths_object, INT64, 1, 0);
     Texts texts = {ids.data, lengths.data, lengths.shape[0]};
-    size_t n_left = *n_tokens = ids.shape[0];
-    for (size_t i = 0; i < texts.n_texts; i++) {
-        if (!require(call, texts.lengths[i] > 0 && (uint64_t)texts.lengths[i] <= n_left, "a length is out of range"))
-            break;
-        n_left -= texts.lengths[i];
-    }
-    require(call, n_left == 0, "the lengths do not add up to the ids");
+    *n_tokens = ids.shape[0];
+    check_lengths(call, lengths, *n_tokens);
     bool is_in_range = true;
     for (size_t i = 0; i < *n_tokens; i++) is_in_range &= texts.ids[i] >= 0 && (size_t)texts.ids[i] < n_ids;
     require(call, is_in_range, "an id is out of range");
@@ -163,6 +167,51 @@ static PyObject *lstm(PyObject *Py_UNUSED(module), PyObject *arguments) {
             };
             had_memory &= routines->recur(&job);
         }
+        Py_END_ALLOW_THREADS
+    }
+    return finish(&call, had_memory);
+}
+
+/* ---- The encoder ---- */
+
+static PyObject *bert(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *objects[4];
+    Py_ssize_t panel_width, inner, n_heads;
+    float epsilon;
+    if (!PyArg_ParseTuple(
+            arguments, "OOOOnnnf", &objects[0], &objects[1], &objects[2], &objects[3], &panel_width, &inner, &n_heads,
+            &epsilon))
+        return NULL;
+    Call call = {.count = 0};
+    Array states = open_array(&call, objects[0], FLOAT32, 2, PyBUF_WRITABLE);
+    Array lengths = open_array(&call, objects[1], INT64, 1, 0);
+    Array panels = open_array(&call, objects[2], INT32, 2, 0);
+    Array columns = open_array(&call, objects[3], FLOAT32, 2, 0);
+    const Routines *routines = routines_of(&call, panel_width);
+    size_t width = states.shape[1];
+    check_lengths(&call, lengths, states.shape[0]);
+    require(&call, routines && routines->bert, "this instruction set has no encoder");
+    require(&call, width > 0 && width <= 1 << 14 && inner > 0 && inner <= 1 << 16, "a width is out of range");
+    require(&call, width % 64 == 0 && inner % 64 == 0, "a width is not a whole number of panels");
+    require(&call, n_heads > 0 && n_heads <= 1 << 14 && width % (16 * n_heads) == 0, "the heads do not fit the width");
+    require(&call, panels.shape[1] == width * (width + inner / 2), "the panels do not fit the widths");
+    require(&call, columns.shape[1] == 19 * width + 3 * (size_t)inner, "the columns do not fit the widths");
+    bool had_memory = true;
+    if (require(&call, columns.shape[0] == panels.shape[0], "the columns do not fit the layers") && states.shape[0]) {
+        Bert job = {
+            .states = states.data,
+            .n_tokens = states.shape[0],
+            .lengths = lengths.data,
+            .n_texts = lengths.shape[0],
+            .weights = {panels.data, columns.data},
+            .n_layers = panels.shape[0],
+            .width = width,
+            .inner_width = inner,
+            .n_heads = n_heads,
+            .epsilon = epsilon,
+        };
+        Py_BEGIN_ALLOW_THREADS
+        had_memory = routines->bert(&job);
         Py_END_ALLOW_THREADS
     }
     return finish(&call, had_memory);
@@ -406,6 +455,7 @@ static PyMethodDef functions[] = {
     {"panel_widths", panel_widths, METH_NOARGS, NULL},
     {"affine", affine, METH_VARARGS, NULL},
     {"lstm", lstm, METH_VARARGS, NULL},
+    {"bert", bert, METH_VARARGS, NULL},
     {"add_ngrams", add_ngrams, METH_VARARGS, NULL},
     {"softmax", softmax, METH_O, NULL},
     {"novelty", novelty, METH_VARARGS, NULL},

@@ -1,5 +1,6 @@
 /* Compiles vectorized.h for each instruction set, and chooses among them at run time. */
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +10,8 @@
 #define N_SLOTS 12
 #define STEPS_AHEAD 3
 #define CACHE_LINE 64
+/* Sums in floats that advance together: enough to hide the wait for each product. */
+#define N_SUMS 8
 /* Adding this to a small float leaves the nearest whole number in its lowest bits. */
 #define ROUNDER 0x1.8p23f
 
@@ -60,6 +63,12 @@ static inline __attribute__((always_inline)) void prefetch(const Recurrence *job
 #define LARGER _mm256_max_ps
 #define SMALLER _mm256_min_ps
 #define ADD_PRODUCTS(sum, a, b) ((sum) + (Bits)_mm256_madd_epi16((__m256i)(a), (__m256i)(b)))
+#define QUAD_ROWS 2
+#define ADD_QUADS(sum, a, b) ADD_PRODUCTS(sum, _mm256_maddubs_epi16((__m256i)(a), (__m256i)(b)), _mm256_set1_epi16(1))
+#define ROTATED(x, n) _mm256_permutevar8x32_ps(x, (__m256i)((Ints){0, 1, 2, 3, 4, 5, 6, 7} + (n)))
+#define STORE_BYTES(to, x) \
+    _mm_storel_epi64((__m128i *)(to), _mm256_castsi256_si128(_mm256_permutevar8x32_epi32( \
+        _mm256_shuffle_epi8((__m256i)(x), _mm256_set1_epi32(0x0C080400)), (__m256i)(Ints){0, 4})))
 #include "vectorized.h"
 
 #define NAMED(name) name##_avx512
@@ -69,6 +78,10 @@ static inline __attribute__((always_inline)) void prefetch(const Recurrence *job
 #define LARGER _mm512_max_ps
 #define SMALLER _mm512_min_ps
 #define ADD_PRODUCTS(sum, a, b) ((Bits)_mm512_dpwssd_epi32((__m512i)(sum), (__m512i)(a), (__m512i)(b)))
+#define QUAD_ROWS 6
+#define ADD_QUADS(sum, a, b) ((Bits)_mm512_dpbusd_epi32((__m512i)(sum), (__m512i)(a), (__m512i)(b)))
+#define ROTATED(x, n) _mm512_permutexvar_ps((__m512i)((Ints){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} + (n)), x)
+#define STORE_BYTES(to, x) _mm_storeu_si128((__m128i *)(to), _mm512_cvtepi32_epi8((__m512i)(x)))
 #include "vectorized.h"
 #endif
 

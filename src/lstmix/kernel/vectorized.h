@@ -194,7 +194,12 @@ static TARGET bool NAMED(recur)(const Recurrence *job) {
     return true;
 }
 
-static const Routines NAMED(routines) = {NAMED(affine), NAMED(recur)};
+#ifdef ADD_QUADS
+#include "bert.h"
+static const Routines NAMED(routines) = {NAMED(affine), NAMED(recur), NAMED(bert)};
+#else
+static const Routines NAMED(routines) = {NAMED(affine), NAMED(recur), NULL};
+#endif
 
 #undef PANEL
 #undef INLINE

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from lstmix.core.arrays import Bools, Floats
-from lstmix.core.cores import n_threads
+from lstmix.core.chunks import chunks_of, map_in_threads
 from lstmix.core.errors import LstmixError
 from lstmix.core.messages import counted
 from lstmix.data import Label, match_labels
@@ -18,7 +18,6 @@ from lstmix.data.predictions import Prediction
 from lstmix.kernel import IS_COMPILED
 from lstmix.linear.model import LinearModel
 from lstmix.model.certainty import certainty
-from lstmix.model.chunks import chunks_of
 from lstmix.model.novelty import damping_of, novelty_of
 from lstmix.model.occlusion import occlusion_effects
 from lstmix.model.record import Record, Rule
@@ -206,13 +205,7 @@ class Model(Classifier):
         chunks = chunks_of(texts)
         if len(chunks) == 1:
             return self._read(texts)
-        if n_threads() > 1 and self.runs_in_parallel:
-            from concurrent.futures import ThreadPoolExecutor  # Only now, for a quicker first answer.
-
-            with ThreadPoolExecutor(n_threads()) as pool:
-                parts = list(pool.map(self._read, chunks))
-        else:
-            parts = list(map(self._read, chunks))
+        parts = map_in_threads(self._read, chunks) if self.runs_in_parallel else map(self._read, chunks)
         return _FirstOpinion(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _read(self, texts: Sequence[str]) -> _FirstOpinion:

@@ -1,4 +1,4 @@
-"""An encoder in int8, as a saved model holds it. It needs ONNX Runtime, and no PyTorch."""
+"""An encoder in int8, as a saved model holds it. The kernel runs it if it can, and otherwise ONNX Runtime."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -9,17 +9,21 @@ import numpy as np
 import tokenizers
 
 from lstmix.core.arrays import Floats, Ints
-from lstmix.core.cores import n_threads
+from lstmix.core.chunks import chunks_of, map_in_threads
+from lstmix.pretrained.compiled_bert import CompiledBert, compiled_bert
 from lstmix.text.cutting import both_ends
+from lstmix.text.sequences import Sequences
 
 # Text beyond this is never looked at. The tokenizer keeps far fewer pieces than it could hold.
 MAX_CHARACTERS = 4_096
+# Enough pieces to pay for fetching the weights, and few enough for their states to stay in the cache.
+_CHUNK_CHARACTERS = 600
 
 
 class _Parts(NamedTuple):
     tokenizer: Any
     max_pieces: int
-    session: Any
+    runner: Any
 
 
 class OnnxEncoder:
@@ -43,31 +47,25 @@ class OnnxEncoder:
         return self._graph() if callable(self._graph) else self._graph
 
     def vectors(self, texts: Sequence[str]) -> Floats:
-        """[n_texts, n_layers, width], each at unit length.
+        """[n_texts, n_layers, width], each at unit length. A text's do not depend on the other texts."""
 
-        The graph rounds its states by the largest in a call, so every text gets a call of its own.
-        """
-        return self.read([np.array([ids]) for ids in self.ids(texts)])
+        def read_chunk(chunk: Sequence[str]) -> Floats:
+            return self.read([np.array(ids) for ids in self.ids(chunk)])
+
+        return np.concatenate(map_in_threads(read_chunk, chunks_of(texts, _CHUNK_CHARACTERS)))
 
     def ids(self, texts: Sequence[str]) -> list[list[int]]:
         tokenizer, max_pieces, _ = self._opened()
         rows = (tokenizer.encode(readable(text, keeps_end=self.keeps_end)).ids for text in texts)
         return [both_ends(ids, max_pieces) for ids in rows]
 
-    def read(self, batches: Sequence[Ints]) -> Floats:
-        """The vectors of all their rows. A batch is [n_rows, n_pieces], with no padding."""
-        session = self._opened().session
-
-        def read_one(ids: Ints) -> Floats:
-            vectors: Floats = session.run(["vectors"], {"ids": ids})[0]
-            return vectors
-
-        if len(batches) == 1:
-            return read_one(batches[0])
-        from concurrent.futures import ThreadPoolExecutor
-
-        with ThreadPoolExecutor(n_threads()) as pool:
-            return np.concatenate(list(pool.map(read_one, batches)))
+    def read(self, texts: Sequence[Ints]) -> Floats:
+        """The vectors of a few texts, from their ids."""
+        runner = self._opened().runner
+        if isinstance(runner, CompiledBert):
+            return runner.vectors(Sequences.of(texts))
+        # The graph rounds its states by the largest in a call, so every text gets a call of its own.
+        return np.concatenate([runner.run(["vectors"], {"ids": ids[None]})[0] for ids in texts])
 
     def _opened(self) -> _Parts:
         with self._opening:
@@ -76,7 +74,8 @@ class OnnxEncoder:
                 max_pieces = tokenizer.truncation["max_length"]
                 if self.keeps_end:
                     tokenizer.no_truncation()
-                self._parts = _Parts(tokenizer, max_pieces, open_graph(self.graph))
+                runner = compiled_bert(self.graph) or open_graph(self.graph)
+                self._parts = _Parts(tokenizer, max_pieces, runner)
             return self._parts
 
 

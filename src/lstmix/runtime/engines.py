@@ -8,10 +8,9 @@ from typing import Protocol
 
 import numpy as np
 
-from lstmix.core.arrays import Floats, Ints
+from lstmix.core.arrays import Floats, Ints, aligned_empty
 from lstmix.kernel import IS_COMPILED, native
 
-_CACHE_LINE = 64
 _NARROWEST_PANEL = 32
 _STATE_STEPS = 2**14  # As in `kernel.h`.
 
@@ -101,14 +100,6 @@ def _in_pairs(weights: Floats) -> tuple[np.ndarray, Floats]:
     steps = np.maximum(abs(weights).max(2) / (2**15 - 1), abs(weights).sum(2) / largest_sum).clip(1e-20)
     whole = np.ascontiguousarray((weights / steps[..., None]).round(), np.int16)
     return whole.view(np.int32), (steps / _STATE_STEPS).ravel()
-
-
-def aligned_empty(shape: tuple[int, ...]) -> Floats:
-    """It begins on a cache line. A vector that lies across two takes twice as long to load."""
-    n_bytes = 4 * int(np.prod(shape))
-    memory = np.empty(n_bytes + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
-    return memory[start : start + n_bytes].view(np.float32).reshape(shape)
 
 
 class Numpy:

@@ -6,8 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lstmix.core.arrays import Floats
-from lstmix.runtime.engines import aligned_empty
+from lstmix.core.arrays import Floats, aligned_empty
 
 _MAX_KEPT_BYTES = 256_000_000
 _WORDS_PER_PRODUCT = 1_024

@@ -32,7 +32,7 @@ class Sequences:
     words: NDArray[np.object_] | None = None
 
     @classmethod
-    def of(cls, rows: Sequence[Sequence[int]]) -> "Sequences":
+    def of(cls, rows: Sequence[Sequence[int] | Ints]) -> "Sequences":
         lengths = np.fromiter(map(len, rows), np.int64, len(rows))
         return cls(np.fromiter(chain.from_iterable(rows), np.int32, lengths.sum()), lengths)
 

@@ -105,6 +105,12 @@ def test_data_with_no_labels_is_described(inspect):
     assert "No row has a label" in inspect("text,label\nsome text,\n")
 
 
+def test_an_export_with_no_column_of_labels_is_described(inspect):
+    summary = json.loads(inspect("id,subject,body\n1,Late,<p>Where is it?</p>\n2,Bill,Too high\n", "--json"))
+    assert (summary["rows"], summary["unlabeled"], summary["mail"], summary["words"]["max"]) == (0, 2, 1, 4)
+    assert "--label-column" in summary["warnings"][0]
+
+
 def test_standard_input_is_read_and_a_mistake_exits_2(run_cli):
     assert json.loads(run_cli("inspect", "-", "--json", stdin=MESSY).stdout)["rows"] == 5
     result = run_cli("inspect", "-", stdin="text,stars\ngood,5\n")

@@ -1,15 +1,16 @@
 """Shows what would be read from a file, and what looks wrong with it."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from lstmix.config.schema import TextConfig
+from lstmix.core.errors import LstmixError
 from lstmix.core.results import Result, html_table
 from lstmix.data import Dataset, ReadOptions, check_dataset
 from lstmix.data.checks import count_labels, find_text_problems
-from lstmix.data.merging import read_datasets
+from lstmix.data.merging import read_datasets, read_merged
 from lstmix.data.options import Columns
 from lstmix.text.cleaning import cleaned_dataset, is_mail
 from lstmix.text.words import MAX_CHARACTERS_PER_TOKEN, WordTokenizer
@@ -19,9 +20,9 @@ from lstmix.text.words import MAX_CHARACTERS_PER_TOKEN, WordTokenizer
 class Inspection(Result):
     """`empty` counts the labelled rows whose list of labels is empty. `labels` is commonest first.
 
-    `words` counts runs of non-spaces in the labelled texts. Of several files, `overridden` counts the rows
-    whose label a later one changed. Of all the texts, `mail` counts those that cleaning finds to be mail, and
-    `cut` those that are still longer than the default `text.max_tokens`.
+    `words` counts runs of non-spaces in the labelled texts, or in all if none has a label. Of several files,
+    `overridden` counts the rows whose label a later one changed. Of all the texts, `mail` counts those that
+    cleaning finds to be mail, and `cut` those that are still longer than the default `text.max_tokens`.
     """
 
     format: str
@@ -73,7 +74,7 @@ def inspect(
         missing_label=missing_label,
         keep_label=keep_label,
     )
-    dataset = read_datasets([Path(each) for each in (path, *more)], options)
+    dataset = _read([Path(each) for each in (path, *more)], options)
     problems = find_text_problems(dataset)
     return Inspection(
         format=dataset.description,
@@ -82,7 +83,7 @@ def inspect(
         unlabeled=len(dataset.unlabeled),
         empty=dataset.labels.count(()),
         labels={str(label): count for label, count in count_labels(dataset).most_common()},
-        words=_length_quantiles(dataset.texts),
+        words=_length_quantiles(dataset.texts or dataset.unlabeled),
         duplicates=len(problems.duplicates),
         conflicts=len(problems.conflicts),
         blank=len(problems.blank),
@@ -91,6 +92,20 @@ def inspect(
         overridden=dataset.n_overridden if more else None,
         warnings=dataset.warnings + check_dataset(dataset),
     )
+
+
+def _read(paths: list[Path], options: ReadOptions) -> Dataset:
+    """A lone file with no labels is described too, with the reason for which training would refuse it."""
+    try:
+        return read_datasets(paths, options)
+    except LstmixError as error:
+        can_be_reread = paths[0].is_file() or paths[0].is_dir()
+        if len(paths) > 1 or options.label_columns or not can_be_reread:
+            raise
+        data = read_merged(paths, options, needs_labels=False).data
+        if data.texts:
+            raise
+        return replace(data, warnings=[f"Read as unlabelled text. {error}", *data.warnings])
 
 
 def _n_cut(dataset: Dataset) -> int:

@@ -17,9 +17,7 @@ _MAX_LABELS_SHOWN = 30
 
 
 def inspect(
-    data: Annotated[
-        list[Path], typer.Argument(help="Files or folders of labelled text, or - for standard input.")
-    ],
+    data: Annotated[list[Path], typer.Argument(help="Files or folders of text, or - for standard input.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     *,
     reading: Reading,

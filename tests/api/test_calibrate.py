@@ -5,6 +5,7 @@ import pickle
 import random
 
 import numpy as np
+import openpyxl
 import pytest
 
 import lstmix
@@ -116,6 +117,34 @@ def test_a_worksheet_is_no_random_sample(call_cli, model_folder, tmp_path, delet
         writer.writerows(row | {"label": row["given_label"]} for row in rows)
     result = call_cli("calibrate", model_folder, sheet, "--precision", 0.8, "--out", tmp_path / "new")
     assert (result.returncode, "is a worksheet" in result.stderr) == (2, True)
+    result = call_cli("suggest", sheet, "--random", "-o", tmp_path / "sample.csv")
+    assert (result.returncode, "from an export" in result.stderr) == (2, True)
+
+
+def test_a_drawn_sample_stands_for_the_traffic_and_carries_a_promise(call_cli, model_folder, tmp_path):
+    texts, labels = toy_rows(300, 5)
+    truth = dict(zip(texts, labels, strict=True)) | {"garlic soup": "food"}
+    (export := tmp_path / "export.csv").write_text("\n".join(["body", *texts, *["garlic soup"] * 300]))
+
+    def draw(count):
+        path = tmp_path / f"{count}.xlsx"
+        result = call_cli("suggest", model_folder, export, "--random", "--count", count, "-o", path)
+        assert (result.returncode, "Warning" in result.stderr) == (0, False)
+        return openpyxl.load_workbook(path)
+
+    workbook = draw(200)
+    header, *rows = workbook.active.values
+    assert header == ("text", "label", "body", "lstmix_source")
+    assert list(workbook["Labels"].values) == [("food",), ("sport",)]
+    assert 80 < [row[0] for row in rows].count("garlic soup") < 120
+    assert list(draw(20).active.values)[1:] == rows[:20]
+    for text, label, *_ in list(workbook.active.rows)[1:]:
+        label.value = truth[text.value]
+    workbook.save(sample := tmp_path / "sample.xlsx")
+    result = call_cli(
+        "calibrate", model_folder, sample, "--per-label", "--precision", 0.8, "--out", tmp_path / "new"
+    )
+    assert "texts like these 200" in result.stdout
 
 
 def test_a_promise_is_made_after_rounding_and_not_before(classifier, ruled, tmp_path):

@@ -11,13 +11,13 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from lstmix import LstmixError, TextClassifier
+from lstmix import LstmixError, TextClassifier, clean_text
 from lstmix.api.suggest import suggest, suggest_from_file
 from lstmix.core.outputs import output_file
 from lstmix.data import ReadOptions
-from lstmix.data.merging import read_datasets
+from lstmix.data.merging import read_datasets, read_merged
 from lstmix.data.table import Table
-from lstmix.data.worksheets import MARK
+from lstmix.data.worksheets import MARK, READABLE
 from lstmix.data.writing import Output, file_writer
 from tests.memory import with_peak_memory
 from tests.toy import toy_rows
@@ -150,6 +150,27 @@ def test_a_correction_in_either_column_of_an_audit_counts(call_cli, export, tmp_
     type_in(sheet, {(1, columns.index(column)): "sport"})
     merged = read_datasets([export, sheet], ReadOptions())
     assert (merged.labels, merged.n_overridden) == (toy_rows(60)[1], 1)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+@pytest.mark.parametrize("command", [["suggest"], ["suggest", "--random"], ["audit"]])
+def test_a_mail_is_shown_without_its_html_and_still_finds_its_row(call_cli, tmp_path, command, suffix):
+    export, sheet = tmp_path / "export.csv", tmp_path / f"sheet{suffix}"
+    texts, labels = toy_rows(30)
+    rows = [
+        ["=Help", f"<div>{text}<br>&amp; so on</div>", label]
+        for text, label in zip(texts, labels, strict=True)
+    ]
+    write_csv(export, [["subject", "body", "label"], *rows])
+    assert call_cli(*command, export, "--count", 3, "-o", sheet).returncode == 0
+    header, first, *_ = read_sheet(sheet)
+    shown = first[header.index(READABLE)].lstrip("'")
+    row = [f"=Help\n{text}\n& so on" for text in texts].index(shown)
+    type_in(sheet, {(1, header.index("label")): "new"})
+    table = read_merged([export, sheet], ReadOptions())
+    assert table.data.labels == [*labels[:row], "new", *labels[row + 1 :]]
+    assert READABLE not in table.columns
+    assert clean_text(read_datasets([sheet], ReadOptions()).texts[0]) == clean_text(table.data.texts[row])
 
 
 def test_an_untouched_audit_overrides_nothing(call_cli, tmp_path):

@@ -1,5 +1,6 @@
 import html
 import pickle
+from email.message import EmailMessage
 
 import pytest
 from hypothesis import given
@@ -68,6 +69,7 @@ def test_other_quotations_and_signatures_are_left_out(below):
         "It broke\n\nThanks,\nbut it still does not work",
         "Login\n\nExample Inc, our customer, cannot log in",
         "Sent from my iPhone\n",
+        "Host: example.com\nContent-Type: text/plain\n\nThis request fails",
         "<div><img src='a.png'></div>",
         LOG,
     ],
@@ -82,6 +84,7 @@ def test_a_text_that_only_looks_like_mail_is_kept_whole(text):
         f"FYI, see below.\n\n{HEADERS}\n\n",
         f"A customer called about this one\n\nBegin forwarded message:\n\n{HEADERS}\n\n",
         f"FW: a customer called about this one\n\n{HEADERS}\n\n",
+        f"Can you take this one? The customer is upset.\n\n{HEADERS}\n\n",
         f"Sent from my iPhone\n\n-----Original Message-----\n{HEADERS}\n\nFYI\n\n{HEADERS}\n\n",
     ],
 )
@@ -89,6 +92,31 @@ def test_a_forward_keeps_its_message_and_not_what_that_quotes(above):
     cleaned = clean_text(f"{above}{MESSAGE}\n\nBest regards,\n{CARD}\n\n> {OTHER}")
     assert cleaned.endswith(MESSAGE)
     assert "example.com" not in cleaned
+
+
+@pytest.mark.parametrize("encoding", ["8bit", "quoted-printable", "base64"])
+@pytest.mark.parametrize("charset", ["utf-8", "iso-8859-1"])
+@pytest.mark.parametrize("kind", ["plain", "html"])
+def test_a_whole_mime_message_gives_its_subject_and_its_message(encoding, charset, kind):
+    mail = EmailMessage()
+    mail["From"] = "alex@example.com"
+    mail["Subject"] = "Größe falsch"
+    body = "Die Größe passt nicht\n\nViele Grüße\nAlex"
+    body = f"<p>{body}</p>".replace("\n", "<br>") if kind == "html" else body
+    mail.set_content(body, subtype=kind, charset=charset, cte=encoding)
+    mail.add_attachment(OTHER, filename="invoice.txt")
+    assert " ".join(words(mail.as_bytes().decode(charset))) == "Größe falsch Die Größe passt nicht"
+
+
+MIME_BITS = [
+    *("Content-Type: multipart/mixed; boundary=b\n", "Content-Type: text/plain; charset=", "idna", "hex"),
+    *("Content-Transfer-Encoding: base64\n", "Subject: =?none?b?", "?=", "--b\n", "\n", "é", "\ud800", "YQ"),
+]
+
+
+@given(st.lists(st.sampled_from(MIME_BITS)).map("".join))
+def test_no_broken_mime_message_is_refused_or_emptied(rest):
+    assert clean_text(f"From: alex@example.com\nMIME-Version: 1.0\n{rest}\n\n{rest}").strip()
 
 
 def test_a_reply_between_quotations_and_a_postscript_are_kept():

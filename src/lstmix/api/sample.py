@@ -1,5 +1,7 @@
 """The rows that a promise rests on: a random sample of the traffic, which the model was not trained on."""
 
+import random
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -7,15 +9,20 @@ from typing import NamedTuple
 
 from lstmix.api.evaluate import check_test_data
 from lstmix.core.errors import LstmixError
-from lstmix.core.messages import counted, listed, option, quoted
-from lstmix.data import Dataset, Label, ReadOptions, labels_in
+from lstmix.core.messages import check_range, counted, listed, option, quoted
+from lstmix.data import Dataset, Label, ReadOptions, labels_in, limits
 from lstmix.data.checks import duplicate_key
 from lstmix.data.class_numbers import with_numbers
 from lstmix.data.examples import open_examples
 from lstmix.data.labels import label_key
+from lstmix.data.merged_file import write_merged
+from lstmix.data.merging import read_merged
 from lstmix.data.reading import dataset_of
+from lstmix.data.worksheets import READABLE
+from lstmix.data.writing import check_output_path
 from lstmix.model.classifier import Classifier
 from lstmix.model.overlap import are_complete, are_seen, merged, share_seen
+from lstmix.text.cleaning import readable_texts
 
 _USUAL_COPIES = 0.1
 # Short texts recur by chance.
@@ -31,12 +38,48 @@ class Sample(NamedTuple):
     warnings: list[str]
 
 
+def draw_sample(
+    model: Classifier | None,
+    paths: Sequence[Path],
+    options: ReadOptions,
+    count: int,
+    output: Path,
+    *,
+    overwrite: bool = False,
+) -> tuple[int, list[str]]:
+    """Writes `count` random rows to label, as `merge` would write them. Returns how many, and any warnings.
+
+    Copies and labelled rows are drawn like any other, as the traffic has them too. The `model` only offers
+    its labels: its guesses would sway the person who judges it. A larger draw starts with a smaller one.
+    """
+    check_range("count", count, 1, limits.MAX_SUGGESTIONS)
+    check_output_path(output, *paths, overwrite=overwrite)
+    table = read_merged(paths, options, needs_labels=False)
+    if table.has_selection:
+        raise LstmixError(
+            "Some of these rows were picked by `suggest` or `audit`, so they do not stand for the traffic. "
+            "Draw the sample from an export."
+        )
+    rows = random.Random(0).sample(table.rows, len(table.rows))[:count]
+    columns = table.columns
+    if readable := readable_texts([row.text for row in rows]):
+        columns = [READABLE, *columns]
+        for row, text in zip(rows, readable, strict=True):
+            row.cells[READABLE] = text
+    choices = model.labels if model else []
+    losses = write_merged(
+        table._replace(rows=rows, columns=columns), output, overwrite=overwrite, choices=choices
+    )
+    shortfall = [f"There are only {counted(len(rows), 'row')} to draw."] if len(rows) < count else []
+    return len(rows), table.data.warnings + shortfall + losses
+
+
 def read_sample(model: Classifier, path: Path, options: ReadOptions) -> Dataset:
     with open_examples(path, options, needs_labels=True) as examples:
         if examples.is_selection:
             raise LstmixError(
                 f"{path} is a worksheet, whose rows were picked by `suggest` or `audit`. A promise holds "
-                "only if its rows are a random sample of the traffic. Draw and label one."
+                "only if its rows are a random sample of the traffic. Draw one with `suggest --random`."
             )
         return dataset_of(examples, model.task.rows)
 

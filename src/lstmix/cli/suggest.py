@@ -31,6 +31,9 @@ def suggest(
     count: Annotated[
         int, typer.Option(min=1, max=MAX_SUGGESTIONS, metavar="N", help="How many to pick.")
     ] = 100,
+    at_random: Annotated[
+        bool, typer.Option("--random", help="Draw a random sample, to label for `calibrate` and `compare`.")
+    ] = False,
     output: OutputFile = None,
     overwrite: Overwrite = False,
     device: Device = "auto",
@@ -41,11 +44,22 @@ def suggest(
     model, pools = _model_and_pools(paths)
     if output:
         check_output_path(output, *pools, overwrite=overwrite)
+    elif at_random:
+        raise LstmixError("--random writes a file to fill in. Name it with --output FILE.xlsx.")
+    from lstmix.api.sample import draw_sample
     from lstmix.api.suggest import suggest_from_files
     from lstmix.model.folder import load_model
 
     classifier = load_model(model, device) if model else None
     options = classifier.record.completed(reading.options) if classifier else reading.options
+    if at_random and output:
+        n_rows, problems = draw_sample(classifier, pools, options, count, output, overwrite=overwrite)
+        warn(*problems)
+        err.print(
+            f"Wrote {counted(n_rows, 'random row')} to {output}. Label every one, and give the file to "
+            "`lstmix calibrate`. Never train on it."
+        )
+        return
     found = suggest_from_files(classifier, pools, options, count)
     warn(*found.warnings)
     predictions = [each.prediction for each in found.rows if each.prediction]

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,8 +16,9 @@ from lstmix.data import Label, labels_in
 from lstmix.data.guesses import PREDICTED
 from lstmix.data.predictions import Prediction, answer_keys
 from lstmix.data.table import Table
-from lstmix.data.worksheets import OwnColumns
+from lstmix.data.worksheets import READABLE, OwnColumns
 from lstmix.data.writing import Output, file_writer, json_lines_writer
+from lstmix.text.cleaning import readable_texts
 
 OutputFile = Annotated[
     Path | None,
@@ -24,6 +26,8 @@ OutputFile = Annotated[
 ]
 
 _MAX_SHOWN_CHARACTERS = 200
+# `row`, `text` and the label, by which a worksheet is known even without its mark.
+_N_FIRST_COLUMNS = 3
 
 
 def worksheet_layout(
@@ -54,6 +58,7 @@ def write_worksheet(
 ) -> None:
     """To a file, or as JSON lines to standard output."""
     if path:
+        output, rows = _with_readable(output, rows)
         writer = file_writer(path, output, overwrite=overwrite)
     else:
         writer = json_lines_writer(sys.stdout.buffer, output)
@@ -61,6 +66,20 @@ def write_worksheet(
         if rows:
             write(rows, predictions)
     warn(*output.notes.sentences("row"))
+
+
+def _with_readable(output: Output, rows: Sequence[Sequence[Any]]) -> tuple[Output, Sequence[Sequence[Any]]]:
+    """Rows match by their `text`, so that stays as it came, and a mail's visible text gets a column."""
+    columns = output.table.columns
+    if not (readable := readable_texts([cells[columns.index("text")] for cells in rows])):
+        return output, rows
+
+    def beside(cells: Sequence[Any], added: str) -> list[Any]:
+        return [*cells[:_N_FIRST_COLUMNS], added, *cells[_N_FIRST_COLUMNS:]]
+
+    table = replace(output.table, columns=beside(columns, READABLE))
+    output = replace(output, table=table, n_before=output.n_before and output.n_before + 1)
+    return output, list(map(beside, rows, readable))
 
 
 def show_worksheet(
@@ -71,7 +90,8 @@ def show_worksheet(
     table = TerminalTable(
         *headings[:-1], *["Likely"] * bool(predictions), headings[-1], box=None, pad_edge=False
     )
-    for (*cells, text), guesses in zip(rows, likely, strict=True):
+    texts = [cells[-1] for cells in rows]
+    for (*cells, _), text, guesses in zip(rows, readable_texts(texts) or texts, likely, strict=True):
         shown = Text(printable(" ".join(text.split())))
         shown.truncate(_MAX_SHOWN_CHARACTERS, overflow="ellipsis")
         names = [*(", ".join(map(str, labels_in([cell]))) for cell in cells), *guesses]

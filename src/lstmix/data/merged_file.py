@@ -1,5 +1,6 @@
 """Writes a merged table so that it reads back as the same texts and labels."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from lstmix.data.checks import count_labels
 from lstmix.data.entities import TaggedText
 from lstmix.data.formulas import guard_apostrophes
 from lstmix.data.guesses import INPUT
+from lstmix.data.labels import Label
 from lstmix.data.long_cells import MAX_CELL_CHARACTERS, is_too_long
 from lstmix.data.merging import MergedTable
 from lstmix.data.predictions import answer_keys
@@ -20,8 +22,10 @@ from lstmix.data.writing import Output, file_writer
 _BATCH_ROWS = 4_096
 
 
-def write_merged(table: MergedTable, path: Path, *, overwrite: bool) -> list[str]:
-    """Returns a warning for each thing that the file cannot hold."""
+def write_merged(
+    table: MergedTable, path: Path, *, overwrite: bool, choices: Sequence[Label] = ()
+) -> list[str]:
+    """Returns a warning for each thing that the file cannot hold. A workbook offers the `choices`."""
     suffix = path.suffix.lower()
     if suffix == ".xlsx":
         _check_texts_fit(table)
@@ -33,7 +37,12 @@ def write_merged(table: MergedTable, path: Path, *, overwrite: bool) -> list[str
     if suffix == ".csv":
         columns = {name: list(map(guard_apostrophes, cells)) for name, cells in columns.items()}
     schema = _arrow_schema(columns) if suffix == ".parquet" else None
-    output = Output(Table("", list(columns), iter(()), arrow_schema=schema), labels=[])
+    output = Output(
+        Table("", list(columns), iter(()), arrow_schema=schema),
+        labels=[],
+        to_fill=("label", "labels"),
+        choices=choices,
+    )
     rows = list(zip(*columns.values(), strict=True))
     with file_writer(path, output, overwrite=overwrite) as write:
         for start in range(0, len(rows), _BATCH_ROWS):

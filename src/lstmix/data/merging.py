@@ -69,9 +69,10 @@ def read_datasets(paths: Sequence[Path], options: ReadOptions, *, has_names: boo
     return files[0].data if len(files) == 1 else _merged(files).data
 
 
-def read_merged(paths: Sequence[Path], options: ReadOptions) -> MergedTable:
+def read_merged(paths: Sequence[Path], options: ReadOptions, *, needs_labels: bool = True) -> MergedTable:
     """What `read_datasets` reads, with the user's other columns."""
-    return _merged([_read_file(path, options, is_alone=len(paths) == 1, with_cells=True) for path in paths])
+    is_alone = needs_labels and len(paths) == 1
+    return _merged([_read_file(path, options, is_alone=is_alone, with_cells=True) for path in paths])
 
 
 def text_key(text: str) -> str:
@@ -128,7 +129,7 @@ def _merged(files: list[_File]) -> MergedTable:
         )
         descriptions.append(f"{file.path}: {file.data.description}{'' if was_empty else effect}")
         warnings += [f"{file.path}: {warning}" for warning in file.data.warnings]
-        if not file.examples.layout.labels:
+        if len(files) > 1 and not file.examples.layout.labels:
             advice = f"If a column has them, pass {option('label_column')}."
             warnings.append(f"{file.path}: Found no labels. {advice}")
 

@@ -9,6 +9,7 @@ from typing import IO, Any
 from lstmix.core.errors import LstmixError, extra_needed
 from lstmix.core.messages import Notes
 from lstmix.data.long_cells import MAX_CELL_CHARACTERS, is_too_long, shortened
+from lstmix.data.worksheets import READABLE
 
 Cell = str | int | float | bool | None
 
@@ -32,9 +33,12 @@ def workbook_rows(
         sheet = workbook.add_worksheet("Rows")
         sheet.freeze_panes(1, 0)
         as_typed = workbook.add_format({"num_format": "@"})
+        formats = dict.fromkeys(to_fill, as_typed) | {READABLE: workbook.add_format({"text_wrap": True})}
+        to_read = READABLE if READABLE in columns else "text"
         for index, name in enumerate(columns):
-            width = _TEXT_WIDTH if name == "text" else _OTHER_WIDTH
-            sheet.set_column(index, index, width, as_typed if name in to_fill else None)
+            sheet.set_column(
+                index, index, _TEXT_WIDTH if name == to_read else _OTHER_WIDTH, formats.get(name)
+            )
         n_rows = 0
 
         def write_row(cells: Sequence[Cell]) -> None:

@@ -20,7 +20,9 @@ from lstmix.data.unmarked import GIVEN, Unmarked
 MARK = "lstmix_label_columns"
 # The column that marks a merged table. Each of its cells has the file and row that the label came from.
 SOURCE = "lstmix_source"
-_OURS = ("row", "text", "label", "labels", "doubt", GIVEN, MARK, SOURCE)
+# The text without its markup, for the person who labels. It is never read back.
+READABLE = "lstmix_readable"
+_OURS = ("row", "text", "label", "labels", "doubt", GIVEN, MARK, SOURCE, READABLE)
 
 
 class OwnColumns(NamedTuple):
@@ -80,7 +82,7 @@ class Worksheet:
     @property
     def added(self) -> set[str]:
         """The names of the columns that are not the user's."""
-        always = {"text", "labels" if self.is_multi_label else "label", GIVEN, SOURCE}
+        always = {"text", "labels" if self.is_multi_label else "label", GIVEN, SOURCE, READABLE}
         return set(_OURS) if self.is_selection else always
 
 

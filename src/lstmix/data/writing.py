@@ -33,7 +33,7 @@ class Output:
 
     `json_prefix` goes before the answer's keys in JSON, where the input has labels of its own.
     `may_abstain` adds a column for the best guess, and `marks_unfamiliar` one for that mark.
-    A person will fill in the columns `to_fill` with labels.
+    A person will fill in the columns `to_fill`, from the `labels` or else the `choices`.
     With no `labels` there is no model, and so there are no predictions. Their columns come after the
     table's first `n_before`, or else after all. If only some of its columns are `kept`, rows still come
     whole. The writer says in `notes` what it had to change.
@@ -47,6 +47,7 @@ class Output:
     may_abstain: bool = False
     marks_unfamiliar: bool = False
     to_fill: Sequence[str] = ()
+    choices: Sequence[Label] = ()
     n_before: int | None = None
     kept: Sequence[int] | None = None
     notes: Notes = field(default_factory=Notes)
@@ -146,7 +147,7 @@ def _xlsx_writer(file: IO[bytes], output: Output) -> Iterator[Write]:
         for cells in _joined(rows, predictions, output):
             write_row([cell if _is_exact_number(cell) else _clean_text(cell) for cell in cells])
 
-    choices = [str(label) for label in output.labels]
+    choices = [str(label) for label in output.labels or output.choices]
     with workbook_rows(file, _column_names(output), output.to_fill, choices, output.notes) as write_row:
         yield write
 

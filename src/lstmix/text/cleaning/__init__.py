@@ -5,6 +5,7 @@ reading changes that model's answers.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from lstmix.data import Dataset
@@ -22,6 +23,7 @@ _MARKUP = re.compile(
     r"<(?:(?!br)[a-z!]|(?:HTML|HEAD|BODY|META|TABLE|DIV|FONT|BR|P)[ >]"
     r"|(?<=,<)|(?<=--<)|(?<=-- <)|br ?/?>(?:&gt;|>|Sent ))"
 )
+_HEADER = re.compile(r"From |[\w-]+:")
 _SENTENCE_ENDS = (".", "!", "?", '"', ")")
 _WRAPPED_LENGTH = 50
 # A banner, a disclaimer and a footer are whole sentences too, but have one of these.
@@ -59,6 +61,19 @@ def is_mail(text: str) -> bool:
     return not _is_plain(text) and _without_mail(text, text) != both_ends(text, _MAX_CHARACTERS)
 
 
+def readable_texts(texts: Sequence[str]) -> list[str] | None:
+    """What a mail program would show of each, with quotations and signatures. `None` if none has markup."""
+    columns = [text.parts if isinstance(text, JoinedText) else [text] for text in texts]
+    shown = [list(map(_shown, parts)) for parts in columns]
+    if shown == columns:
+        return None
+    return ["\n".join(filter(str.strip, "\n".join(parts).splitlines())) for parts in shown]
+
+
+def _shown(text: str) -> str:
+    return text if _is_plain(text) else "\n".join(filter(None, _opened(text)))
+
+
 def _cleaned(text: str, subject: str) -> str:
     from lstmix.text.cleaning.logs import with_short_logs
 
@@ -68,11 +83,23 @@ def _cleaned(text: str, subject: str) -> str:
 def _without_mail(text: str, subject: str) -> str:
     # Only now, as their patterns are slow to compile.
     from lstmix.text.cleaning.mail import message_of
+
+    own_subject, body = _opened(text)
+    message = message_of(both_ends(body, _MAX_CHARACTERS), own_subject or subject)
+    return f"{own_subject}\n{message}" if own_subject else message
+
+
+def _opened(text: str) -> tuple[str, str]:
+    """The subject, if the text is a whole MIME message, and the visible text of the rest."""
     from lstmix.text.cleaning.markup import visible_text
 
-    return message_of(
-        both_ends(visible_text(both_ends(text, _MAX_HTML_CHARACTERS)), _MAX_CHARACTERS), subject
-    )
+    subject = ""
+    text = both_ends(text, _MAX_HTML_CHARACTERS)
+    if _HEADER.match(text):
+        from lstmix.text.cleaning.mime import subject_and_body
+
+        subject, text = subject_and_body(text) or (subject, text)
+    return subject, visible_text(text)
 
 
 def _is_plain(text: str) -> bool:

@@ -16,16 +16,15 @@ _WORD = re.compile(r"\w+")
 
 def message_of(text: str, subject: str) -> str:
     """`text` itself if it is all message, or if none would be left. `subject` may say that it forwards."""
-    says_forward = bool(phrases.FORWARD_PREFIX.match(subject))
     whole = lines = with_line_breaks(text).splitlines()
     kept: list[str] = []
     for _ in range(_MAX_DEPTH):
         own, lines, is_forward = parted(lines)
         own = without_outer_quotes(without_frame(own))
         kept += own
-        if not (lines and _points_below("\n".join(own).lower(), is_forward or says_forward)):
+        if not (lines and _points_below("\n".join(own).lower(), is_forward, subject)):
             break
-        says_forward = False
+        subject = ""
         # A quotation that the message holds already must not count twice.
         if any(line.lstrip().startswith(">") for line in own):
             break
@@ -34,10 +33,11 @@ def message_of(text: str, subject: str) -> str:
     return "\n".join(kept) if _filled(kept) not in ([], _filled(whole)) else text
 
 
-def _points_below(note: str, is_forward: bool) -> bool:
+def _points_below(note: str, is_forward: bool, subject: str) -> bool:
     """Whether the meaning is in the earlier mail, as under "FYI"."""
     words = _WORD.findall(note)
-    if is_forward:
+    hands_on = phrases.HANDING_ON.search(note) and not phrases.REPLY_PREFIX.match(subject)
+    if is_forward or hands_on or phrases.FORWARD_PREFIX.match(subject):
         return len(words) <= _MAX_NOTE_WORDS
     # Thanks alone are a message.
     return phrases.POINTING.issuperset(words) and not (words and {"thanks", "thank", "you"}.issuperset(words))

@@ -1,8 +1,9 @@
 """Keeps a pasted log, stack trace or table from crowding out the prose around it."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import accumulate, groupby
 
 # That a text has a log tells much, and so do the log's start and end. More would outweigh the prose.
 _KEPT_SHARE_OF_PROSE = 0.2
@@ -26,7 +27,7 @@ def with_short_logs(text: str) -> str:
 
     A text with no prose stays whole.
     """
-    if len(text) <= _LEAST_CHARACTERS:
+    if len(text) <= _LEAST_CHARACTERS or not _may_have_log(text):
         return text
     prose: list[str] = []
     logs: list[str] = []
@@ -41,6 +42,15 @@ def with_short_logs(text: str) -> str:
     return "\n".join(prose)
 
 
+def _may_have_log(text: str) -> bool:
+    """A log is too long to fit between the lines that this looks at."""
+    lines = list(filter(str.strip, text.splitlines()))
+    ends = list(accumulate(map(len, lines)))
+    places = range(_LEAST_CHARACTERS, max(ends, default=0), _LEAST_CHARACTERS)
+    probed = {lines[bisect(ends, place)] for place in places}
+    return any(line[0].isspace() or _LOG_START.match(line) or _has_many_signs(line) for line in probed)
+
+
 def _marked_lines(text: str) -> Iterator[tuple[bool, str]]:
     """Each line that is not blank, and whether it is a log's."""
     is_log = False
@@ -52,6 +62,6 @@ def _marked_lines(text: str) -> Iterator[tuple[bool, str]]:
 
 
 def _has_many_signs(line: str) -> bool:
-    bare = _LINK.sub("", line).strip("#*-> \t")
+    bare = (_LINK.sub("", line) if "://" in line else line).strip("#*-> \t")
     letters = bare.encode(errors="replace")
     return len(letters) - len(letters.translate(None, _SIGNS)) > _LEAST_SIGN_SHARE * len(letters)

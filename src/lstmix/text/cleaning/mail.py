@@ -30,7 +30,7 @@ def message_of(text: str, subject: str) -> str:
             break
     else:
         kept += lines
-    return "\n".join(kept) if _filled(kept) not in ([], _filled(whole)) else text
+    return "\n".join(kept) if kept != whole and _filled(kept) not in ([], _filled(whole)) else text
 
 
 def _points_below(note: str, is_forward: bool, subject: str) -> bool:

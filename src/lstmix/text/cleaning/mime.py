@@ -47,7 +47,8 @@ def _subject(message: Message) -> str:
 def _body(part: Message) -> str:
     """Any other body was decoded with the file that it came in."""
     if part.get("content-transfer-encoding", "").strip().lower() in ("base64", "quoted-printable"):
-        for charset in (part.get_content_charset("utf-8"), "utf-8"):
+        # Punycode is for host names, and takes quadratic time.
+        for charset in (part.get_content_charset("utf-8").replace("punycode", ""), "utf-8"):
             with suppress(LookupError, ValueError):
                 if isinstance(data := part.get_payload(decode=True), bytes):
                     return data.decode(charset, errors="replace")

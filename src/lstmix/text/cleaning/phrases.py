@@ -77,11 +77,11 @@ CLOSING = _any_of(
     r"(?: (?:again|in advance|a lot|so much|very much|yours|for your (?:help|time|support))){0,2}",
     "cheers|warmly|respectfully|cordially|take care|(?:talk|speak) soon|br|rgds|thx",
     r"have a (?:good|great|nice) \w+",
-    r"(?:mit )?(?:\w+ )?gr(?:ü|ue?)(?:ß|ss)(?:en?)?|mfg|lg|vg|danke|vielen dank",
-    r"(?:bien )?cordialement|bien à vous|(?:\w+ )?salutations|merci(?: d.avance)?|bonne journée",
+    r"(?:mit )?(?:\w++ )?gr(?:ü|ue?)(?:ß|ss)(?:en?)?|mfg|lg|vg|danke|vielen dank",
+    r"(?:bien )?cordialement|bien à vous|(?:\w++ )?salutations|merci(?: d.avance)?|bonne journée",
     r"(?:un |cordiales )?saludos?(?: cordial(?:es)?)?|atentamente|(?:muchas )?gracias",
-    r"atenciosamente|cumprimentos|obrigad[oa]|(?:\w+ )?saluti|grazie|(?:met )?(?:\w+ )?groet(?:en)?",
-    r"(?:med )?(?:\w+ )?(?:hälsningar?|hilsen)|mvh|pozdrawiam|z poważaniem|с уважением|спасибо",
+    r"atenciosamente|cumprimentos|obrigad[oa]|(?:\w++ )?saluti|grazie|(?:met )?(?:\w++ )?groet(?:en)?",
+    r"(?:med )?(?:\w++ )?(?:hälsningar?|hilsen)|mvh|pozdrawiam|z poważaniem|с уважением|спасибо",
 )
 # What a phone or a mail program adds.
 SENT_WITH = re.compile(
@@ -90,7 +90,7 @@ SENT_WITH = re.compile(
         r"(?:from|with|via|using|de|depuis|desde|do|da|dal|vanaf|vanuit|met|von|mit|från|fra|z|с|из) .{0,40}"
         r"(?:phone|ipad|android|galaxy|samsung|blackberry|mobile|tablet|outlook|mail|ios|superhuman).*",
         r"von meinem .{1,40} gesendet\.?",
-        r"(?:\w+ )?outlook \w+ (?:ios|android|mac)\b.{0,50}",
+        r"(?:\w++ )?outlook \w+ (?:ios|android|mac)\b.{0,50}",
         r"iphoneから送信|发自我的 ?iphone",
     )
 )
@@ -107,9 +107,13 @@ BANNER = re.compile(
     )
 )
 # A disclaimer speaks of the mail itself, and has several legal phrases.
+MAIL_NOUNS = (
+    *("mail", "messag", "communicat", "transmi", "nachricht", "mensaje", "mensage", "correo", "courriel"),
+    "bericht",
+)
 THIS_MAIL = re.compile(
-    r"\b(?:this|diese[rs]?|cet?|est[ae]|quest[oa]|dit|deze|pr[eé]sente?) (?:\w+ )?"
-    r"(?:e?-?mail|messag|communicat|transmi|nachricht|mensa[jg]e|correo|courriel|bericht)|intended recipient"
+    r"\b(?:this|diese[rs]?|cet?|est[ae]|quest[oa]|dit|deze|pr[eé]sente?) (?:\w++ )?"
+    rf"(?:e?-?mail|{'|'.join(MAIL_NOUNS)})|intended recipient"
 )
 LEGAL = re.compile(
     _any_of(

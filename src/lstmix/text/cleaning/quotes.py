@@ -15,6 +15,7 @@ _TIME = re.compile(r"\d[:.h]\d\d\b")
 _DATE = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)|\d[/.-]\d\d?[/.-]\d|\d:\d\d")
 _OPENING = re.compile(r"\W*(?:On|Am|Le|El|Em|Il|Op|Den|W dniu|Dne)\b")
 _TITLE = re.compile(rf"[-_=*\s]*(?:(?P<forward>{phrases.FORWARDED})|{phrases.ORIGINAL})\s*[-_=*:][-_=*\s]*")
+_TITLE_ENDS = tuple("-_=*:")
 _FIELD = re.compile(r"[\s*]*([^\W\d][\w -]{0,25}?) ?[:\uff1a]\**\s*(.*)")
 _SENDER = re.compile(phrases.SENDER)
 _SUBJECT = re.compile(phrases.SUBJECT)
@@ -60,14 +61,14 @@ def parted(lines: list[str]) -> Parted:
     is_reply = False
     is_code = False
     for place, line in enumerate(lines):
-        is_code ^= line.count("```") == 1
+        is_code ^= "`" in line and line.count("```") == 1
         if is_code or not (":" in line or ">" in line or "--" in line or "&" in line or "\uff1a" in line):
             own.append(line)
             continue
         bare = unmarked(line).strip()
         # Some programs quote the heading too, but one that is deeper in a quotation belongs to that.
         may_be_heading = not (quoted and is_quoted(line)) and len(bare) <= _MAX_LENGTH
-        if may_be_heading and (title := _TITLE.fullmatch(bare.lower())):
+        if may_be_heading and bare.endswith(_TITLE_ENDS) and (title := _TITLE.fullmatch(bare.lower())):
             return Parted(own, _without_headers(lines[place + 1 :]), is_forward=bool(title["forward"]))
         if may_be_heading and _starts_headers(lines, place):
             return Parted(own, _without_headers(lines[place:]))
@@ -86,7 +87,8 @@ def parted(lines: list[str]) -> Parted:
 
 def without_outer_quotes(lines: list[str]) -> list[str]:
     """A quotation within a message is a part of it, and so is one that a colon brings in."""
-    if all(line.startswith(">>> ") for line in lines if is_quoted(line)):  # Python's prompt.
+    marked = (line for line in lines if ">" in line or "&" in line)
+    if all(line.startswith(">>> ") for line in marked if is_quoted(line)):  # Python's prompt.
         return lines
     places = [place for place, line in enumerate(lines) if line.strip() and not is_quoted(line)]
     if not places:
@@ -123,20 +125,24 @@ def _attribution_length(lines: list[str], last: int) -> int:
     is_title = line.startswith("--") and line.endswith("--")
     if not (line.endswith((":", "\uff1a", ">")) or is_title):
         return 0
+    is_above_quote = is_quoted(_next_line(lines, last))
+    if line.endswith(">") and not is_above_quote:
+        return 0
     before = unmarked(lines[last - 1]).strip() if last else ""
     is_wrapped = (
         len(before) <= _MAX_LENGTH
+        and bool((_OPENING.match(before) or before.endswith(("<", ">"))) and _DATE.search(before))
         and not _DATE.search(line)
-        and bool(_DATE.search(before) and (_OPENING.match(before) or before.endswith(("<", ">"))))
     )
     whole = f"{before} {line}" if is_wrapped else line
+    if not (is_above_quote or "@" in whole or _OPENING.match(whole) or _DATE.search(whole)):
+        return 0
     has_verb = bool(phrases.WROTE.search(whole.lower()))
     n_signs = has_verb + bool(_DATE.search(whole)) + bool(_ADDRESS.search(whole))
-    if is_quoted(_next_line(lines, last)):
+    if is_above_quote:
         is_attribution = has_verb or n_signs == 2 or bool(_DATE.search(whole) and _TIME.search(whole))
     else:
-        is_sure = n_signs >= 2 or (has_verb and bool(_OPENING.match(whole)))
-        is_attribution = is_sure and not line.endswith(">")
+        is_attribution = n_signs >= 2 or (has_verb and bool(_OPENING.match(whole)))
     is_sentence = is_in_first_person(whole) and not (_OPENING.match(whole) and n_signs >= 2)
     return 1 + is_wrapped if is_attribution and not is_sentence else 0
 

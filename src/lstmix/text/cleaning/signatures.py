@@ -1,7 +1,8 @@
 """Finds what stands around a mail's message: a banner, a greeting, a signature and a disclaimer."""
 
 import re
-from itertools import takewhile
+from collections.abc import Iterable
+from itertools import compress, takewhile
 
 from lstmix.text.cleaning import phrases
 from lstmix.text.cleaning.quotes import is_in_first_person, is_quoted
@@ -22,7 +23,7 @@ _DASHES = ("--", "\u2014", "__")
 _RULE = re.compile(r"[-_=*~\u2014 ]*")
 _AFTER_NAME = re.compile(r"[,|(·•]| [-\u2013\u2014] ")
 _NAME_WORD = re.compile(r"[^\W\d_]+(?:[-'\u2019.][^\W\d_]+)*\.?")
-_PARTICLES = {"van", "von", "de", "der", "den", "da", "di", "del", "la", "le", "bin", "al", "team"}
+_PARTICLES = ("van", "von", "de", "der", "den", "da", "di", "del", "la", "le", "bin", "al", "team")
 _CONTACT = re.compile(
     r"\w@\w|\bwww\.|https?://[\w.-]+/?(?:\s|$)|\+\d[\d ().-]{7}|\b\d{3}[ ).-]+\d{3,4}[ .-]\d{4}\b|"
     r"\b(?:tel|phone|mobile|cell|fax|[tmp])\b\W{1,4}\d[\d ().-]{6}"
@@ -36,7 +37,9 @@ def without_frame(lines: list[str]) -> list[str]:
     # Nothing in or above Markdown's code and headings is a signature.
     marks = [place + 1 for place, line in enumerate(lines) if line.startswith(("```", "## ", "### "))]
     first = max(1, len(lines) - _MAX_LINES, *marks[-1:])
-    stop = next((place for place in range(first, len(lines)) if _starts_footer(lines, place)), len(lines))
+    stop = next(
+        (place for place in _possible_footers(lines, first) if _starts_footer(lines, place)), len(lines)
+    )
     signed = [line.strip() for line in lines[:stop]]
     stop = next((place for place in range(first, stop) if _starts_signature(signed, place)), stop)
     message = lines[:stop]
@@ -79,6 +82,15 @@ def _is_from_program(line: str) -> bool:
     return len(line) <= _MAX_LENGTH and bool(phrases.SENT_WITH.fullmatch(line.lower()))
 
 
+def _possible_footers(lines: list[str], first: int) -> Iterable[int]:
+    """Most texts never speak of a mail, and so are spared the slow search for a disclaimer."""
+    places = range(first, len(lines))
+    lowered = [line[:_MAX_DISCLAIMER_LENGTH].strip().lower() for line in lines[first:]]
+    if any(map("\n".join(lowered).__contains__, (*phrases.MAIL_NOUNS, "recipient"))):
+        return places
+    return compress(places, map(phrases.FOOTER.match, lowered))
+
+
 def _starts_footer(lines: list[str], place: int) -> bool:
     line = lines[place][:_MAX_DISCLAIMER_LENGTH].strip().lower()
     if not line or is_quoted(line):
@@ -101,7 +113,8 @@ def _starts_signature(lines: list[str], place: int) -> bool:
     if _is_from_program(line):
         return True
     closing = _CLOSING.fullmatch(line.lower())
-    if not (closing or line in _DASHES or line.endswith(",") or _is_name(line)):
+    is_short_clause = line.endswith(",") and line.count(" ") < _MAX_NAME_WORDS
+    if not (closing or line in _DASHES or is_short_clause or _is_name(line)):
         return False
     rest = [each for each in lines[place + 1 :] if not (_RULE.fullmatch(each) or is_quoted(each))]
     if line in _DASHES:
@@ -114,13 +127,15 @@ def _starts_signature(lines: list[str], place: int) -> bool:
         # Thanks may also open a sentence.
         return not line.lower().startswith("thank") and _has_no_message(rest)
     # A closing in any language is a few words and a comma, above a name.
-    if line.endswith(",") and line.count(" ") < _MAX_NAME_WORDS and rest and _is_name(rest[0]):
+    if is_short_clause and rest and _is_name(rest[0]):
         return not lines[place - 1] and _has_no_message(rest)
     return _is_business_card([line, *rest], stands_apart=bool(_RULE.fullmatch(lines[place - 1])))
 
 
 def _is_name(line: str) -> bool:
     """A title or a firm may follow it."""
+    if line[:1].islower() and not line.startswith(_PARTICLES):
+        return False
     words = _AFTER_NAME.split(line.strip("*_-~ "), maxsplit=1)[0].split()
     return 0 < len(words) <= _MAX_NAME_WORDS and all(
         word in _PARTICLES or (_NAME_WORD.fullmatch(word) and not word[0].islower()) for word in words

@@ -60,7 +60,7 @@ REPLY_PREFIX = re.compile(r"\s*(?:re|aw|sv|antw): ", re.IGNORECASE)
 # Outlook heads a forward as it does a reply, so only the note above it may tell.
 HANDING_ON = re.compile(
     _any_of(
-        r"\b(?:fyi|forwarding|forwarded|passing (?:this|it) (?:on|along)|(?:see|the) below|siehe unten)\b",
+        r"\b(?:fyi|(?:forwarding|forwarded|passing) (?:this|it)|(?:see|the) below|siehe unten)\b",
         r"\b(?:mail|email|message|request|complaint) below\b|\b(?:take|handle|pick up) this one\b",
         r"\b(?:customer|client) (?:is|has|wants|needs|asks|says|called|wrote)\b",
     )

@@ -12,7 +12,7 @@ from itertools import cycle
 from pathlib import Path
 
 N_CLIENTS = 32
-_SECONDS = 8
+_SECONDS = 4
 
 
 def load_server(model: Path, texts: list[str]) -> tuple[float, float]:

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from sklearn.svm import LinearSVC
 
 from benchmarks.tasks import Task
 from lstmix import load
+from lstmix.cli.allocator import keep_freed_memory
 from lstmix.pretrained.defaults import ENGLISH, default_encoder
 
 # SetFit's own default, every pair of rows, would take hours on two cores.
@@ -92,20 +94,41 @@ def train_fasttext(task: Task, seed: int, folder: Path) -> Trained:
     return Trained(predict, out.stat().st_size)
 
 
-def train_encoder(task: Task, _: int, __: Path) -> Trained:
-    """lstmix's own encoder, under logistic regression."""
-    from sentence_transformers import SentenceTransformer
+def open_encoder(name: str, max_tokens: int) -> Any:
+    """A `SentenceTransformer`, without two things that can halve its speed.
 
-    name, prompt = _encoder_and_prompt(task)
-    encoder = SentenceTransformer(name, device="cpu")
-    encoder.max_seq_length = min(encoder.max_seq_length, _MAX_ENCODER_TOKENS)
-    head = _head().fit(encoder.encode(task.texts, prompt=prompt), task.labels)
+    glibc gives each batch's memory back to the system. And MKL, which PyTorch takes for a linear layer, is
+    half as fast as oneDNN on AMD's processors.
+    """
+    import torch
+    from sentence_transformers import SentenceTransformer
+    from torch.utils.mkldnn import to_mkldnn
+
+    keep_freed_memory()
+    encoder = SentenceTransformer(name, device="cpu").eval()
+    encoder.max_seq_length = min(encoder.max_seq_length, max_tokens)
+    if torch.backends.mkldnn.is_available():
+        to_mkldnn(encoder[0].auto_model.encoder)
+    return encoder
+
+
+def fit_head(task: Task, encode: Callable[[list[str]], np.ndarray], n_bytes: int = 0) -> Trained:
+    """Logistic regression on an encoder's vectors."""
+    head = _head().fit(encode(task.texts), task.labels)
 
     def predict(texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        scores = head.predict_proba(encoder.encode(texts, prompt=prompt))
+        scores = head.predict_proba(encode(texts))
         return head.classes_[scores.argmax(1)], scores.max(1)
 
-    return Trained(predict, sum(weight.nbytes for weight in encoder.parameters()))
+    return Trained(predict, n_bytes)
+
+
+def train_encoder(task: Task, _: int, __: Path) -> Trained:
+    """lstmix's own encoder, under logistic regression."""
+    name, prompt = encoder_and_prompt(task)
+    encoder = open_encoder(name, _MAX_ENCODER_TOKENS)
+    n_bytes = sum(4 * weight.numel() for weight in [*encoder.parameters(), *encoder.buffers()])
+    return fit_head(task, partial(encoder.encode, prompt=prompt), n_bytes)
 
 
 def train_setfit(task: Task, seed: int, folder: Path) -> Trained:
@@ -113,7 +136,7 @@ def train_setfit(task: Task, seed: int, folder: Path) -> Trained:
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
 
-    name, prompt = _encoder_and_prompt(task)
+    name, prompt = encoder_and_prompt(task)
     model = SetFitModel.from_pretrained(name, device="cpu")
     model.model_head = _head()
     names, ids = np.unique(task.labels, return_inverse=True)
@@ -132,7 +155,7 @@ def train_setfit(task: Task, seed: int, folder: Path) -> Trained:
     return Trained(predict, sum(weight.nbytes for weight in model.model_body.parameters()))
 
 
-def _encoder_and_prompt(task: Task) -> tuple[str, str]:
+def encoder_and_prompt(task: Task) -> tuple[str, str]:
     name = default_encoder(task.texts)
     return name, "query: " if name == ENGLISH else ""
 

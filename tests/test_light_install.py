@@ -111,6 +111,8 @@ def test_the_spark_job_labels_on_light_workers(from_git, paired_folders, tmp_pat
     texts = [None, "", *toy_rows(200, seed=4)[0]]
     pd.DataFrame({"id": range(len(texts)), "text": texts}).to_parquet(tmp_path / "in.parquet")
     local = {"PYSPARK_PYTHON": str(from_git / "python"), "SPARK_LOCAL_IP": "127.0.0.1"}
+    # A job this short is over before the optimising compiler, or a web page, is of any use.
+    local["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1 -Dspark.ui.enabled=false -Dspark.master=local[1]"
     job = [ROOT / "examples/spark_predict.py", model_folder, tmp_path / "in.parquet", tmp_path / "out"]
     output_of(sys.executable, *job, env=os.environ | local, cwd=tmp_path)
 

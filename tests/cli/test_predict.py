@@ -25,7 +25,7 @@ from lstmix.tasks.multi_label import MultiLabel
 from lstmix.tasks.single_label import SingleLabel
 from tests.memory import with_peak_memory
 from tests.programs import output_of
-from tests.toy import TINY, toy_rows
+from tests.toy import TINY, multi_label_rows, toy_rows
 
 TEXTS, LABELS = toy_rows(7, seed=5)
 
@@ -314,13 +314,13 @@ def test_a_terminal_gets_a_line_for_each_label(predict_several, terminal):
     assert lines("--min-confidence=1") == [["(none)", "a"]]
 
 
-def test_a_saved_multi_label_model_gives_the_labels_that_it_gives_in_python(tmp_path):
-    texts, labels = toy_rows(120)
-    answers = [[label, "game"] if label == "sport" else [label] for label in labels]
-    model = TextClassifier(settings=TINY, device="cpu").fit(texts, answers)
-    model.save(tmp_path / "model")
-    found = records(invoke("model", stdin="\n".join(TEXTS)).stdout)
-    assert [set(record["labels"]) for record in found] == list(map(set, model.predict(TEXTS)))
+def test_a_saved_multi_label_model_gives_the_labels_that_it_gives_in_python(multi_label_classifier, tmp_path):
+    texts, _ = multi_label_rows(20, seed=3)
+    multi_label_classifier.save(tmp_path / "model")
+    found = records(invoke("model", stdin="\n".join(texts)).stdout)
+    assert [set(record["labels"]) for record in found] == list(
+        map(set, multi_label_classifier.predict(texts))
+    )
     assert max(len(record["labels"]) for record in found) > 1
 
 

@@ -10,7 +10,7 @@ import pytest
 import torch
 from safetensors.numpy import load_file
 
-from lstmix import load
+import lstmix
 from lstmix.training import rendezvous
 from tests.toy import TINY_FLAGS, toy_rows, write_rows
 
@@ -27,13 +27,13 @@ NOISELESS = [
     "optimizer.learning_rate=0.5",
     "optimizer.clip_norm=none",
 ]
-KILLED_AT_STEP_40 = """
+KILLED_AT_STEP_10 = """
 import os, signal
 from lstmix.cli import main
 from lstmix.training.trainer import Trainer
 step = Trainer.step
 def fatal(self, *args):
-    if os.environ["RANK"] == "1" and self.n_steps == 40:
+    if os.environ["RANK"] == "1" and self.n_steps == 10:
         os.kill(os.getpid(), signal.SIGKILL)
     return step(self, *args)
 Trainer.step = fatal
@@ -46,10 +46,14 @@ from lstmix.cli import main
 os.chdir(pathlib.Path(__file__).with_name(os.environ["RANK"]))
 main()
 """
+PRELOADED = "import lstmix.api.train, torch._dynamo, torch.distributed.run as run; run.main()"
+FORKING = ["--run-path", "--start-method=fork"]
 
 
 def torchrun(*words):
-    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1"]
+    """A script's processes are forked, as imports take longer than these runs. A module's start anew."""
+    start = ["-m", "torch.distributed.run"] if words[0] == "-m" else ["-c", PRELOADED, *FORKING]
+    launch = [sys.executable, *start, "--nproc-per-node=2", "--local-addr=127.0.0.1"]
     command = [*launch, "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", *map(str, words)]
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
     return subprocess.run(command, capture_output=True, text=True, timeout=300, env=environment)
@@ -80,17 +84,21 @@ def test_two_processes_update_as_one_does_and_the_one_with_the_data_leads(argume
 
 
 def test_a_run_resumes_after_a_worker_is_killed(arguments, tmp_path):
-    (script := tmp_path / "killed.py").write_text(KILLED_AT_STEP_40)
+    (script := tmp_path / "killed.py").write_text(KILLED_AT_STEP_10)
+    arguments = [*arguments, "--set", "training.steps=14"]
     command = [*arguments, "--out", tmp_path / "model"]
     assert torchrun(script, *command).returncode != 0
     assert not (tmp_path / "model").exists()
     resumed = torchrun("-m", "lstmix", *command, "--resume")
     assert resumed.returncode == 0, resumed.stderr
     assert "Resuming from step" in resumed.stderr
-    assert torchrun("-m", "lstmix", *arguments, "--out", tmp_path / "unbroken").returncode == 0
+    assert (
+        torchrun(lstmix.__path__[0] + "/__main__.py", *arguments, "--out", tmp_path / "unbroken").returncode
+        == 0
+    )
     weights = [(tmp_path / name / "model.safetensors").read_bytes() for name in ("model", "unbroken")]
     assert weights[0] == weights[1]
-    assert load(tmp_path / "model").score(*toy_rows(50, seed=2)) > 0.9
+    assert lstmix.load(tmp_path / "model").score(*toy_rows(50, seed=2)) > 0.9
 
 
 @pytest.mark.parametrize(

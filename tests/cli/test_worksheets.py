@@ -75,7 +75,7 @@ def flags_for(options):
     return [word for key, values in options.items() for value in values for word in (names[key], value)]
 
 
-@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(data=st.data())
 def test_no_label_is_lost(data, call_cli, model_folder, tmp_path_factory):
     folder = tmp_path_factory.mktemp("loop")

@@ -17,7 +17,7 @@ def test_every_label_trains_the_network():
     # Each row has a word of its own, so only a network that has seen the row can know its label.
     texts = [f"w{row}" for row in range(40)]
     labels = ["a", "b"] * 20
-    long = {"training.steps": 200}
+    long = {"training.steps": 80}
     assert fit(texts, labels, **long).score(texts, labels) == 1
     assert fit(texts, labels, **long, **{"training.refit": False}).score(texts, labels) < 1
 

@@ -18,7 +18,8 @@ from lstmix.config.schema import TextConfig
 from lstmix.kernel import native
 from lstmix.linear.model import LinearModel
 from lstmix.linear.ngrams import PAIR_BASE, Ngrams
-from lstmix.model.novelty import LEAST_DAMPING, damping_of, novelty_of
+from lstmix.model.novelty import LEAST_DAMPING, damp, damping_of, novelty_of
+from lstmix.model.record import NoveltyLimits
 from lstmix.pretrained.bert_graph import bert_graph
 from lstmix.pretrained.compiled_bert import CompiledBert, compiled_bert
 from lstmix.pretrained.graph_reading import nodes_of
@@ -127,12 +128,20 @@ def test_any_text_gets_the_ids_of_tokenizer_json(tokenizer, texts):
 
 
 @given(st.lists(st.integers(1, 400), min_size=1, max_size=10))
-def test_novelty(lengths):
+def test_novelty_and_damping(lengths):
     random = np.random.default_rng(0)
-    weights = 1 + abs(floats(random, 50, 2))
+    weights = (1 + abs(floats(random, 50, 1))) * (random.random((50, 2)) < [0.5, 1])
     texts = random_texts(random, lengths, len(weights))
-    expected = [np.divide(*weights[ids].sum(0, float)) for ids in texts]
-    np.testing.assert_allclose(novelty_of(texts, weights), expected, rtol=1e-6)
+    novelty = novelty_of(texts, weights)
+    np.testing.assert_allclose(novelty, [np.divide(*weights[ids].sum(0, float)) for ids in texts], rtol=1e-6)
+    # A limit is some training text's own novelty, which must not pass it.
+    for usual, limit in [(0.4, novelty[:1].sum().item()), (None, 0.5)]:
+        logits = floats(random, len(texts), 3)
+        expected = logits * damping_of(novelty, usual)
+        damping, is_novel = damp(logits, texts, weights, NoveltyLimits(usual=usual, unfamiliar=limit))
+        assert np.array_equal(damping, damping_of(novelty, usual))
+        assert np.array_equal(logits, expected)
+        assert np.array_equal(is_novel, novelty > limit)
 
 
 def test_damping():
@@ -235,14 +244,14 @@ def sound_calls():
     integers = [panels.view(np.int32), floats(random, 256)]
     rows = [texts.ids, texts.lengths]
     pairs = [np.array([0, 0, 0, 1], np.int32), np.array([3], np.int32), floats(random, 1)]
+    damped = [floats(random, 2, 3), floats(random, 2, 1), np.zeros(2, bool)]
     layers = [np.ones((2, 64 * 96), np.int32), floats(random, 2, 22 * 64)]
     return {
         "affine": [floats(random, 3, 5), panels[0], floats(random, 128), floats(random, 3, 128)],
         "lstm": [floats(random, 5, 256), *rows, panels, None, True, floats(random, 2, 10)],
         "lstm in integers": [floats(random, 5, 256), *rows, *integers, True, floats(random, 2, 20)],
         "bert": [floats(random, 3, 64), texts.lengths, *layers, native.panel_widths()[0], 64, 2, 1e-12],
-        "novelty": [*rows, floats(random, 5, 2), floats(random, 2)],
-        "damping": [floats(random, 2), 0.9, 0.05, floats(random, 2, 1)],
+        "damp": [*rows, floats(random, 5, 2), 0.9, 0.05, 0.5, *damped],
         "familiarity": [floats(random, 2, 3), np.zeros(2)],
         "add_ngrams": [*rows, 16, floats(random, 5), *pairs, floats(random, 11, 3), floats(random, 2, 3)],
     }
@@ -263,8 +272,8 @@ def test_an_array_of_another_size_type_or_layout_is_refused(name):
             array[None],
             np.repeat(array, 2, -1)[..., ::2] if array.size > 1 else None,
         ]
-        # Fewer starts only mean fewer words that begin a pair, and fewer probabilities fewer labels.
-        if (name, place) not in (("add_ngrams", 4), ("familiarity", 0)):
+        # Fewer starts only mean fewer words that begin a pair, and fewer scores fewer labels.
+        if (name, place) not in (("add_ngrams", 4), ("familiarity", 0), ("damp", 6)):
             wrong += [np.delete(array, 0, axis) for axis in range(array.ndim)]
         for each in wrong:
             with pytest.raises((ValueError, TypeError), match=r"\w"):

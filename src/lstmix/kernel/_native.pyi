@@ -53,11 +53,19 @@ def add_ngrams(
 def softmax(logits: np.ndarray, /) -> None:
     """In place, on [n_texts, n_labels]."""
 
-def novelty(ids: np.ndarray, lengths: np.ndarray, weights: np.ndarray, out: np.ndarray, /) -> None:
-    """Fills `out` [n_texts], from `weights` [n_ids, 2]."""
-
-def damping(novelty: np.ndarray, usual_rest: float, least: float, out: np.ndarray, /) -> None:
-    """Fills `out` [n_texts, 1]. `usual_rest` is 1 less the usual novelty."""
+def damp(
+    ids: np.ndarray,
+    lengths: np.ndarray,
+    weights: np.ndarray,
+    usual_rest: float,
+    least: float,
+    limit: float,
+    logits: np.ndarray,
+    damping: np.ndarray,
+    is_novel: np.ndarray,
+    /,
+) -> None:
+    """See `damp` in `model/novelty.py`. `usual_rest` is 1 less the usual novelty. It fills the last two."""
 
 def familiarity(probabilities: np.ndarray, out: np.ndarray, /) -> None:
     """Fills `out` [n_texts], in float64, from a softmax's `probabilities` [n_texts, n_labels]."""

@@ -98,8 +98,8 @@ bool add_ngram_logits(const Ngrams *model, Texts texts, float *logits);
 
 /* ---- novelty.c ---- */
 
-/* Fills `out` [n_texts], from `weights` [n_ids, 2]. */
-void find_novelty(Texts texts, const float *weights, float *out);
+/* Of one text, from `weights` [n_ids, 2]. */
+float novelty_of(const int32_t *ids, size_t length, const float *weights);
 
 float damping_of(float novelty, float usual_rest, float least);
 

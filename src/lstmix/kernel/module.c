@@ -12,7 +12,13 @@
 
 /* ---- Arrays ---- */
 
-typedef enum { FLOAT32, FLOAT64, INT32, INT64 } Type;
+/* The buffer protocol's letters for it, and its size. */
+typedef struct {
+    const char *formats;
+    Py_ssize_t size;
+} Type;
+
+static const Type BOOL = {"?", 1}, FLOAT32 = {"f", 4}, FLOAT64 = {"d", 8}, INT32 = {"il", 4}, INT64 = {"lq", 8};
 
 /* The buffers that one call holds. After the first failure, `open_array` and `require` do nothing. */
 typedef struct {
@@ -43,10 +49,10 @@ static Array open_array(Call *call, PyObject *object, Type type, int n_dimension
     }
     call->count++;
     const char *format = view->format ? view->format : "B";
-    bool is_type = strlen(format) == 1 && strchr(type == FLOAT32 || type == FLOAT64 ? "fd" : "ilq", *format);
-    require(call, is_type && view->itemsize == (type == FLOAT64 || type == INT64 ? 8 : 4), "an array has the wrong type");
+    bool is_type = strlen(format) == 1 && strchr(type.formats, *format) && view->itemsize == type.size;
+    require(call, is_type, "an array has the wrong type");
     require(call, view->ndim == n_dimensions, "an array has the wrong number of dimensions");
-    if (call->has_failed || !require(call, (uintptr_t)view->buf % view->itemsize == 0, "an array is not aligned"))
+    if (call->has_failed || !require(call, (uintptr_t)view->buf % type.size == 0, "an array is not aligned"))
         return array;
     array.data = view->buf;
     for (int i = 0; i < n_dimensions; i++) array.shape[i] = view->shape[i];
@@ -278,30 +284,30 @@ static PyObject *softmax(PyObject *Py_UNUSED(module), PyObject *object) {
 
 /* ---- Unfamiliar texts ---- */
 
-static PyObject *novelty(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *objects[4];
-    if (!PyArg_ParseTuple(arguments, "OOOO", &objects[0], &objects[1], &objects[2], &objects[3])) return NULL;
+static PyObject *damp(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *objects[6];
+    float usual_rest, least, limit;
+    if (!PyArg_ParseTuple(
+            arguments, "OOOfffOOO", &objects[0], &objects[1], &objects[2], &usual_rest, &least, &limit, &objects[3],
+            &objects[4], &objects[5]))
+        return NULL;
     Call call = {.count = 0};
     size_t n_tokens;
     Array weights = open_array(&call, objects[2], FLOAT32, 2, 0);
     Texts texts = open_texts(&call, objects[0], objects[1], weights.shape[0], &n_tokens);
-    Array out = open_array(&call, objects[3], FLOAT32, 1, PyBUF_WRITABLE);
+    Array logits = open_array(&call, objects[3], FLOAT32, 2, PyBUF_WRITABLE);
+    Array damping = open_array(&call, objects[4], FLOAT32, 2, PyBUF_WRITABLE);
+    Array is_novel = open_array(&call, objects[5], BOOL, 1, PyBUF_WRITABLE);
     require(&call, weights.shape[1] == 2, "a token must have two weights");
-    if (require(&call, out.shape[0] == texts.n_texts, "out has the wrong shape"))
-        find_novelty(texts, weights.data, out.data);
-    return finish(&call, true);
-}
-
-static PyObject *damping(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *objects[2];
-    float usual_rest, least;
-    if (!PyArg_ParseTuple(arguments, "OffO", &objects[0], &usual_rest, &least, &objects[1])) return NULL;
-    Call call = {.count = 0};
-    Array novelty = open_array(&call, objects[0], FLOAT32, 1, 0);
-    Array out = open_array(&call, objects[1], FLOAT32, 2, PyBUF_WRITABLE);
-    if (require(&call, out.shape[0] == novelty.shape[0] && out.shape[1] == 1, "out has the wrong shape"))
-        for (size_t text = 0; text < out.shape[0]; text++)
-            ((float *)out.data)[text] = damping_of(((float *)novelty.data)[text], usual_rest, least);
+    require(&call, damping.shape[0] == texts.n_texts && damping.shape[1] == 1, "damping has the wrong shape");
+    require(&call, logits.shape[0] == texts.n_texts && is_novel.shape[0] == texts.n_texts, "the rows do not fit");
+    float *logit = logits.data;
+    for (size_t text = 0; !call.has_failed && text < texts.n_texts; texts.ids += texts.lengths[text++]) {
+        float novelty = novelty_of(texts.ids, texts.lengths[text], weights.data);
+        float factor = ((float *)damping.data)[text] = damping_of(novelty, usual_rest, least);
+        ((bool *)is_novel.data)[text] = novelty > limit;
+        for (size_t label = 0; label < logits.shape[1]; label++) *logit++ *= factor;
+    }
     return finish(&call, true);
 }
 
@@ -458,8 +464,7 @@ static PyMethodDef functions[] = {
     {"bert", bert, METH_VARARGS, NULL},
     {"add_ngrams", add_ngrams, METH_VARARGS, NULL},
     {"softmax", softmax, METH_O, NULL},
-    {"novelty", novelty, METH_VARARGS, NULL},
-    {"damping", damping, METH_VARARGS, NULL},
+    {"damp", damp, METH_VARARGS, NULL},
     {"familiarity", familiarity, METH_VARARGS, NULL},
     {"vocabulary", vocabulary, METH_VARARGS, NULL},
     {"encode", encode, METH_VARARGS, NULL},

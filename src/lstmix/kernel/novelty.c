@@ -22,13 +22,10 @@ static float pairwise_sum(const float *weights, const int32_t *ids, size_t n) {
     return sum;
 }
 
-void find_novelty(Texts texts, const float *weights, float *out) {
-    const int32_t *ids = texts.ids;
-    for (size_t text = 0; text < texts.n_texts; ids += texts.lengths[text++]) {
-        const float *first = weights + 2 * (size_t)ids[0];
-        float unseen = first[0] + pairwise_sum(weights, ids + 1, texts.lengths[text] - 1);
-        out[text] = unseen / (first[1] + pairwise_sum(weights + 1, ids + 1, texts.lengths[text] - 1));
-    }
+float novelty_of(const int32_t *ids, size_t length, const float *weights) {
+    const float *first = weights + 2 * (size_t)ids[0];
+    float unseen = first[0] + pairwise_sum(weights, ids + 1, length - 1);
+    return unseen / (first[1] + pairwise_sum(weights + 1, ids + 1, length - 1));
 }
 
 float damping_of(float novelty, float usual_rest, float least) {

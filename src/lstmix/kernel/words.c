@@ -6,6 +6,7 @@
 
 #define MAX_ATTRIBUTES_LENGTH 200
 #define MAX_NAME_LENGTH 64
+#define N_WORDS 64
 #define BASE 131
 #define MAX_DIGITS 8
 #define IS_HASHED (UINT64_C(1) << 63)
@@ -40,10 +41,11 @@ static bool spells(const Vocabulary *vocabulary, Entry entry, Word word) {
     return true;
 }
 
+static size_t first_probe(uint64_t key) { return (key * MIXER) >> 32; }
+
 /* The word's entry, or the free one where it belongs. */
-static inline Entry *entry_of(const Vocabulary *vocabulary, Word word) {
-    uint64_t key = key_of(word);
-    for (size_t probe = (key * MIXER) >> 32;; probe++) {
+static inline Entry *entry_of(const Vocabulary *vocabulary, Word word, uint64_t key) {
+    for (size_t probe = first_probe(key);; probe++) {
         Entry *entry = &vocabulary->entries[probe & vocabulary->mask];
         if (entry->key == key ? key < IS_HASHED || spells(vocabulary, *entry, word) : !entry->key) return entry;
     }
@@ -51,7 +53,8 @@ static inline Entry *entry_of(const Vocabulary *vocabulary, Word word) {
 
 void add_token(Vocabulary *vocabulary, size_t start, size_t length, int32_t id) {
     Word word = {vocabulary->characters + start, length, false};
-    *entry_of(vocabulary, word) = (Entry){key_of(word), start, id};
+    uint64_t key = key_of(word);
+    *entry_of(vocabulary, word, key) = (Entry){key, start, id};
 }
 
 /* Counts every id, and keeps those that fit. */
@@ -72,8 +75,8 @@ static void emit_pieces(const Vocabulary *vocabulary, Word word, Output *output)
     size_t done = 0;
     while (done < word.length && word.length <= vocabulary->max_word_length) {
         Word piece = {word.characters + done, word.length - done, done > 0};
-        const Entry *entry = entry_of(vocabulary, piece);
-        while (!entry->key && --piece.length) entry = entry_of(vocabulary, piece);
+        const Entry *entry = entry_of(vocabulary, piece, key_of(piece));
+        while (!entry->key && --piece.length) entry = entry_of(vocabulary, piece, key_of(piece));
         if (!entry->key) break;
         emit(output, entry->id);
         done += piece.length;
@@ -84,13 +87,20 @@ static void emit_pieces(const Vocabulary *vocabulary, Word word, Output *output)
     }
 }
 
-static void emit_word(const Vocabulary *vocabulary, Word word, Output *output) {
-    if (vocabulary->max_word_length) {
-        emit_pieces(vocabulary, word, output);
-        return;
+/* Several words at once, so that their waits for memory overlap. */
+static void emit_words(const Vocabulary *vocabulary, const Word *words, size_t n_words, Output *output) {
+    uint64_t keys[N_WORDS];
+    for (size_t i = 0; i < n_words; i++) {
+        keys[i] = key_of(words[i]);
+        __builtin_prefetch(&vocabulary->entries[first_probe(keys[i]) & vocabulary->mask]);
     }
-    const Entry *entry = entry_of(vocabulary, word);
-    emit(output, entry->key ? entry->id : UNKNOWN_ID);
+    for (size_t i = 0; i < n_words; i++) {
+        const Entry *entry = entry_of(vocabulary, words[i], keys[i]);
+        if (vocabulary->max_word_length && (!entry->key || words[i].length > vocabulary->max_word_length))
+            emit_pieces(vocabulary, words[i], output);
+        else
+            emit(output, entry->key ? entry->id : UNKNOWN_ID);
+    }
 }
 
 /* What follows `ascii`, if the text from `at` begins so, and otherwise NULL. */
@@ -184,6 +194,8 @@ size_t encode_text(
     const uint32_t *end = normalize(vocabulary, text, length, &has_at_sign);
     if (!end) return 0;
     Output output = {ids, max_ids, 0};
+    Word words[N_WORDS];
+    size_t n_words = 0;
     const uint32_t *next;
     for (const uint32_t *at = text; at < end && output.count <= max_ids; at = next) {
         if (*at & LETTER) {
@@ -198,8 +210,12 @@ size_t encode_text(
             next = at + 1;
             if (next < end && *next & MARK) next++;
         }
-        emit_word(vocabulary, (Word){at, next - at, false}, &output);
+        words[n_words++] = (Word){at, next - at, false};
+        if (n_words < N_WORDS) continue;
+        emit_words(vocabulary, words, n_words, &output);
+        n_words = 0;
     }
+    emit_words(vocabulary, words, n_words, &output);
     if (!output.count) emit(&output, UNKNOWN_ID);
     *is_cut |= output.count > max_ids;
     return output.count < max_ids ? output.count : max_ids;

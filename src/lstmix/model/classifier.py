@@ -18,7 +18,7 @@ from lstmix.data.predictions import Prediction
 from lstmix.kernel import IS_COMPILED
 from lstmix.linear.model import LinearModel
 from lstmix.model.certainty import certainty
-from lstmix.model.novelty import damping_of, novelty_of
+from lstmix.model.novelty import damp
 from lstmix.model.occlusion import occlusion_effects
 from lstmix.model.record import Record, Rule
 from lstmix.model.second_opinion import SecondOpinion, VectorCache, batches_of
@@ -189,7 +189,7 @@ class Model(Classifier):
             )
         # A model from before format 3 has a profile too, but calls no text unfamiliar.
         if self.record.novelty and self.record.profile:
-            is_novel |= self.task.familiarity(probabilities) < self.record.profile.least_familiar
+            is_novel = is_novel | (self.task.familiarity(probabilities) < self.record.profile.least_familiar)
         return Scored(probabilities, is_cut, is_novel)
 
     def is_unsure(self, small_probabilities: Floats) -> Bools:
@@ -210,27 +210,28 @@ class Model(Classifier):
 
     def _read(self, texts: Sequence[str]) -> _FirstOpinion:
         sequences, is_cut = self.tokenizer.encode(texts)
-        damping, is_novel = self._damping_and_novelty(sequences)
         logits = self.logits(sequences)
-        logits *= damping
-        if np.count_nonzero(np.isfinite(logits)) < logits.size:
+        if self.record.novelty and self.novelty_weights is not None:
+            damping, is_novel = damp(logits, sequences, self.novelty_weights, self.record.novelty)
+        else:
+            damping, is_novel = np.ones((len(texts), 1), np.float32), np.zeros(len(texts), bool)
+        if 0 in np.isfinite(logits).tobytes():  # For one text, `all` takes several times as long.
             raise LstmixError("The model is damaged: its scores are not numbers. Copy or train it again.")
         return _FirstOpinion(logits, damping, is_cut, is_novel)
 
-    def _damping_and_novelty(self, texts: Sequences) -> tuple[Floats, Bools]:
-        limits = self.record.novelty
-        if not limits or self.novelty_weights is None:
-            return np.ones((len(texts), 1), np.float32), np.zeros(len(texts), bool)
-        novelty = novelty_of(texts, self.novelty_weights)
-        return damping_of(novelty, limits.usual), novelty > limits.unfamiliar
-
     def logits(self, texts: Sequences) -> Floats:
         """The small model's, before any damping."""
-        scales = self.record.calibration
-        logits = scales.network * self.network.score(texts)
+        network_scale, linear_scale = self._scales
+        logits: Floats = network_scale * self.network.score(texts)
         if self.linear:
-            logits += scales.linear * self.linear.logits(texts)
+            logits += linear_scale * self.linear.logits(texts)
         return logits
+
+    @cached_property
+    def _scales(self) -> list[Floats]:
+        """As arrays: NumPy takes longer to convert a float than to multiply one text's logits."""
+        scales = self.record.calibration
+        return [np.array(scale, np.float32) for scale in (scales.network, scales.linear)]
 
     def contributions(self, text: str, cache: VectorCache | None = None) -> tuple[list[str], Floats]:
         (text,) = self.cleaned([text])

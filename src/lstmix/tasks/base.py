@@ -7,6 +7,7 @@ Logits, probabilities, targets and choices are all [n_texts, n_labels]. The last
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import ClassVar, Self
 
 import numpy as np
@@ -75,28 +76,26 @@ class Task(ABC):
         self, probabilities: Floats, top_k: int = 0, min_confidence: float | np.ndarray = 0.0
     ) -> list[Prediction]:
         """`min_confidence`, one or [n_texts], applies to a score as it is written, after rounding."""
-        n_texts = len(probabilities)
-        tops = np.argsort(-probabilities, kind="stable")[:, :top_k].tolist() if top_k else [()] * n_texts
-        is_each = isinstance(min_confidence, np.ndarray)
-        floors = np.asarray(min_confidence).tolist() if is_each else [min_confidence] * n_texts
         labels = self.labels
-        is_exclusive = self.is_exclusive
-
-        def score(row: int, column: int) -> float:
-            return round(probabilities.item(row, column) * _SCORE_STEPS) / _SCORE_STEPS
-
+        guesses = self.guesses(probabilities)
+        floors = min_confidence.tolist() if isinstance(min_confidence, np.ndarray) else repeat(min_confidence)
+        item = probabilities.item
         predictions = []
-        for row, guess in enumerate(self.guesses(probabilities)):
-            top = [Score(labels[column], score(row, column)) for column in tops[row]] if top_k else []
-            if is_exclusive:
-                label, best = labels[guess[0]], score(row, guess[0])
-                given = ([label], [best]) if best >= floors[row] else ([], [])
-                predictions.append(Prediction(*given, best, top, False, label))
+        for row, (guess, floor) in enumerate(zip(guesses, floors, strict=False)):
+            if self.is_exclusive:
+                label, best = labels[guess[0]], _rounded(item(row, guess[0]))
+                given = ([label], [best]) if best >= floor else ([], [])
+                predictions.append(Prediction(given[0], given[1], best, [], False, label))
             else:
                 guessed = [labels[column] for column in guess]
-                scores = [each for column in guess if (each := score(row, column)) >= floors[row]]
-                best = score(row, int(probabilities[row].argmax()))
-                predictions.append(Prediction(guessed[: len(scores)], scores, best, top, True, guessed))
+                scores = [each for column in guess if (each := _rounded(item(row, column))) >= floor]
+                best = _rounded(float(probabilities[row].max()))
+                predictions.append(Prediction(guessed[: len(scores)], scores, best, [], True, guessed))
+        if top_k:
+            for row, top in enumerate(np.argsort(-probabilities, kind="stable")[:, :top_k].tolist()):
+                predictions[row].top.extend(
+                    Score(labels[column], _rounded(item(row, column))) for column in top
+                )
         return predictions
 
     def tuned(self, probabilities: Floats, targets: Bools, sample_weight: Floats) -> Self:
@@ -162,6 +161,10 @@ class Task(ABC):
     @abstractmethod
     def log_odds_weights(self, contributions: Floats, probabilities: Floats, column: int) -> np.ndarray:
         """From what a text's words add to each logit [n_words, n_labels], to one label's log-odds."""
+
+
+def _rounded(score: float) -> float:
+    return round(score * _SCORE_STEPS) / _SCORE_STEPS
 
 
 def likeliest(probabilities: Floats) -> Bools:

@@ -1,14 +1,17 @@
 """Times several systems in turns, so that a busy moment falls on all alike."""
 
+import compileall
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+import lstmix
 from benchmarks.predict_scaling import RSS_BYTES
 
 Predict = Callable[[list[str]], Any]
@@ -49,6 +52,7 @@ def one_text(systems: Mapping[str, Predict], texts: list[str], n_rounds: int) ->
 
 def start_up(commands: Sequence[Sequence[Any]], n_rounds: int) -> np.ndarray:
     """[2, n_commands]: the seconds until a new Python prints its first line, and its peak megabytes."""
+    compileall.compile_dir(Path(lstmix.__file__).parent, quiet=2)  # As pip has done for the peers.
 
     def launch(arguments: Sequence[Any]) -> tuple[float, float]:
         command = [sys.executable, "-S", "-c", _LAUNCH, sys.executable, "-u", *map(str, arguments)]

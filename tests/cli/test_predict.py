@@ -376,8 +376,8 @@ def test_a_pipe_gets_the_kept_columns_and_a_wrong_name_is_refused(model_folder):
 
 def test_a_pipe_is_answered_without_the_slow_imports(model_folder):
     code = "import atexit, sys, lstmix.cli; atexit.register(lambda: print(*sys.modules)); lstmix.cli.main()"
-    answer, imported = output_of(
-        sys.executable, "-c", code, "predict", model_folder, "--text=soup"
-    ).splitlines()
-    assert "label" in json.loads(answer)
-    assert not {"rich", "onnxruntime", "statistics", "xml"} & set(imported.split())
+    arguments = [model_folder, "--text", "soup", "--text", "--help"]
+    *answers, imported = output_of(sys.executable, "-c", code, "predict", *arguments).splitlines()
+    assert answers == invoke(*arguments).stdout.splitlines()
+    assert len(answers) == 2
+    assert not {"rich", "pydantic", "onnxruntime", "statistics", "xml"} & set(imported.split())

@@ -3,10 +3,12 @@
 import errno
 import gc
 import os
+import signal
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
@@ -68,10 +70,7 @@ def main() -> None:
         try:
             # One of torchrun's processes may be waiting for another, where no handler can run.
             with extra_needed(), nullcontext() if is_one_of_several() else terminating_tidily():
-                # Building the other commands would take a tenth of a prediction's start-up.
-                with _uncollected():
-                    app = build_app([word for word in sys.argv[1:2] if word in _COMMANDS] or _COMMANDS)
-                app(prog_name="lstmix", windows_expand_args=False)
+                _run(sys.argv[1:])
         finally:
             sys.stdout.flush()
     except LstmixError as error:
@@ -83,6 +82,33 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if error.errno in _NO_ROOM:
             _fail(f"Cannot write the output: {_NO_ROOM[error.errno]}, and run the command again.")
+
+
+def _run(words: list[str]) -> None:
+    match words:
+        case ["predict", model, *rest] if _are_texts(rest) and not model.startswith("-"):
+            _predict_texts(Path(model), rest[1::2])
+        case _:
+            # Building the other commands would take a tenth of a prediction's start-up.
+            with _uncollected():
+                app = build_app([word for word in words[:1] if word in _COMMANDS] or _COMMANDS)
+            app(prog_name="lstmix", windows_expand_args=False)
+
+
+def _are_texts(words: list[str]) -> bool:
+    return len(words) % 2 == 0 and set(words[::2]) == {"--text"}
+
+
+def _predict_texts(model: Path, texts: list[str]) -> None:
+    """Here the start-up is the whole wait. Typer's checks would add a third to it, as they need pydantic."""
+    try:
+        with _uncollected(), command_terms():
+            from lstmix.cli.data_options import Reading
+            from lstmix.cli.predict import predict
+
+            with_expanded_paths(predict)(model=model, texts=texts, reading=Reading())
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
 
 
 @contextmanager

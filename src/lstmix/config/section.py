@@ -28,7 +28,20 @@ class Section:
     __pydantic_config__: ClassVar[dict[str, Any]] = {"extra": "forbid", "allow_inf_nan": False}
 
     def __init_subclass__(cls) -> None:
-        dataclass(frozen=True, kw_only=True)(cls)
+        # To write the next three methods anew for every section would slow a prediction's start-up.
+        dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self._items() == other._items()
+
+    def __hash__(self) -> int:
+        return hash(self._items())
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self._items())})"
+
+    def _items(self) -> tuple[tuple[str, Any], ...]:
+        return tuple((field.name, getattr(self, field.name)) for field in fields(self))
 
     @classmethod
     def checked(cls, values: Mapping[str, Any]) -> Self:

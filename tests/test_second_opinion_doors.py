@@ -46,6 +46,16 @@ def test_the_pair_and_the_small_model_each_keep_the_promise_by_their_own_rule(ca
         calibrated.export(tmp_path / "int8", int8=True)
 
 
+def test_under_a_promise_all_but_the_surest_texts_get_a_second_opinion(calibrated, paired_folders, tmp_path):
+    calibrated.save(tmp_path)
+    source = load_model(paired_folders["single-label"])
+    texts, _ = sparse_rows(200, seed=5)
+    alone = source.small().probabilities(texts)
+    is_doubtful = alone.max(1) < 0.99
+    assert not source.is_unsure(alone)[is_doubtful].all()
+    assert (load_model(tmp_path).probabilities(texts) != alone).any(1)[is_doubtful].all()
+
+
 def test_a_small_model_that_cannot_keep_the_promise_answers_nothing(paired_folders, tmp_path):
     model = load(paired_folders["single-label"])
     small = load_model(paired_folders["single-label"]).small()

@@ -96,7 +96,7 @@ def _encoder_paragraph(record: Record) -> str:
         "therefore applies to it. The encoder gives a second opinion where the small model is unsure, as on "
         f"{second.share:.0%} of the held-out rows. Without it, the held-out score would be "
         f"{second.small_score:.1%}."
-    )
+    ) + (" Now that it is calibrated, it asks for more." if record.second_opinion.rule else "")
 
 
 def literal(text: str) -> str:

@@ -82,6 +82,10 @@ class Classifier(ABC):
     def small(self) -> Self:
         """Without any second opinion."""
 
+    @abstractmethod
+    def with_least_margin(self, margin: float) -> Self:
+        """It also asks any second opinion that it has, wherever the small model's margin is below this."""
+
     @property
     def labels(self) -> list[Label]:
         return self.record.labels
@@ -171,6 +175,9 @@ class Model(Classifier):
 
     def small(self) -> Self:
         return replace(self, record=replace(self.record, second_opinion=None), second_opinion=None)
+
+    def with_least_margin(self, margin: float) -> Self:
+        return replace(self, record=self.record.with_least_margin(margin))
 
     def cleaned(self, texts: Sequence[str]) -> Sequence[str]:
         """What its tokenizer and its encoder are given. To clean a text twice may take more from it."""
@@ -282,6 +289,10 @@ class Ensemble(Classifier):
     def small(self) -> Self:
         members = [member.small() for member in self.members]
         return replace(self, record=replace(self.record, second_opinion=None), members=members)
+
+    def with_least_margin(self, margin: float) -> Self:
+        members = [member.with_least_margin(margin) for member in self.members]
+        return replace(self, record=self.record.with_least_margin(margin), members=members)
 
     def contributions(self, text: str, cache: VectorCache | None = None) -> tuple[list[str], Floats]:
         """Over the members that split the text as the first, and weightiest, does."""

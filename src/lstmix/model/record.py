@@ -1,7 +1,7 @@
 """The contents of `config.json`: all that a model knows besides its arrays and its tokenizer."""
 
 from dataclasses import field, replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from lstmix.config.dotted import flatten
 from lstmix.config.schema import (
@@ -232,6 +232,11 @@ class Record(Section):
             model_labels=tuple(self.labels),
             label_separator=options.label_separator or self.columns.label_separator,
         )
+
+    def with_least_margin(self, margin: float) -> Self:
+        if not (pairing := self.second_opinion):
+            return self
+        return replace(self, second_opinion=replace(pairing, margin=max(pairing.margin, margin)))
 
     def make_task(self) -> Task:
         labels: list[Label] = self.labels

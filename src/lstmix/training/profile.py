@@ -17,6 +17,8 @@ from lstmix.training.fitting import Fit
 _UNFAMILIAR_SHARE = 0.015
 # This share of ordinary texts has its scores damped at all. Calibration makes up for that.
 _DAMPED_SHARE = 0.3
+# Even if training saw nearly every word, a new name in a short text is no reason for doubt.
+_LEAST_USUAL_NOVELTY = 0.3
 # Where even ordinary texts are mostly new words, novelty says nothing.
 _MAX_USUAL_NOVELTY = 0.9
 _SAMPLE_TOKENS = 300_000
@@ -47,6 +49,7 @@ def fit_novelty(fit: Fit, config: Config) -> Novelty:
     without_own = _novelty_weights((n_with - 1).clip(0), len(texts) - 1)
     ordinary = novelty_of(texts.take(texts.sample(_SAMPLE_TOKENS, 0)), without_own)
     usual, unfamiliar = np.quantile(ordinary, [1 - _DAMPED_SHARE, 1 - _UNFAMILIAR_SHARE]).tolist()
+    usual = max(usual, _LEAST_USUAL_NOVELTY)
     # Damping would move the choices of several labels. And a network alone is as its paper has it.
     is_damped = corpus.task.is_exclusive and config.teacher.blend and usual < _MAX_USUAL_NOVELTY
     rows = Sequences.join(split.dev.sequences for split in fit.splits)

@@ -9,12 +9,13 @@ from lstmix.core.arrays import Floats, Ints
 from lstmix.text.sequences import Sequences
 
 _N_NEGATIVES = 3
+_N_TARGETS = 1 + _N_NEGATIVES
 # A word that is commoner than this share of the text is skipped some of the time.
 _SUBSAMPLING = 1e-4
 _NOISE_POWER = 0.75
-_NOISE_DRAWS = 2**18
-# A pair that is scored beyond this is left alone.
-_MAX_SCORE = 6.0
+_NOISE_DRAWS = 2**20
+# Below this, a score's sigmoid could overflow.
+_LEAST_SCORE = np.float32(-20)
 
 
 class SkipGram:
@@ -27,7 +28,8 @@ class SkipGram:
         self._random = random
         rarity = _SUBSAMPLING * counts.sum() / counts.clip(1)
         self._keep_prob = np.where(counts > 0, np.sqrt(rarity) + rarity, 0)
-        self._noise_shares = counts**_NOISE_POWER / (counts**_NOISE_POWER).sum()
+        shares = counts**_NOISE_POWER / (counts**_NOISE_POWER).sum()
+        self._noise_words = np.repeat(np.arange(len(counts)), random.multinomial(_NOISE_DRAWS, shares))
 
     def learn(self, texts: Sequences, rate: float) -> None:
         random = self._random
@@ -35,46 +37,54 @@ class SkipGram:
         words = texts.ids[is_kept]
         # Nearer words count for more, as a window of any width takes them in.
         reaches = random.integers(1, self._window + 1, len(words))
-        n_draws = min(_N_NEGATIVES * int(2 * reaches.sum()) + 1, _NOISE_DRAWS)
-        noise = np.repeat(np.arange(len(self.vectors)), random.multinomial(n_draws, self._noise_shares))
-        random.shuffle(noise)
-        _learn(self.vectors, self._outputs, words, texts.rows[is_kept], reaches, noise, np.float32(rate))
+        noise = self._noise_words[random.integers(len(self._noise_words), size=(len(words), _N_NEGATIVES))]
+        targets = np.column_stack([words, noise])
+        _learn(self.vectors, self._outputs, targets, texts.rows[is_kept], reaches, np.float32(rate))
 
 
-@numba.njit(nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
+@numba.njit(nogil=True, fastmath=True, error_model="numpy")  # type: ignore[untyped-decorator]
 def _learn(
-    vectors: Floats, outputs: Floats, words: Ints, texts: Ints, reaches: Ints, noise: Ints, rate: np.float32
+    vectors: Floats, outputs: Floats, targets: Ints, texts: Ints, reaches: Ints, rate: np.float32
 ) -> None:
-    """Each word's neighbours learn to tell it from words of the `noise`. `texts` has each word's text."""
+    """A row of `targets` has a word, and then noise from which its neighbours learn to tell it.
+
+    The neighbours share that noise, as in Ji et al. (2016), so that its vectors are fetched only once.
+    `texts` has each word's text.
+    """
     width = vectors.shape[1]
-    change = np.empty(width, np.float32)
-    turn = 0
-    for centre in range(len(words)):
-        for place in range(max(centre - reaches[centre], 0), min(centre + reaches[centre] + 1, len(words))):
-            if place == centre or texts[place] != texts[centre]:
-                continue
-            word = words[place]
-            change[:] = 0
-            _contrast(vectors[word], outputs[words[centre]], True, rate, change)
-            for _ in range(_N_NEGATIVES):
-                turn = turn + 1 if turn + 1 < len(noise) else 0
-                if noise[turn] != words[centre]:
-                    _contrast(vectors[word], outputs[noise[turn]], False, rate, change)
+    fetched = np.empty((_N_TARGETS, width), np.float32)
+    steps = np.empty(_N_TARGETS, np.float32)
+    for centre in range(len(targets)):
+        for target in range(_N_TARGETS):
             for column in range(width):
-                vectors[word, column] += change[column]
+                fetched[target, column] = outputs[targets[centre, target], column]
+        for place in range(max(centre - reaches[centre], 0), min(centre + reaches[centre] + 1, len(targets))):
+            if place != centre and texts[place] == texts[centre]:
+                _contrast(vectors, targets[place, 0], fetched, rate, steps)
+        # The word itself goes back last, in case it is also among its noise.
+        for target in range(_N_TARGETS - 1, -1, -1):
+            for column in range(width):
+                outputs[targets[centre, target], column] = fetched[target, column]
 
 
 @numba.njit(inline="always")  # type: ignore[untyped-decorator]
-def _contrast(vector: Floats, output: Floats, is_true: bool, rate: np.float32, change: Floats) -> None:
-    """A step of logistic regression on one pair. It moves `output`, and adds `vector`'s move to `change`."""
-    score = np.float32(0)
-    for column in range(len(vector)):
-        score += vector[column] * output[column]
-    if abs(score) < _MAX_SCORE:
-        step = rate * (np.float32(is_true) - np.float32(1) / (np.float32(1) + np.exp(-score)))
-        for column in range(len(vector)):
-            change[column] += step * output[column]
-            output[column] += step * vector[column]
+def _contrast(vectors: Floats, word: int, outputs: Floats, rate: np.float32, steps: Floats) -> None:
+    """A step of logistic regression, in which only the first of the `outputs` is the `word`'s neighbour."""
+    one = np.float32(1)
+    for target in range(_N_TARGETS):
+        score = np.float32(0)
+        for column in range(vectors.shape[1]):
+            score += vectors[word, column] * outputs[target, column]
+        steps[target] = max(score, _LEAST_SCORE)
+    for target in range(_N_TARGETS):
+        steps[target] = rate * (np.float32(target == 0) - one / (one + np.exp(-steps[target])))
+    for column in range(vectors.shape[1]):
+        before = vectors[word, column]
+        after = before
+        for target in range(_N_TARGETS):
+            after += steps[target] * outputs[target, column]
+            outputs[target, column] += steps[target] * before
+        vectors[word, column] = after
 
 
 # Numba raises this where it finds no folder that it can write. Each run then compiles for itself.

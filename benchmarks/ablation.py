@@ -17,7 +17,7 @@ from lstmix.core.arrays import Floats
 from lstmix.model.classifier import Model
 from lstmix.model.folder import load_model
 from lstmix.model.second_opinion import VectorCache
-from lstmix.teachers.heads import Method, choose_method, fit_head
+from lstmix.teachers.heads import Evidence, Method, choose_method, fit_head
 from lstmix.teachers.names import as_phrase
 
 MAX_TEST_ROWS = 1_500
@@ -43,10 +43,13 @@ def head_scores(model: Model, task: Task, texts: list[str], cache: VectorCache) 
     )
     targets = model.task.targets(task.labels)
     ones = np.ones(len(rows), np.float32)
-    chosen = choose_method(model.task, rows, targets, ones, names, seed=0).method
+    evidence = Evidence(model.task, rows, targets, ones, names)
+    chosen = choose_method(evidence, seed=0).method
 
     def logits(method: Method, first_layer: int = 0) -> Floats:
-        head = fit_head(model.task, rows[:, first_layer:], targets, ones, names[:, first_layer:], method)
+        head = fit_head(
+            evidence._replace(vectors=rows[:, first_layer:], names=names[:, first_layer:]), method
+        )
         return head.logits(test[:, first_layer:])
 
     return {

@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 
 from lstmix.tasks.multi_label import MultiLabel
 from lstmix.tasks.single_label import SingleLabel
-from lstmix.teachers.heads import Method, choose_method, fit_head
+from lstmix.teachers.heads import Evidence, Method, choose_method, fit_head, with_self_training
 
 TASK = SingleLabel([0, 1, 2])
 
@@ -30,11 +30,13 @@ def ones(targets):
     return np.ones(len(targets), np.float32)
 
 
+def evidence(vectors, classes, names):
+    return Evidence(TASK, vectors, TASK.targets(classes.tolist()), ones(classes), names)
+
+
 def test_for_one_label_it_is_shrunken_discriminant_analysis():
     vectors, classes, centres = clusters(300, noise=3)
-    ours = fit_head(
-        TASK, vectors, TASK.targets(classes.tolist()), ones(classes), centres, Method(0.8, 0)
-    ).logits(vectors)
+    ours = fit_head(evidence(vectors, classes, centres), Method(0.8, 0)).logits(vectors)
     reference = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.8).fit(features(vectors), classes)
     theirs = reference.decision_function(features(vectors))
     ours, theirs = (logits - logits.mean(1, keepdims=True) for logits in (ours, theirs))
@@ -46,7 +48,7 @@ def test_for_several_labels_it_is_logistic_regression():
     targets = vectors[:, 0, :3] + 3 * np.random.default_rng(9).normal(size=(300, 3)) > 0
     task = MultiLabel([0, 1, 2])
     ours = task.probabilities(
-        fit_head(task, vectors, targets, ones(targets), centres, Method(0.8, 0)).logits(vectors)
+        fit_head(Evidence(task, vectors, targets, ones(targets), centres), Method(0.8, 0)).logits(vectors)
     )
     reference = OneVsRestClassifier(LogisticRegression(C=30)).fit(features(vectors), targets)
     np.testing.assert_allclose(ours, reference.predict_proba(features(vectors)), atol=0.03)
@@ -58,25 +60,37 @@ def test_a_weight_counts_as_so_many_copies(task):
     targets = TASK.targets(classes.tolist())
     counts = 1 + classes + np.arange(90) % 4
     copies = np.arange(90).repeat(counts)
-    weighted = fit_head(task, vectors, targets, counts.astype(np.float32), centres, Method(0.8, 3))
-    copied = fit_head(task, vectors[copies], targets[copies], ones(copies), centres, Method(0.8, 3))
+    weighted = fit_head(Evidence(task, vectors, targets, counts.astype(np.float32), centres), Method(0.8, 3))
+    copied = fit_head(Evidence(task, vectors[copies], targets[copies], ones(copies), centres), Method(0.8, 3))
     np.testing.assert_allclose(weighted.logits(vectors), copied.logits(vectors), atol=0.01)
 
 
 def test_names_count_only_where_they_help():
     vectors, classes, centres = clusters(30, noise=3)
-    targets = TASK.targets(classes.tolist())
-    assert choose_method(TASK, vectors, targets, ones(targets), centres, seed=0).method.name_rows
-    assert not choose_method(
-        TASK, vectors, targets, ones(targets), centres[[1, 2, 0]], seed=0
-    ).method.name_rows
+    assert choose_method(evidence(vectors, classes, centres), seed=0).method.name_rows
+    assert not choose_method(evidence(vectors, classes, centres[[1, 2, 0]]), seed=0).method.name_rows
+
+
+def test_unlabelled_texts_count_only_where_they_help():
+    vectors, classes, centres = clusters(45, noise=3)
+    labeled = evidence(vectors, classes, np.zeros_like(centres))
+    plain = choose_method(labeled, seed=0)
+    others, other_classes, _ = clusters(3_000, noise=3, seed=1)
+    foreign = 3 * np.roll(clusters(1_500, noise=1, seed=2)[0], 1, axis=2)
+
+    def error(unlabeled):
+        given = labeled._replace(unlabeled=unlabeled)
+        head = fit_head(given, with_self_training(plain, given, seed=0).method)
+        return (head.logits(others[1_500:]).argmax(1) != other_classes[1_500:]).mean()
+
+    assert error(others[:1_500]) < error(None) - 0.02
+    assert error(foreign) == error(None)
 
 
 def test_its_scores_are_calibrated():
     vectors, classes, centres = clusters(600, noise=4)
-    targets = TASK.targets(classes.tolist())
-    rows = (TASK, vectors, targets, ones(targets), centres)
-    head = fit_head(*rows, choose_method(*rows, 0).method)
+    rows = evidence(vectors, classes, centres)
+    head = fit_head(rows, choose_method(rows, 0).method)
     new_vectors, new_classes, _ = clusters(3_000, noise=4, seed=1)
     scores = TASK.probabilities(head.logits(new_vectors))
     assert abs(scores.max(1).mean() - (scores.argmax(1) == new_classes).mean()) < 0.04
@@ -89,11 +103,11 @@ def test_a_correction_is_chosen_where_classes_spread_unequally():
     centres = clusters(3, noise=0)[2]
     noise = np.array([0.2, 1, 6])[classes, None, None] * random.normal(size=(3_000, 2, 20))
     vectors = (centres[classes] + noise).astype(np.float32)
-    targets = TASK.targets(classes.tolist())
-    method = choose_method(TASK, vectors[:2_000], targets[:2_000], ones(range(2_000)), centres, seed=0).method
+    rows = evidence(vectors[:2_000], classes[:2_000], centres)
+    method = choose_method(rows, seed=0).method
 
     def error(method):
-        head = fit_head(TASK, vectors[:2_000], targets[:2_000], ones(range(2_000)), centres, method)
+        head = fit_head(rows, method)
         return (head.logits(vectors[2_000:]).argmax(1) != classes[2_000:]).mean()
 
     assert method.is_corrected

@@ -16,10 +16,9 @@ from lstmix.linear.model import LinearModel
 from lstmix.linear.svm import n_folds
 from lstmix.model.head import Head, features_of
 from lstmix.pretrained.encoder import MAX_TOKENS
-from lstmix.tasks.base import Task
 from lstmix.tasks.scaling import fit_weights
 from lstmix.teachers.base import Role, SoftLabels, Teacher, Tools, wants_soft_labels
-from lstmix.teachers.heads import Method, choose_method, fit_head
+from lstmix.teachers.heads import Evidence, Method, choose_method, fit_head, with_self_training
 from lstmix.teachers.names import as_phrase
 from lstmix.teachers.spreading import spread_labels
 from lstmix.text.texts import Labeled, Texts
@@ -56,18 +55,25 @@ class Reading:
         rows = np.flatnonzero(np.isin(hashes, known))
         return rows, self.arrays["vectors"][np.searchsorted(known, hashes[rows])]
 
-    def head(self, task: Task, labeled: Labeled, corrected: Labeled | None) -> Head | None:
+    def head(self, corpus: Corpus, labeled: Labeled) -> Head | None:
+        """It also learns from the corpus's corrected rows, or else from its unlabelled texts."""
         n_labeled = len(labeled)
-        labeled = labeled + corrected if corrected else labeled
+        labeled = labeled + corpus.corrected if corpus.corrected else labeled
         rows, vectors = self.look_up(labeled)
         if not (n_read := int((rows < n_labeled).sum())):
             return None
         method = Method(*self.arrays["method"].tolist())
-        # The method was chosen for the labelled rows alone, and more rows need less shrinkage.
-        method = method._replace(shrinkage=method.shrinkage * (n_read / len(rows)) ** 0.25)
-        return fit_head(
-            task, vectors, labeled.targets[rows], labeled.sample_weight[rows], self.arrays["names"], method
+        wants_unlabeled = method.is_self_trained and not corpus.corrected
+        unlabeled = self.look_up(corpus.unlabeled)[1] if wants_unlabeled else None
+        evidence = Evidence(
+            corpus.task,
+            vectors,
+            labeled.targets[rows],
+            labeled.sample_weight[rows],
+            self.arrays["names"],
+            unlabeled,
         )
+        return fit_head(evidence, method.for_more_rows(len(rows) / n_read))
 
 
 class EncoderTeacher(Teacher):
@@ -111,10 +117,12 @@ class EncoderTeacher(Teacher):
         names = encodings.encoder.layers(
             [as_phrase(str(label), descriptions.get(label, "")) for label in corpus.task.labels]
         )
-        method, weights, share = _cross_validate(
-            corpus.train, *encodings.known(corpus.train.raw), names, learner
-        )
-        prepared = {"method": np.array(method), "names": names}
+        train = corpus.train
+        rows, vectors = encodings.known(train.raw)
+        evidence = Evidence(corpus.task, vectors, train.targets[rows], train.sample_weight[rows], names)
+        validated = choose_method(evidence, seed)
+        weights, share = _weigh(validated.logits, rows[validated.rows], train, learner)
+        prepared = {"names": names}
 
         if self._labels_texts(corpus.extent) and share < _LEAST_SHARE:
             monitor.note("The encoder adds little to the linear model on these labels, so it does not teach.")
@@ -128,18 +136,20 @@ class EncoderTeacher(Teacher):
                 _OTHER_TIME_SHARE,
                 Stage.ENCODING_UNLABELED,
             )
+            if len(unlabeled := encodings.known(corpus.unlabeled.raw)[1]):
+                validated = with_self_training(validated, evidence._replace(unlabeled=unlabeled), seed)
             if corpus.augmented:
                 read(corpus.augmented.texts, room, _OTHER_TIME_SHARE, Stage.ENCODING_AUGMENTED)
         rows, vectors = encodings.known(texts)
         hashes, firsts = np.unique(_hashes([texts[row] for row in rows]), return_index=True)
-        return prepared | {"hashes": hashes, "vectors": vectors[firsts]}
+        return prepared | {"method": np.array(validated.method), "hashes": hashes, "vectors": vectors[firsts]}
 
     def label(self, corpus: Corpus, linear: LinearModel, prepared: Arrays) -> SoftLabels | None:
         if "weights" not in prepared:
             return None
         task = corpus.task
         reading = Reading(prepared)
-        head = reading.head(task, corpus.train, corpus.corrected)
+        head = reading.head(corpus, corpus.train)
         rows, vectors = reading.look_up(corpus.pool)
         if not (head and len(rows)):
             return None
@@ -160,30 +170,25 @@ class EncoderTeacher(Teacher):
         return wants_soft_labels(self.config, extent) and not has_plenty
 
 
-def _cross_validate(
-    train: Labeled, read: Ints, vectors: Floats, names: Floats, learner: LinearLearner
-) -> tuple[Method, list[float], float]:
-    """The head's method, its weight and the linear model's, and its share of what the two then say.
+def _weigh(logits: Floats, read: Ints, train: Labeled, learner: LinearLearner) -> tuple[list[float], float]:
+    """The head's weight and the linear model's, and the head's share of what the two then say.
 
-    `vectors` are those of the rows that were `read`.
+    `logits` are the head's, out of fold, for the rows that were `read`.
     """
     task = learner.svm.task
-    validated = choose_method(
-        task, vectors, train.targets[read], train.sample_weight[read], names, learner.svm.seed
-    )
     scored, margins = learner.svm.margins(
         learner.features(train.sequences), train.targets, train.sample_weight, n_folds(len(train))
     )
-    rows, in_head, in_linear = np.intersect1d(read[validated.rows], scored, return_indices=True)
-    opinions = [validated.logits[in_head], learner.link.scale * margins[in_linear] + learner.link.offset]
+    rows, in_head, in_linear = np.intersect1d(read, scored, return_indices=True)
+    opinions = [logits[in_head], learner.link.scale * margins[in_linear] + learner.link.offset]
     weights = fit_weights(
         task, opinions, train.targets[rows], train.sample_weight[rows], _USUAL_WEIGHTS, _FIRMNESS
     )
     if not len(rows):
-        return validated.method, weights, weights[0]
+        return weights, weights[0]
     # A head that knows nothing keeps its weight, but has nearly the same logits for every text.
-    spreads = [weight * float(logits.std(0).mean()) for weight, logits in zip(weights, opinions, strict=True)]
-    return validated.method, weights, spreads[0] / max(sum(spreads), 1e-9)
+    spreads = [weight * float(each.std(0).mean()) for weight, each in zip(weights, opinions, strict=True)]
+    return weights, spreads[0] / max(sum(spreads), 1e-9)
 
 
 def _hashes(texts: list[str]) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Fits a head to an encoder's `vectors` [n_rows, n_layers, width], as cross-validation prefers."""
 
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ _MAX_ITERATIONS = 60
 _NAME_LENGTH = 0.5
 # The spread of a discriminant's logits before any row has been scored. Its own are far too sure.
 _USUAL_SPREAD = 2.0
+_LOSS = attrgetter("loss")
 
 
 class Method(NamedTuple):
@@ -29,6 +31,7 @@ class Method(NamedTuple):
 
     The covariance is shrunk towards a sphere, and a label's name counts as `name_rows` more of its rows.
     If it `is_corrected`, logistic regression then mends its errors, which pays where rows are many.
+    If it `is_self_trained`, it is fitted again with its own labels for the unlabelled texts.
     With several labels it is logistic regression alone. `scale` calibrates either.
     """
 
@@ -36,52 +39,83 @@ class Method(NamedTuple):
     name_rows: float
     is_corrected: bool = False
     scale: float = 1.0
+    is_self_trained: bool = False
+
+    def for_more_rows(self, factor: float) -> "Method":
+        """More rows than it was chosen for need less shrinkage."""
+        return self._replace(shrinkage=float(self.shrinkage / factor**0.25))
 
 
 _METHODS = [Method(shrinkage, name_rows) for shrinkage in (0.8, 0.5) for name_rows in (0, 3)]
 
 
+class Evidence(NamedTuple):
+    """The labelled rows' `vectors`, those of the labels' `names`, and those of any `unlabeled` texts."""
+
+    task: Task
+    vectors: Floats
+    targets: Bools
+    sample_weight: Floats
+    names: Floats
+    unlabeled: Floats | None = None
+
+    def take(self, rows: Ints) -> "Evidence":
+        return self._replace(
+            vectors=self.vectors[rows], targets=self.targets[rows], sample_weight=self.sample_weight[rows]
+        )
+
+    @property
+    def prior(self) -> Floats:
+        return self.task.prior_logits(label_shares(self.targets, self.sample_weight)).astype(np.float32)
+
+
 class Validated(NamedTuple):
-    """The best `method`, and its `logits` for the `rows` that were scored by heads that had not seen them."""
+    """A `method`, with its `logits` and their `loss` for the `rows` that heads scored without seeing them."""
 
     method: Method
     rows: Ints
     logits: Floats
+    loss: float
 
 
-def choose_method(
-    task: Task, vectors: Floats, targets: Bools, sample_weight: Floats, names: Floats, seed: int
-) -> Validated:
-    """`names` has a vector for each label."""
+def choose_method(evidence: Evidence, seed: int) -> Validated:
+    if not evidence.task.is_exclusive:
+        return _validated(evidence, _METHODS[0], seed)
+    best = min((_validated(evidence, method, seed) for method in _METHODS), key=_LOSS)
+    # A correction is slow to fit, so only the best discriminant is tried with one.
+    return min(best, _validated(evidence, best.method._replace(is_corrected=True), seed), key=_LOSS)
+
+
+def with_self_training(best: Validated, evidence: Evidence, seed: int) -> Validated:
+    """Only if it does better. Unlabelled texts of another subject, or mostly of one class, mislead a head."""
+    if not evidence.task.is_exclusive:
+        return best
+    method = best.method._replace(is_corrected=False, is_self_trained=True)
+    return min(best, _validated(evidence, method, seed), key=_LOSS)
+
+
+def _validated(evidence: Evidence, method: Method, seed: int) -> Validated:
+    task, vectors, targets, sample_weight, *_ = evidence
     scored = [fold for fold in folds(targets, N_FOLDS, seed)[: n_folds(len(targets))] if len(fold.kept)]
     rows = np.concatenate([np.empty(0, int), *(fold.held_out for fold in scored)])
-    prior = _prior(task, targets, sample_weight)
-
-    def validated(method: Method) -> Validated:
-        parts = [np.empty((0, targets.shape[1]), np.float32)]
-        for kept, held_out in scored:
-            head = fit_head(task, vectors[kept], targets[kept], sample_weight[kept], names, method)
-            parts.append(head.logits(vectors[held_out]) - _prior(task, targets[kept], sample_weight[kept]))
-        evidence = np.concatenate(parts)
-        scale = fit_scale(task, evidence, targets[rows], sample_weight[rows], offset=prior)
-        return Validated(method._replace(scale=scale), rows, scale * evidence + prior)
-
-    def loss(candidate: Validated) -> float:
-        return task.log_loss(candidate.logits, targets[rows], sample_weight[rows])
-
-    if not task.is_exclusive:
-        return validated(_METHODS[0])
-    best = min(map(validated, _METHODS), key=loss)
-    # A correction is slow to fit, so only the best discriminant is tried with one.
-    return min(best, validated(best.method._replace(is_corrected=True, scale=1.0)), key=loss)
+    parts = [np.empty((0, targets.shape[1]), np.float32)]
+    for kept, held_out in scored:
+        seen = evidence.take(kept)
+        parts.append(fit_head(seen, method._replace(scale=1.0)).logits(vectors[held_out]) - seen.prior)
+    unscaled = np.concatenate(parts)
+    scale = fit_scale(task, unscaled, targets[rows], sample_weight[rows], offset=evidence.prior)
+    logits = scale * unscaled + evidence.prior
+    loss = task.log_loss(logits, targets[rows], sample_weight[rows])
+    return Validated(method._replace(scale=scale), rows, logits, loss)
 
 
-def fit_head(
-    task: Task, vectors: Floats, targets: Bools, sample_weight: Floats, names: Floats, method: Method
-) -> Head:
+def fit_head(evidence: Evidence, method: Method) -> Head:
+    task, vectors, targets, sample_weight, names, unlabeled = evidence
+    if method.is_self_trained and unlabeled is not None and len(unlabeled):
+        return _self_trained(evidence, unlabeled, method._replace(is_self_trained=False))
     centre = np.average(vectors, 0, sample_weight)
     features = features_of(vectors, centre)
-    prior = _prior(task, targets, sample_weight)
+    prior = evidence.prior
     if task.is_exclusive:
         name_features = _NAME_LENGTH * features_of(names, names.mean(0))
         weights, bias = _discriminant(features, targets, sample_weight, name_features, method)
@@ -97,8 +131,16 @@ def fit_head(
     return Head(centre, np.ascontiguousarray(scale * weights), scale * bias + prior)
 
 
-def _prior(task: Task, targets: Bools, sample_weight: Floats) -> Floats:
-    return task.prior_logits(label_shares(targets, sample_weight)).astype(np.float32)
+def _self_trained(evidence: Evidence, unlabeled: Floats, method: Method) -> Head:
+    """The unlabelled texts get a first head's labels. Together they never outweigh the labelled rows."""
+    guesses = evidence.task.chosen(evidence.task.probabilities(fit_head(evidence, method).logits(unlabeled)))
+    weight = min(evidence.sample_weight.sum() / len(unlabeled), 1)
+    both = evidence._replace(
+        vectors=np.concatenate([evidence.vectors, unlabeled]),
+        targets=np.concatenate([evidence.targets, guesses]),
+        sample_weight=np.concatenate([evidence.sample_weight, np.full(len(unlabeled), weight, np.float32)]),
+    )
+    return fit_head(both, method.for_more_rows(both.sample_weight.sum() / evidence.sample_weight.sum()))
 
 
 def _discriminant(

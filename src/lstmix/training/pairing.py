@@ -43,7 +43,7 @@ def pair(
     if not (config.wants_second_opinion and encodings and reading.arrays):
         return None
     rows, head_logits = _held_out_logits(fit, reading)
-    head = reading.head(task, corpus.all_labeled, corpus.corrected)
+    head = reading.head(corpus, corpus.all_labeled)
     if not (head and len(rows)):
         run.monitor.note("There is no second opinion, as no held-out row can show what it is worth.")
         return None
@@ -113,7 +113,7 @@ def _held_out_logits(fit: Fit, reading: Reading) -> tuple[Ints, Floats]:
     start = 0
     for split in fit.splits:
         read, vectors = reading.look_up(split.dev)
-        if len(read) and (head := reading.head(split.task, split.train, split.corrected)):
+        if len(read) and (head := reading.head(split, split.train)):
             rows.append(start + read)
             logits.append(head.logits(vectors))
         start += len(split.dev)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from sklearn.naive_bayes import MultinomialNB
+from scipy import sparse
+from sklearn.naive_bayes import ComplementNB, MultinomialNB
 from sklearn.svm import LinearSVC
 
 from lstmix.config.schema import Config
@@ -8,6 +9,7 @@ from lstmix.core.progress import Monitor
 from lstmix.corpus.building import build_corpus
 from lstmix.data import dataset_from
 from lstmix.linear.fitting import LinearSearch
+from lstmix.linear.svm import Svm
 from tests.toy import toy_rows
 
 
@@ -42,3 +44,21 @@ def test_the_folded_model_scores_as_an_svm_over_all_of_the_blocks(n_labels):
         learner.fit(corpus.train).logits(corpus.dev.sequences) - learner.link.offset
     ) / learner.link.scale
     np.testing.assert_allclose(folded, expected, atol=0.03)
+
+
+def test_with_all_of_the_share_naive_bayes_scores_as_scikit_learns_does():
+    texts, labels = toy_rows(30)
+    labels[:10] = ["third"] * 10
+    task = build_corpus(dataset_from(texts, labels), None, Config(), Monitor()).task
+    random = np.random.default_rng(0)
+    counts = random.poisson(0.5, (30, 40)).astype(np.float32)
+    sample_weight = random.uniform(0.5, 2, 30).astype(np.float32)
+    targets = task.targets(labels)
+
+    weights, bias = Svm(task, seed=0, bayes_share=1).fit(sparse.csr_matrix(counts), targets, sample_weight)
+
+    reference = ComplementNB(alpha=0.1).fit(counts, targets.argmax(1), sample_weight)
+    expected = reference.predict_joint_log_proba(counts)
+    expected -= expected.mean(1, keepdims=True)
+    margins = counts @ weights + bias
+    np.testing.assert_allclose(margins / margins.std(), expected / expected.std(), atol=1e-3)

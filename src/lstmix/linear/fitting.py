@@ -29,11 +29,19 @@ from lstmix.text.sequences import Sequences
 from lstmix.text.texts import Labeled
 from lstmix.text.tokenizer import Tokenizer
 
-# How much each kind of feature counts.
+# How much each kind of feature counts, and the share that naive Bayes has beside the SVM.
 Emphasis = Mapping[str, float]
 
 # A first guess, then the other values to try, in this order.
-_GUESS = {"words": 1.0, "lead": 0.5, "pairs": 0.7, "vectors": 0.7, "embeddings": 0.7, "characters": 0.0}
+_GUESS = {
+    "words": 1.0,
+    "lead": 0.5,
+    "pairs": 0.7,
+    "vectors": 0.7,
+    "embeddings": 0.7,
+    "characters": 0.0,
+    "bayes": 0.0,
+}
 _TRIALS = [
     ("embeddings", 1.4),
     ("vectors", 1.4),
@@ -45,7 +53,14 @@ _TRIALS = [
 ]
 # Pieces with no encoder mean a corpus too small for word2vec, where spelling says the most.
 _SPELLING_GUESS = _GUESS | {"words": 0.7, "lead": 0.0, "pairs": 0.2, "vectors": 0.0, "characters": 1.4}
-_SPELLING_TRIALS = [("pairs", 0.6), ("vectors", 0.7), ("lead", 0.5), ("words", 1.2)]
+_SPELLING_TRIALS = [
+    ("pairs", 0.6),
+    ("vectors", 0.7),
+    ("lead", 0.5),
+    ("words", 1.2),
+    ("bayes", 0.4),
+    ("bayes", 0.8),
+]
 _ENTITY_ZONES = {"e1": 0.4, "e2": 0.4, "between": 0.7, "reversed": 0.7}
 _ENTITY_GUESS = _GUESS | _ENTITY_ZONES | {"words": 0.3, "vectors": 0.5, "embeddings": 0.5}
 _ENTITY_TRIALS = [("embeddings", 0.9), ("vectors", 0.2), ("pairs", 1.2)]
@@ -74,7 +89,7 @@ class Choice(NamedTuple):
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        emphasis = {kind: float(arrays[kind]) for kind in _ENTITY_GUESS if kind in arrays}
+        emphasis = {kind: float(arrays.get(kind, 0)) for kind in _ENTITY_GUESS}
         link = Link(float(arrays["loss"]), float(arrays["scale"]), arrays["offset"])
         return cls(emphasis, link, bool(arrays["is_quick"]))
 
@@ -228,7 +243,7 @@ def _search(
         _side_by_side(blocks, best), targets, sample_weight
     )
     last_start = deadline - (time.monotonic() - started)
-    kinds = {block.kind for block in blocks}
+    kinds = {block.kind for block in blocks} | ({"bayes"} if svm.task.is_exclusive else set())
     work = 0
     for kind, value in trials:
         if work > MAX_SEARCH_WORK or time.monotonic() > last_start:
@@ -247,7 +262,8 @@ def _search(
 
 def _for_blocks(svm: Svm, blocks: Matrices, emphasis: Emphasis) -> Svm:
     plain = [block for block in blocks if emphasis[block.kind] and not block.is_projected]
-    return replace(svm, n_ngrams=sum(blocks[block].shape[1] for block in plain))
+    n_ngrams = sum(blocks[block].shape[1] for block in plain)
+    return replace(svm, n_ngrams=n_ngrams, bayes_share=emphasis["bayes"])
 
 
 def _side_by_side(blocks: Matrices, emphasis: Emphasis) -> sparse.csr_matrix:

@@ -25,6 +25,7 @@ _ENOUGH_VALIDATION_ROWS = 2_000
 _MAX_MARGINS = 1_000_000
 _N_TIMED_LABELS = 16
 _SMOOTHING = 3.0
+_BAYES_SMOOTHING = 0.1
 _USUAL_SCALE = 3.0
 _MAX_POSITIVE_WEIGHT = 10.0
 # liblinear has one random generator, so fits that overlap would change each other's results.
@@ -43,6 +44,7 @@ class Link(NamedTuple):
 class Svm:
     """The first `n_ngrams` features are counts of n-grams. With two classes, `evidence` weighs them.
 
+    Naive Bayes, which needs fewer rows to learn topics, has `bayes_share` of the margins.
     One that `is_quick` stands in where there is no time for the SVM. It scores by each label's mean row.
     """
 
@@ -50,6 +52,7 @@ class Svm:
     seed: int
     n_ngrams: int = 0
     is_quick: bool = False
+    bayes_share: float = 0.0
 
     def fit(
         self, features: sparse.csr_matrix, targets: Bools, sample_weight: Floats
@@ -57,6 +60,17 @@ class Svm:
         """Weights [n_features, n_labels] and a bias. A label with no rows gets the margin of a clear no."""
         if self.is_quick:
             return _by_mean_rows(features, targets, sample_weight)
+        weights, bias = self._fit_alone(features, targets, sample_weight)
+        if self.bayes_share:
+            bayes = _complement_bayes(features, targets, sample_weight)
+            scale = (features @ weights).std(1).mean() / max((features @ bayes).std(1).mean(), 1e-12)
+            weights += self.bayes_share * (scale * bayes - weights)
+            bias *= 1 - self.bayes_share
+        return weights, bias
+
+    def _fit_alone(
+        self, features: sparse.csr_matrix, targets: Bools, sample_weight: Floats
+    ) -> tuple[Floats, Floats]:
         weights = np.zeros((features.shape[1], targets.shape[1]), np.float32)
         bias = np.where(targets.all(0), 1, -1).astype(np.float32)
         varied = np.flatnonzero(targets.any(0) & ~targets.all(0))
@@ -137,6 +151,16 @@ def _by_mean_rows(
     usual = (features.T @ sample_weight / sample_weight.sum()) @ weights
     scale = 2 / max(own - usual.mean(), 1e-3)
     return (scale * weights).astype(np.float32), (-1 - scale * usual).astype(np.float32)
+
+
+def _complement_bayes(features: sparse.csr_matrix, targets: Bools, sample_weight: Floats) -> Floats:
+    """Rennie et al.'s weights: a feature speaks for a class if the other classes' rows seldom have it."""
+    is_count = features.min(0).toarray().ravel() >= 0
+    elsewhere = features[:, is_count].T @ (sample_weight[:, None] * ~targets) + _BAYES_SMOOTHING
+    logs = np.log(elsewhere / elsewhere.sum(0))
+    weights = np.zeros((features.shape[1], targets.shape[1]), np.float32)
+    weights[is_count] = logs.mean(1, keepdims=True) - logs
+    return weights
 
 
 def evidence(ngrams: sparse.csr_matrix, is_positive: Bools, sample_weight: Floats) -> np.ndarray:

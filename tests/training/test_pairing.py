@@ -73,6 +73,11 @@ def test_a_text_of_unseen_words_scores_low_and_says_so(classifier):
     assert foreign.to_dict()["unfamiliar"] is True
 
 
+def test_one_new_name_does_not_lower_a_score_where_training_saw_every_word(classifier):
+    text = "the garlic soup and spicy pasta salad dinner was really good with bread and cheese"
+    assert classifier.classify([f"{text} Quixby"])[0].score > 0.99 * classifier.classify([text])[0].score
+
+
 def test_few_ordinary_texts_are_unfamiliar():
     def with_rare_words(n_rows, seed):
         texts, labels = toy_rows(n_rows, seed)

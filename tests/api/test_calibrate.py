@@ -72,7 +72,7 @@ def test_a_relation_model_can_be_calibrated(relation_classifier):
         (["--precision", 95], 100, "such as 0.95"),
         (["--precision", "nan"], 100, "above 0 and below 1"),
         (["--precision", 0.99], 100, "more. Label them"),
-        (["--precision", 0.99, "--per-label"], 100, "for any one label. If new rows are like these"),
+        (["--precision", 0.99, "--per-label"], 100, "for even one label. If new rows are like these"),
         ([], 100, "both --precision and --out"),
         (["--precision", 0.9, "--reject-label", "food"], 100, "one of the model's labels"),
         (["--precision", 0.9, "--reject-label", "junk"], 100, "No row has the label 'junk'"),
@@ -145,6 +145,34 @@ def test_a_drawn_sample_stands_for_the_traffic_and_carries_a_promise(call_cli, m
         "calibrate", model_folder, sample, "--per-label", "--precision", 0.8, "--out", tmp_path / "new"
     )
     assert "texts like these 200" in result.stdout
+
+
+def test_one_export_is_split_into_a_sample_and_the_rows_to_train_on(call_cli, tmp_path):
+    texts, _ = toy_rows(50, 5)
+    export, sample, rest = (tmp_path / f"{name}.csv" for name in ("export", "sample", "rest"))
+    export.write_text("\n".join(["id,body", *(f"{number},{text}" for number, text in enumerate(texts))]))
+    draw = ["suggest", export, "--random", "-o", sample]
+
+    for flags, message in [
+        (["--count", 20, "--rest", sample], "cannot both"),
+        (["--count", 20, "--rest", export], "also the input"),
+        (["--count", 50, "--rest", rest], "all 50 rows"),
+    ]:
+        assert message in call_cli(*draw, *flags).stderr
+        assert list(tmp_path.iterdir()) == [export]
+
+    assert call_cli(*draw, "--count", 20, "--rest", rest).returncode == 0
+    drawn, others = ([int(row["id"]) for row in csv.DictReader(path.open())] for path in (sample, rest))
+    assert len(drawn) == 20
+    assert others == [number for number in range(50) if number not in drawn]
+
+
+def test_a_sample_is_not_drawn_from_the_export_that_the_model_learned_from(call_cli, tmp_path):
+    texts, labels = toy_rows(200, 5)
+    lstmix.TextClassifier(settings=TINY).fit(texts, labels[:40] + [None] * 160).save(tmp_path / "model")
+    (export := tmp_path / "export.csv").write_text("\n".join(["body", *texts]))
+    result = call_cli("suggest", tmp_path / "model", export, "--random", "-o", tmp_path / "sample.csv")
+    assert (result.returncode, "would flatter it" in result.stderr) == (2, True)
 
 
 def test_a_promise_is_made_after_rounding_and_not_before(classifier, ruled, tmp_path):

@@ -276,7 +276,7 @@ def _withheld_warnings(answers: _Answers, rule: Rule) -> list[str]:
 
 def _shortfall(answers: _Answers, precision: float, per_label: bool) -> str:
     certainties, guesses, right, *_ = answers
-    promise = f"a precision of {100 * precision:g}%{' for any one label' if per_label else ''}"
+    promise = f"a precision of {100 * precision:g}%{' for even one label' if per_label else ''}"
     groups = [guesses == index for index in np.unique(guesses)] if per_label else [np.ones(len(right), bool)]
     if all(is_out_of_reach(certainties[rows], right[rows], precision, _RISK) for rows in groups):
         return (

@@ -34,6 +34,10 @@ def suggest(
     at_random: Annotated[
         bool, typer.Option("--random", help="Draw a random sample, to label for `calibrate` and `compare`.")
     ] = False,
+    rest: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="With --random: write the other rows here, to train on."),
+    ] = None,
     output: OutputFile = None,
     overwrite: Overwrite = False,
     device: Device = "auto",
@@ -42,6 +46,8 @@ def suggest(
 ) -> None:
     """Pick the unlabelled rows most worth labelling next. With no model, a varied first batch."""
     model, pools = _model_and_pools(paths)
+    if rest and not at_random:
+        raise LstmixError("--rest holds the rows that --random does not draw. Pass both, or neither.")
     if output:
         check_output_path(output, *pools, overwrite=overwrite)
     elif at_random:
@@ -53,12 +59,16 @@ def suggest(
     classifier = load_model(model, device) if model else None
     options = classifier.record.completed(reading.options) if classifier else reading.options
     if at_random and output:
-        n_rows, problems = draw_sample(classifier, pools, options, count, output, overwrite=overwrite)
+        n_rows, problems = draw_sample(
+            classifier, pools, options, count, output, rest=rest, overwrite=overwrite
+        )
         warn(*problems)
         err.print(
             f"Wrote {counted(n_rows, 'random row')} to {output}. Label every one, and give the file to "
             "`lstmix calibrate`. Never train on it."
         )
+        if rest:
+            err.print(f"Wrote the other rows to {rest}, which takes the export's place.")
         return
     found = suggest_from_files(classifier, pools, options, count)
     warn(*found.warnings)

@@ -40,7 +40,7 @@ def share_seen(seen: np.ndarray, texts: Iterable[str]) -> float:
 
 def share_among(seen: np.ndarray, texts: Iterable[str]) -> float:
     """The share of what was `seen` that is among `texts`."""
-    return float(np.isin(seen, _hashes(texts)).mean())
+    return float(np.isin(seen, _hashes(texts)).sum() / max(len(seen), 1))
 
 
 def _hashes(texts: Iterable[str]) -> np.ndarray:

@@ -84,7 +84,7 @@ def _check_stands_for_traffic(table: MergedTable, model: Classifier | None) -> N
             "Draw the sample from an export."
         )
     # A model knows only its labelled texts. Where most of those are, its unlabelled ones will be too.
-    if model and share_among(model.seen, table.data.all_texts) > _MOST:
+    if model and share_among(model.models[0].seen, table.data.all_texts) > _MOST:
         raise LstmixError(
             "The model was trained on these rows, so they would flatter it. Draw the sample from a later "
             f"export. Or draw it with no model and with {option('rest')}, and train on that file."

@@ -27,11 +27,16 @@ _SWAP_PROB = 0.25
 _DROP_PROB = 0.1
 _N_NEAREST = 16
 _MAX_WORDS = 100
+# A search reads the whole table, so many words share one.
+_WORDS_PER_SEARCH = 256
 # Finding similar texts takes time with the square of their number.
 _MAX_REAL = 10_000
 # Thai, Lao, Chinese and Japanese, whose characters are tokens.
 _UNSPACED = "[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef]"
 _NEEDLESS_SPACE = re.compile(f"(?<={_UNSPACED}) (?={_UNSPACED})")
+
+# A text's words, each with whether it is to be swapped.
+_Draft = list[tuple[str, bool]]
 
 
 @dataclass(frozen=True)
@@ -47,14 +52,15 @@ class Augmented:
         random = np.random.default_rng(seed)
         sample = [real[row] for row in random.permutation(len(real))[:_MAX_REAL]]
         maker = _Maker(sample, tokenizer, table, random)
-        texts = []
+        drafts = []
         sources = []
         while n_tokens > 0:
-            chosen = maker.sources()
-            words = maker.variation(chosen)
-            texts.append(_NEEDLESS_SPACE.sub("", " ".join(words)))
-            sources.append(chosen)
-            n_tokens -= max(len(words), 1)
+            sources.append(maker.sources())
+            drafts.append(maker.draft(sources[-1]))
+            n_tokens -= max(len(drafts[-1]), 1)
+        to_swap = {word for draft in drafts for word, is_swapped in draft if is_swapped}
+        nearest = _nearest_words(sorted(filter(str.isalpha, to_swap)), tokenizer, table)
+        texts = [maker.finished(draft, nearest) for draft in drafts]
         return cls(Texts(texts, tokenizer.encode(texts).sequences), sources)
 
     def apart_from(self, held_out: Collection[str]) -> Texts:
@@ -68,16 +74,11 @@ class _Maker:
         self, real: Sequence[str], tokenizer: Tokenizer, table: Floats, random: np.random.Generator
     ) -> None:
         self._real = real
-        self._tokenizer = tokenizer
         self._random = random
-        self._units = table / np.linalg.norm(table, axis=1, keepdims=True).clip(1e-12)
-        self._word_ids = np.flatnonzero([token.isalpha() for token in tokenizer.vocabulary])
-        self._word_units = self._units[self._word_ids]
         means = mean_vectors(tokenizer.encode(real).sequences, table)
         self._alike = NearestNeighbors(n_neighbors=min(_N_ALIKE, len(real) - 1)).fit(means).kneighbors()[1]
         # Capitals are kept, as some encoders read them.
         self._split = cache(WordTokenizer(None, TextConfig(lowercase=False)).split)
-        self._nearest = cache(self._find_nearest)
 
     def sources(self) -> tuple[str, ...]:
         first, second = self._random.integers(len(self._real), size=2)
@@ -87,31 +88,44 @@ class _Maker:
             second = self._random.choice(self._alike[first])
         return self._real[first], self._real[second]
 
-    def variation(self, sources: tuple[str, ...]) -> list[str]:
-        """The start of the first source and the end of the last, with some words swapped or dropped."""
+    def draft(self, sources: tuple[str, ...]) -> _Draft:
+        """The start of the first source and the end of the last, with some words dropped."""
         first = self._split(sources[0])[:_MAX_WORDS]
         last = self._split(sources[-1])[:_MAX_WORDS]
         cut = self._random.uniform(0.2, 0.8)
         words = first[: round(cut * len(first))] + last[round(cut * len(last)) :]
         fates = self._random.random(len(words))
-        varied = [
-            self._swapped(word) if fate < _SWAP_PROB else word
+        kept = [
+            (word, fate < _SWAP_PROB)
             for word, fate in zip(words, fates, strict=True)
             if fate < 1 - _DROP_PROB
         ]
-        return varied or words
+        return kept or [(word, False) for word in words]
 
-    def _swapped(self, word: str) -> str:
-        if not (nearest := self._nearest(word)):
+    def finished(self, draft: _Draft, nearest: dict[str, list[str]]) -> str:
+        words = [self._swapped(word, nearest) if is_swapped else word for word, is_swapped in draft]
+        return _NEEDLESS_SPACE.sub("", " ".join(words))
+
+    def _swapped(self, word: str, nearest: dict[str, list[str]]) -> str:
+        if not (others := nearest.get(word)):
             return word
-        other = nearest[self._random.integers(len(nearest))]
+        other = others[self._random.integers(len(others))]
         return other.capitalize() if word.istitle() else other
 
-    def _find_nearest(self, word: str) -> list[str]:
-        if not word.isalpha():
-            return []
-        ids = self._tokenizer.encode([word]).sequences.ids
-        similarities = self._word_units @ self._units[ids].sum(0)
-        n_found = min(_N_NEAREST + 1, len(similarities))
-        found = self._word_ids[np.sort(np.argpartition(-similarities, n_found - 1)[:n_found])]
-        return [self._tokenizer.vocabulary[index] for index in found if index != ids[0]]
+
+def _nearest_words(words: list[str], tokenizer: Tokenizer, table: Floats) -> dict[str, list[str]]:
+    """For each of `words`, the vocabulary's words whose vectors are most like that of its pieces."""
+    vocabulary = tokenizer.vocabulary
+    units = table / np.linalg.norm(table, axis=1, keepdims=True).clip(1e-12)
+    word_ids = np.flatnonzero([token.isalpha() for token in vocabulary])
+    word_units = units[word_ids]
+    n_found = min(_N_NEAREST + 1, len(word_ids))
+    nearest = {}
+    for start in range(0, len(words), _WORDS_PER_SEARCH):
+        batch = words[start : start + _WORDS_PER_SEARCH]
+        pieces = tokenizer.encode(batch).sequences
+        similarities = np.add.reduceat(units[pieces.ids], pieces.starts) @ word_units.T
+        found = word_ids[np.sort(np.argpartition(-similarities, n_found - 1)[:, :n_found])]
+        for word, own_id, ids in zip(batch, pieces.ids[pieces.starts], found, strict=True):
+            nearest[word] = [vocabulary[index] for index in ids if index != own_id]
+    return nearest

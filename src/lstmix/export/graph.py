@@ -9,6 +9,7 @@ from lstmix.export.linear_graph import add_linear
 from lstmix.export.network_graph import add_network
 from lstmix.model.classifier import Model
 from lstmix.model.novelty import LEAST_DAMPING
+from lstmix.model.record import Shortcut
 from lstmix.text.entities import MARKERS
 from lstmix.text.sequences import N_DISTANCES
 
@@ -23,6 +24,8 @@ def build_graph(model: Model, *, int8: bool) -> bytes:
         distances = _distances(op, model) if model.task.has_entities else []
         linear = add_linear(op, model.linear, distances, int8=int8)
         logits = op("Add", logits, op("Mul", linear, np.float32(scales.linear)))
+        if scales.shortcut:
+            logits = _with_shortcut(op, scales.shortcut, linear, logits)
     if (limits := model.record.novelty) and model.novelty_weights is not None:
         novelty = _novelty(op, model.novelty_weights)
         damping = _damping(op, novelty, limits.usual)
@@ -31,6 +34,15 @@ def build_graph(model: Model, *, int8: bool) -> bytes:
     outputs["small_logits"] = (logits, shape)
     probabilities = op("Softmax" if model.task.is_exclusive else "Sigmoid", logits)
     return op.finished(outputs | {"probabilities": (probabilities, shape)})
+
+
+def _with_shortcut(op: TextsGraph, shortcut: Shortcut, linear: str, blend: str) -> str:
+    """As `model/shortcut.py` defines it. The graph gives the same scores, but saves no time by it."""
+    top = op("Split", op("TopK", linear, np.array([2]), n_outputs=2), axis=1, n_outputs=2)
+    lead = op("Sub", top, f"{top}:1")
+    share = op("Clip", op("Sub", np.float32(shortcut.lead), lead), np.float32(0), np.float32(1))
+    alone = op("Mul", linear, np.float32(shortcut.scale))
+    return op("Add", alone, op("Mul", share, op("Sub", blend, alone)))
 
 
 def _novelty(op: TextsGraph, weights: Floats) -> str:

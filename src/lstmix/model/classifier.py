@@ -22,6 +22,7 @@ from lstmix.model.novelty import damp
 from lstmix.model.occlusion import occlusion_effects
 from lstmix.model.record import Record, Rule
 from lstmix.model.second_opinion import SecondOpinion, VectorCache, batches_of
+from lstmix.model.shortcut import blend_shares, with_shortcut
 from lstmix.runtime.array_scorer import ArrayScorer
 from lstmix.runtime.onnx_scorer import OnnxScorer
 from lstmix.runtime.scorer import Scorer
@@ -228,10 +229,16 @@ class Model(Classifier):
 
     def logits(self, texts: Sequences) -> Floats:
         """The small model's, before any damping."""
+        linear = self.linear.logits(texts) if self.linear else None
+        if linear is None or not (shortcut := self.record.calibration.shortcut):
+            return self._blend(texts, linear)
+        return with_shortcut(shortcut, linear, lambda rows: self._blend(texts.take(rows), linear[rows]))
+
+    def _blend(self, texts: Sequences, linear: Floats | None) -> Floats:
         network_scale, linear_scale = self._scales
         logits: Floats = network_scale * self.network.score(texts)
-        if self.linear:
-            logits += linear_scale * self.linear.logits(texts)
+        if linear is not None:
+            logits += linear_scale * linear
         return logits
 
     @cached_property
@@ -261,7 +268,11 @@ class Model(Classifier):
             states = (states - usual) * (np.arange(len(states))[:, None] == states.argmax(0))
         result = scales.network * states @ weights.T
         if self.linear:
-            result += scales.linear * self.linear.contributions(sequence)
+            linear = self.linear.contributions(sequence)
+            result += scales.linear * linear
+            if scales.shortcut:
+                share = blend_shares(scales.shortcut, self.linear.logits(sequence))
+                result = share * result + (1 - share) * scales.shortcut.scale * linear
         words, owners = self.tokenizer.words(text)
         by_word = np.zeros((len(words), len(self.labels)), np.float32)
         np.add.at(by_word, owners, result)

@@ -33,11 +33,19 @@ TRANSDUCTIVE = (
 _Label = bool | int | float | str
 
 
+class Shortcut(Section):
+    """Where the linear path's top logit is `lead` above the next, a model's are `scale` times the path's."""
+
+    lead: Weight
+    scale: Weight
+
+
 class Calibration(Section):
-    """A model's logits are `network` times the LSTM's plus `linear` times the linear path's."""
+    """A model's logits are `network` times the LSTM's plus `linear` times the linear path's: the blend."""
 
     network: Weight = 1.0
     linear: Weight = 0.0
+    shortcut: Shortcut | None = None
 
 
 class Comparison(Section):

@@ -16,6 +16,7 @@ from lstmix.training.pairing import pair
 from lstmix.training.profile import fit_novelty
 from lstmix.training.refit import refit
 from lstmix.training.run import Run
+from lstmix.training.shortcut import add_shortcut
 from lstmix.training.start import FreshStart
 from lstmix.training.teaching import prepare_teaching
 from lstmix.training.warm_start import WarmStart
@@ -37,6 +38,8 @@ def train(inputs: TrainingData, recipe: Recipe, run: Run) -> Model:
     novelty = fit_novelty(fit, config)
     small = assess(fit, novelty.damping, config, run.monitor)
     paired = pair(fit, small, novelty.damping, Reading(teaching.prepared_by(EncoderTeacher)), config, run)
+    if not paired:  # Beside an encoder's time, the network's is too little to be worth saving.
+        small = add_shortcut(small, fit.held_out, novelty.damping)
     trained = Trained(fit, linear, table, novelty, small, paired)
     summary = summary_of(trained, inputs.data, start.rows.unmeasured, config, run)
     record = record_of(trained, summary, inputs.data, recipe.request, config)

@@ -75,7 +75,8 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="a folder for lstmix's models")
     options = parser.parse_args(own)
     systems["lstmix"] = partial(train_lstmix, flags=flags, keep=options.keep)
-    systems["speed"] = partial(train_lstmix, flags=[*flags, "--prefer", "speed"], keep=None)
+    small_models = options.keep and options.keep / "speed"
+    systems["speed"] = partial(train_lstmix, flags=[*flags, "--prefer", "speed"], keep=small_models)
     print(f"| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|")
     for name in EVERYDAY if options.tasks == ["everyday"] else options.tasks:
         task = with_unlabeled(load_task(options.folder, name), options.unlabeled, options.folder)

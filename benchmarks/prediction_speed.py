@@ -2,7 +2,8 @@
 
     python -m benchmarks.prediction_speed DATA_FOLDER MODELS --plot speed.png
 
-MODELS is the folder of `benchmarks.accuracy --keep`, with the everyday tasks, ag-20k and imdb-1k.
+MODELS is the folder of `benchmarks.accuracy --keep`. It needs the system `lstmix` on the everyday tasks, and
+`speed` on ag-20k, imdb and the three that are plotted.
 
     small     The small model beside fastText, on one thread
     default   The default model beside its encoder, in sentence-transformers and in ONNX Runtime's int8
@@ -44,13 +45,13 @@ from benchmarks.timing import (
 from lstmix import Predictor
 from lstmix.core.cores import n_threads
 from lstmix.kernel import native
-from lstmix.model.folder import load_model, save_model
+from lstmix.model.folder import load_model
 from lstmix.pretrained.encoder import MAX_TOKENS
 from lstmix.pretrained.onnx_encoder import OnnxEncoder, open_graph
 from lstmix.text.cutting import both_ends
 from lstmix.text.sequences import batches_by_length
 
-SMALL_TASKS = ("ag-20k", "imdb-1k")
+SMALL_TASKS = ("ag-20k", "imdb")
 PLOTTED_TASKS = ("clinc-10-alone", "trec-200-alone", "emotion-200-alone")
 AVX2_PANEL_WIDTH = 64
 # The samples of test rows: for the small model, for the encoders, and for their times for one text.
@@ -81,11 +82,6 @@ def sample(texts: list[str], sizes: Any, limit: int) -> list[str]:
     """Random texts whose `sizes` add up to `limit`, or all of them."""
     rows = random.Random(0).sample(range(len(texts)), len(texts))
     return [texts[row] for row in rows[: np.searchsorted(np.cumsum(np.take(sizes, rows)), limit)]]
-
-
-def small_model(folder: Path, scratch: Path) -> Path:
-    save_model(load_model(folder, whole=True).small(), scratch / folder.name, overwrite=True)
-    return scratch / folder.name
 
 
 def print_small(task: Task, folder: Path, scratch: Path) -> None:
@@ -216,16 +212,17 @@ def print_default(tasks: list[Task], models: Path) -> None:
     print_row("Peak memory for it, MB", peaks)
 
 
-def every_system(task: Task, folder: Path, scratch: Path) -> dict[str, tuple[float, float]]:
+def every_system(task: Task, models: Path, scratch: Path) -> dict[str, tuple[float, float]]:
     """Each one's texts a second and error in %, on all the test rows."""
 
     def own(model: Path) -> Callable[[list[str]], tuple[np.ndarray, None]]:
         classify = Predictor(model).classify
         return lambda texts: (np.array([str(each.label) for each in classify(texts)]), None)
 
+    folder = models / f"{task.name}-0"
     quick = {
         "lstmix": own(folder),
-        "lstmix, its small model alone": own(small_model(folder, scratch)),
+        "lstmix --prefer speed": own(models / "speed" / folder.name),
         "TF-IDF + SVM": systems.train_svm(task, 0, scratch).predict,
         "fastText": systems.train_fasttext(task, 0, scratch).predict,
     }
@@ -283,12 +280,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         for task in tasks("small", SMALL_TASKS):
-            print_small(task, small_model(options.models / f"{task.name}-0", scratch), scratch)
+            print_small(task, options.models / "speed" / f"{task.name}-0", scratch)
         if everyday := tasks("default", EVERYDAY):
             print_default(everyday, options.models)
         points = {
-            task.name: every_system(task, options.models / f"{task.name}-0", scratch)
-            for task in tasks("systems", PLOTTED_TASKS)
+            task.name: every_system(task, options.models, scratch) for task in tasks("systems", PLOTTED_TASKS)
         }
     if points:
         print_systems(points)

@@ -34,8 +34,9 @@ def evidence(vectors, classes, names):
     return Evidence(TASK, vectors, TASK.targets(classes.tolist()), ones(classes), names)
 
 
-def test_for_one_label_it_is_shrunken_discriminant_analysis():
-    vectors, classes, centres = clusters(300, noise=3)
+@pytest.mark.parametrize("n_rows", [30, 300], ids=["fewer rows than features", "more"])
+def test_for_one_label_it_is_shrunken_discriminant_analysis(n_rows):
+    vectors, classes, centres = clusters(n_rows, noise=3)
     ours = fit_head(evidence(vectors, classes, centres), Method(0.8, 0)).logits(vectors)
     reference = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.8).fit(features(vectors), classes)
     theirs = reference.decision_function(features(vectors))
@@ -62,7 +63,8 @@ def test_a_weight_counts_as_so_many_copies(task):
     copies = np.arange(90).repeat(counts)
     weighted = fit_head(Evidence(task, vectors, targets, counts.astype(np.float32), centres), Method(0.8, 3))
     copied = fit_head(Evidence(task, vectors[copies], targets[copies], ones(copies), centres), Method(0.8, 3))
-    np.testing.assert_allclose(weighted.logits(vectors), copied.logits(vectors), atol=0.01)
+    # The regression stops short of its optimum, at a place that depends on the processor's rounding.
+    np.testing.assert_allclose(weighted.logits(vectors), copied.logits(vectors), atol=0.05)
 
 
 def test_names_count_only_where_they_help():

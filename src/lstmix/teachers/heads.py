@@ -150,17 +150,23 @@ def _discriminant(
     counts = members.sum(1, keepdims=True)
     sums = members @ features
     residuals = np.sqrt(sample_weight)[:, None] * (features - (sums / counts.clip(1e-12))[targets.argmax(1)])
-    covariance = residuals.T @ residuals
     # With a single row to each class there is no spread, and the sphere is all that is left.
-    sphere = (
-        max(float(covariance.trace()), 1e-6) / len(covariance) * np.eye(len(covariance), dtype=np.float32)
-    )
+    variance = max(float(np.square(residuals).sum()), 1e-6) / features.shape[1]
     means = (sums + method.name_rows * names) / (counts + method.name_rows).clip(1e-12)
-    weights = np.linalg.solve((1 - method.shrinkage) * covariance + method.shrinkage * sphere, means.T)
+    weights = _solve_ridge((1 - method.shrinkage) ** 0.5 * residuals, method.shrinkage * variance, means.T)
     bias = -(means * weights.T).sum(1) / 2
     logits = features @ weights + bias
     scale = _USUAL_SPREAD / max(float(np.average(logits.std(1), 0, sample_weight)), 1e-12)
     return (scale * weights).astype(np.float32), (scale * (bias - bias.mean())).astype(np.float32)
+
+
+def _solve_ridge(rows: Floats, ridge: float, right: Floats) -> Floats:
+    """Solves (rows' rows + ridge I) x = right. With few rows, Woodbury's identity makes the system small."""
+    n_rows, width = rows.shape
+    identity = np.eye(min(n_rows, width), dtype=np.float32)
+    if n_rows >= width:
+        return np.linalg.solve(rows.T @ rows + ridge * identity, right)
+    return (right - rows.T @ np.linalg.solve(rows @ rows.T + ridge * identity, rows @ right)) / ridge
 
 
 def _logistic_regression(

@@ -155,7 +155,7 @@ def test_one_export_is_split_into_a_sample_and_the_rows_to_train_on(call_cli, tm
 
     for flags, message in [
         (["--count", 20, "--rest", sample], "cannot both"),
-        (["--count", 20, "--rest", export], "also the input"),
+        (["--count", 20, "--rest", export], "Give --rest another name"),
         (["--count", 50, "--rest", rest], "all 50 rows"),
     ]:
         assert message in call_cli(*draw, *flags).stderr

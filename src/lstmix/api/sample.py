@@ -16,15 +16,14 @@ from lstmix.data.class_numbers import with_numbers
 from lstmix.data.examples import open_examples
 from lstmix.data.labels import label_key
 from lstmix.data.merged_file import write_merged
-from lstmix.data.merging import MergedRow, MergedTable, read_merged
+from lstmix.data.merging import MergedTable, read_merged
 from lstmix.data.reading import dataset_of
 from lstmix.data.worksheets import READABLE
 from lstmix.data.writing import check_output_path
-from lstmix.model.classifier import Classifier
+from lstmix.model.classifier import Classifier, Model
 from lstmix.model.overlap import are_complete, are_seen, merged, share_among, share_seen
 from lstmix.text.cleaning import readable_texts
 
-_MOST = 0.5
 _USUAL_COPIES = 0.1
 # Short texts recur by chance.
 _USUAL_OVERLAP = 0.01
@@ -57,22 +56,27 @@ def draw_sample(
     check_range("count", count, 1, limits.MAX_SUGGESTIONS)
     check_output_path(output, *paths, overwrite=overwrite)
     if rest:
-        check_output_path(rest, *paths, overwrite=overwrite)
+        check_output_path(rest, *paths, overwrite=overwrite, name="rest")
         if rest.resolve() == output.resolve():
             raise LstmixError(f"The sample and the other rows cannot both be written to {rest}.")
     table = read_merged(paths, options, needs_labels=False)
     _check_stands_for_traffic(table, model)
     rows = random.Random(0).sample(table.rows, len(table.rows))[:count]
-    losses = _write_rest(table, set(rows), rest, overwrite) if rest else []
+    drawn = set(rows)
+    others = [row for row in table.rows if row not in drawn]
+    if rest and not others:
+        raise LstmixError(f"The sample would take all {counted(len(rows), 'row')}. Lower {option('count')}.")
     columns = table.columns
     if readable := readable_texts([row.text for row in rows]):
         columns = [READABLE, *columns]
         for row, text in zip(rows, readable, strict=True):
             row.cells[READABLE] = text
     choices = model.labels if model else []
-    losses += write_merged(
+    losses = write_merged(
         table._replace(rows=rows, columns=columns), output, overwrite=overwrite, choices=choices
     )
+    if rest:
+        losses += write_merged(table._replace(rows=others), rest, overwrite=overwrite)
     shortfall = [f"There are only {counted(len(rows), 'row')} to draw."] if len(rows) < count else []
     return len(rows), table.data.warnings + shortfall + losses
 
@@ -83,19 +87,18 @@ def _check_stands_for_traffic(table: MergedTable, model: Classifier | None) -> N
             "Some of these rows were picked by `suggest` or `audit`, so they do not stand for the traffic. "
             "Draw the sample from an export."
         )
-    # A model knows only its labelled texts. Where most of those are, its unlabelled ones will be too.
-    if model and share_among(model.models[0].seen, table.data.all_texts) > _MOST:
+    if model and any(_has_learned_from(each, table.data.all_texts) for each in model.models):
         raise LstmixError(
             "The model was trained on these rows, so they would flatter it. Draw the sample from a later "
             f"export. Or draw it with no model and with {option('rest')}, and train on that file."
         )
 
 
-def _write_rest(table: MergedTable, drawn: set[MergedRow], path: Path, overwrite: bool) -> list[str]:
-    others = [row for row in table.rows if row not in drawn]
-    if not others:
-        raise LstmixError(f"The sample would take all {len(drawn):,} rows. Lower {option('count')}.")
-    return write_merged(table._replace(rows=others), path, overwrite=overwrite)
+def _has_learned_from(model: Model, texts: list[str]) -> bool:
+    """A model knows only its labelled texts. Where most of those are, its unlabelled ones will be too."""
+    summary = model.record.summary
+    could_matter = summary.n_labeled + summary.n_unlabeled > _USUAL_OVERLAP * len(texts)
+    return could_matter and share_among(model.seen, texts) > 0.5
 
 
 def read_sample(model: Classifier, path: Path, options: ReadOptions) -> Dataset:

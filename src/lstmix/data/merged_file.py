@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from lstmix.core.errors import LstmixError, extra_needed
-from lstmix.core.messages import listed, option, quoted
+from lstmix.core.messages import listed, quoted
 from lstmix.data.checks import count_labels
 from lstmix.data.entities import TaggedText
 from lstmix.data.formulas import guard_apostrophes
@@ -68,7 +68,7 @@ def _check_texts_fit(table: MergedTable) -> None:
     if row := next((row for row in table.rows if is_too_long(row.text)), None):
         raise LstmixError(
             f"The text of {quoted(row.place)} is longer than the {MAX_CELL_CHARACTERS:,} characters that a "
-            f"workbook's cell holds. Give {option('output')} a .csv, .parquet or .jsonl file."
+            "workbook's cell holds. Write a .csv, .parquet or .jsonl file."
         )
 
 

@@ -79,17 +79,17 @@ class Output:
 Write = Callable[[Sequence[Sequence[Any]], Sequence[Prediction]], None]
 
 
-def check_output_path(path: Path, *inputs: Path, overwrite: bool = False) -> None:
-    """Finds the mistakes that need no work to find."""
+def check_output_path(path: Path, *inputs: Path, overwrite: bool = False, name: str = "output") -> None:
+    """Finds the mistakes that need no work to find. `name` is the option that gave the path."""
     if path.suffix.lower() not in _WRITERS:
         raise LstmixError(f"Cannot tell the format of {path}. End its name with {', '.join(_WRITERS)}.")
     files = (file for each in inputs for file in _files_read(each))
     with explained(path):
         if path.exists() and any(map(path.samefile, files)):
             raise LstmixError(
-                f"{path} is also the input, and would be lost. Give {option('output')} another name."
+                f"{path} is also the input, and would be lost. Give {option(name)} another name."
             )
-    check_output(path, option("output"), overwrite=overwrite)
+    check_output(path, option(name), overwrite=overwrite)
 
 
 def _files_read(path: Path) -> list[Path]:

@@ -26,9 +26,13 @@ def add_shortcut(small: Assessment, held_out: HeldOut, damping: Floats) -> Asses
         return small
     scale = fit_scale(small.task, damping * linear, held_out.targets, held_out.sample_weight)
     blend = held_out.blended(small.calibration)
+    # So that the changes cannot all fall on a rare class, they are also counted as if classes were equal.
+    counts = held_out.targets.sum(0)
+    rarity = counts[counts > 0].mean() / counts[held_out.targets.argmax(1)]
     for lead in np.quantile(leads(linear), _SHARES_TO_TRY).tolist():
         shortcut = Shortcut(lead=lead, scale=scale)
         logits = with_shortcut(shortcut, linear, blend.__getitem__)
-        if (logits.argmax(1) != blend.argmax(1)).sum() <= n_allowed:
+        is_changed = logits.argmax(1) != blend.argmax(1)
+        if max(is_changed.sum(), rarity[is_changed].sum()) <= n_allowed:
             return Assessment(small.task, replace(small.calibration, shortcut=shortcut), damping * logits)
     return small

@@ -82,5 +82,13 @@ def test_an_answer_of_the_linear_model_alone_is_explained_by_it_alone(model):
     np.testing.assert_allclose(own.contributions(text)[1].sum(0) + bias, own.logits(sequence)[0], atol=1e-4)
 
 
+def test_a_promise_drops_the_shortcut_unless_a_graph_has_it_built_in(model, tmp_path):
+    model.save(tmp_path / "model")
+    model.export(tmp_path / "export")
+    for name, is_kept in (("model", False), ("export", True)):
+        ruled = lstmix.load(tmp_path / name).calibrate(*mixed_rows(300, 3), 0.8)
+        assert bool(ruled._model.record.calibration.shortcut) == is_kept
+
+
 def test_a_few_held_out_rows_give_no_shortcut(classifier):
     assert classifier._model.record.calibration.shortcut is None

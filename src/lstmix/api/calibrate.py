@@ -32,8 +32,8 @@ _CONFIDENCE = 0.95
 _RISK = 1 - _CONFIDENCE
 # Familiarity is better than the top probability at texts of no class, and worse at confusions.
 _FAMILIARITY_WEIGHT = 0.5
-# Training spares a second opinion that would not change the label. But it may still decide whether a text
-# goes to a person, whose time costs far more. So under a promise, only the surest texts go without one.
+# Training spares the work that would not change a label. But it may still decide whether a text goes to a
+# person, whose time costs far more. So under a promise, only the surest texts go without a second opinion.
 _LEAST_MARGIN = 0.99
 _USUAL_PRECISIONS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)
 
@@ -118,7 +118,7 @@ def calibrate(
     _check_precision(precision)
     _check_model(model, reject_label)
     sample = sample_of(model, data, reject_label, path)
-    model = model.with_least_margin(_LEAST_MARGIN)
+    model = model.with_more_care(_LEAST_MARGIN)
     probabilities, is_cut, _ = model.score(sample.data.texts)
     answers = _answers(model, probabilities, sample, per_label)
     rule = _rule(answers, sample, precision, per_label)
@@ -169,7 +169,7 @@ def precision_options(
     """What `calibrate` would give at each usual precision, less those that it would refuse."""
     _check_model(model, reject_label)
     sample = sample_of(model, data, reject_label, path)
-    model = model.with_least_margin(_LEAST_MARGIN)
+    model = model.with_more_care(_LEAST_MARGIN)
     probabilities, is_cut, _ = model.score(sample.data.texts)
     answers = _answers(model, probabilities, sample, per_label)
     options = [

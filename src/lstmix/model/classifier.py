@@ -84,8 +84,8 @@ class Classifier(ABC):
         """Without any second opinion."""
 
     @abstractmethod
-    def with_least_margin(self, margin: float) -> Self:
-        """It also asks any second opinion that it has, wherever the small model's margin is below this."""
+    def with_more_care(self, margin: float) -> Self:
+        """It takes no shortcut, and asks any second opinion where the small margin is below `margin`."""
 
     @property
     def labels(self) -> list[Label]:
@@ -177,8 +177,8 @@ class Model(Classifier):
     def small(self) -> Self:
         return replace(self, record=replace(self.record, second_opinion=None), second_opinion=None)
 
-    def with_least_margin(self, margin: float) -> Self:
-        return replace(self, record=self.record.with_least_margin(margin))
+    def with_more_care(self, margin: float) -> Self:
+        return replace(self, record=self.record.with_more_care(margin))
 
     def cleaned(self, texts: Sequence[str]) -> Sequence[str]:
         """What its tokenizer and its encoder are given. To clean a text twice may take more from it."""
@@ -302,9 +302,9 @@ class Ensemble(Classifier):
         members = [member.small() for member in self.members]
         return replace(self, record=replace(self.record, second_opinion=None), members=members)
 
-    def with_least_margin(self, margin: float) -> Self:
-        members = [member.with_least_margin(margin) for member in self.members]
-        return replace(self, record=self.record.with_least_margin(margin), members=members)
+    def with_more_care(self, margin: float) -> Self:
+        members = [member.with_more_care(margin) for member in self.members]
+        return replace(self, record=self.record.with_more_care(margin), members=members)
 
     def contributions(self, text: str, cache: VectorCache | None = None) -> tuple[list[str], Floats]:
         """Over the members that split the text as the first, and weightiest, does."""

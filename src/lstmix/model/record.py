@@ -241,10 +241,12 @@ class Record(Section):
             label_separator=options.label_separator or self.columns.label_separator,
         )
 
-    def with_least_margin(self, margin: float) -> Self:
-        if not (pairing := self.second_opinion):
+    def with_more_care(self, margin: float) -> Self:
+        if pairing := self.second_opinion:
+            return replace(self, second_opinion=replace(pairing, margin=max(pairing.margin, margin)))
+        if self.export:  # Its graph has any shortcut built in, and must give the same scores.
             return self
-        return replace(self, second_opinion=replace(pairing, margin=max(pairing.margin, margin)))
+        return replace(self, calibration=replace(self.calibration, shortcut=None))
 
     def make_task(self) -> Task:
         labels: list[Label] = self.labels

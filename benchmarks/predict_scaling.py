@@ -1,32 +1,31 @@
 """Time and peak memory of `lstmix predict` as the input grows. Runs on Linux and macOS.
 
-    python benchmarks/predict_scaling.py MODEL
+    python -m benchmarks.predict_scaling MODEL DATA_FOLDER/clinc150/test.jsonl.gz
 
-Start-up is measured on one row, and is left out of the rate and the time ratio.
+The rows repeat the file's texts. The rate and the time ratio leave out start-up, which is timed on one row.
 """
 
 import argparse
-import json
+import csv
 import os
-import random
 import subprocess
 import sys
 import tempfile
 import time
+from itertools import cycle, islice
 from pathlib import Path
 
-WORDS_PER_ROW = (5, 15)
+from benchmarks.tasks import read_rows
+
 # The unit of `ru_maxrss`.
 RSS_BYTES = 1 if sys.platform == "darwin" else 1_024
 
 
-def write_rows(path: Path, n_rows: int, words: list[str]) -> None:
-    generator = random.Random(0)
-    with path.open("w", encoding="utf-8") as file:
-        file.write("id,text\n")
-        for number in range(n_rows):
-            text = " ".join(generator.choices(words, k=generator.randint(*WORDS_PER_ROW)))
-            file.write(f"{number},{text}\n")
+def write_rows(path: Path, n_rows: int, texts: list[str]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["id", "text"])
+        writer.writerows(enumerate(islice(cycle(texts), n_rows)))
 
 
 def measure(model: Path, rows: Path, output: Path, device: str) -> tuple[float, float]:
@@ -43,19 +42,19 @@ def measure(model: Path, rows: Path, output: Path, device: str) -> tuple[float, 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Time and peak memory of lstmix predict as the input grows.")
     parser.add_argument("model", type=Path, help="a model folder")
+    parser.add_argument("texts", type=Path, help="see benchmarks/tasks.py")
     parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--output-format", choices=["jsonl", "csv", "parquet"], default="jsonl")
     parser.add_argument("--device", default="cpu")
     args = parser.parse_args()
 
-    tokenizer = json.loads((args.model / "tokenizer.json").read_text(encoding="utf-8"))
-    words = [word for word in tokenizer["model"]["vocab"] if word.isalpha()]
+    texts, _ = read_rows(args.texts)
     results = {}
     with tempfile.TemporaryDirectory() as folder:
         rows, output = Path(folder, "rows.csv"), Path(folder, f"predictions.{args.output_format}")
         # The first run only fills the disk cache.
         for n_rows in [1, 1, *args.rows]:
-            write_rows(rows, n_rows, words)
+            write_rows(rows, n_rows, texts)
             results[n_rows] = measure(args.model, rows, output, args.device)
 
     start_up = results[1][0]

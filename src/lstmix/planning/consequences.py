@@ -88,6 +88,13 @@ def _dev_share(config: Config, facts: Facts) -> Decision | None:
     )
 
 
+def _guessed_dev_rows(config: Config, facts: Facts) -> Decision | None:
+    if facts.inputs.dev or not facts.inputs.needs_guesses:
+        return None
+    reason = "A network that outgrows the guesses agrees less with them, so later weights are preferred."
+    return Decision(reason, {"training.tolerance": 5.0})
+
+
 def _probe_in_bf16(config: Config, facts: Facts) -> Decision | None:
     """Without a shared mask, dropout moves the probe much further than rounding does."""
     objective = config.objective
@@ -129,6 +136,7 @@ CONSEQUENCES = (
     _idle_encoder,
     _refit,
     _dev_share,
+    _guessed_dev_rows,
     _probe_in_bf16,
     _batches_of_losses,
     _cleaning,

@@ -166,6 +166,10 @@ def sort_by_names(names: Floats, texts: Floats, labeled: Floats, targets: Floats
     The labels are not held to equal shares. That helps a little where they have them, and does much harm
     where they do not.
     """
+    # Only the top layer: a lower one also sorts texts by their form, and leads clusters away from the names.
+    names, texts, labeled = (
+        vectors[:, -1:] if len(vectors) else vectors for vectors in (names, texts, labeled)
+    )
     centre = texts.mean(0)
     points = features_of(texts, centre)
     anchors = _NAME_WEIGHT * features_of(names, names.mean(0))

@@ -30,6 +30,9 @@ from lstmix.model.record import NEVER, Record, Rule
 
 _CONFIDENCE = 0.95
 _RISK = 1 - _CONFIDENCE
+# People judge a promise by a batch of answers. A label has fewer of those, and any one label may be unlucky,
+# so half of the risk is kept back for that.
+_RISK_FOR_LABELS = _RISK / 2
 # Familiarity is better than the top probability at texts of no class, and worse at confusions.
 _FAMILIARITY_WEIGHT = 0.5
 # Training spares the work that would not change a label. But it may still decide whether a text goes to a
@@ -212,7 +215,7 @@ def _rule(answers: _Answers, sample: Sample, precision: float, per_label: bool) 
         if not (cut := lowest_threshold(certainties, right, precision, _RISK)):
             return answers_nothing
         return replace(answers_nothing, threshold=cut.threshold, answered=cut.n_answered / len(right))
-    cuts = label_thresholds(certainties, right, guesses, precision, _RISK)
+    cuts = label_thresholds(certainties, right, guesses, precision, _RISK_FOR_LABELS)
     # One threshold cannot hold a label back, so it needs every label to have passed.
     shared = shared_threshold(cuts.values()) if len(cuts) == len(labels) else None
     return replace(
@@ -285,10 +288,11 @@ def _shortfall(answers: _Answers, precision: float, per_label: bool) -> str:
         )
     unproved = f"{counted(len(right), 'row')} cannot prove {promise}."
     # A sample that grows brings each label its share of the new rows.
+    risk = _RISK_FOR_LABELS / len(groups) if per_label else _RISK
     totals = [
         round(needed / rows.mean())
         for rows in groups
-        if (needed := rows_needed(certainties[rows], right[rows], precision, _RISK / len(groups)))
+        if (needed := rows_needed(certainties[rows], right[rows], precision, risk))
     ]
     if totals:
         return (

@@ -51,7 +51,7 @@ def fixed_model(monkeypatch):
 
     class Fixed(Classifier):
         models = ()
-        contributions = small = rule = None
+        contributions = small = rule = with_more_care = None
         knows_unfamiliar = False
         max_tokens = 1_000
 

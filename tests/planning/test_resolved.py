@@ -76,4 +76,7 @@ def resolved(name, encoder_folder):
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_run_comes_to_the_recorded_settings(name, encoder_folder):
-    assert resolved(name, encoder_folder) == EXPECTED["usual"] | EXPECTED["cases"][name]
+    expected = EXPECTED["usual"] | EXPECTED["cases"][name]
+    # Rounding decides which of two equally near words a made-up text gets, and so its length in pieces.
+    near = {key: pytest.approx(expected[key], rel=0.02) for key in ("training.steps", "training.eval_every")}
+    assert resolved(name, encoder_folder) == expected | near

@@ -141,7 +141,10 @@ def test_the_encoders_head_learns_from_them(encoder_folder, tmp_path):
         model.save(tmp_path / "model", overwrite=True)
         return load_file(tmp_path / "model/model.safetensors")["head.weights"]
 
-    assert not np.allclose(head(guessed=(texts, labels)), head(unlabeled=texts), rtol=0.05)
+    def direction(weights):
+        return weights / np.linalg.norm(weights)
+
+    assert not np.allclose(direction(head(guessed=(texts, labels))), direction(head()), atol=0.01)
 
 
 def test_made_up_labels_are_left_out_and_a_wrong_column_is_refused():

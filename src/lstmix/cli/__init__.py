@@ -88,6 +88,7 @@ def _run(words: list[str]) -> None:
     match words:
         case ["predict", model, *rest] if _are_texts(rest) and not model.startswith("-"):
             _predict_texts(Path(model), rest[1::2])
+            sys.exit(0)  # As Typer does.
         case _:
             # Building the other commands would take a tenth of a prediction's start-up.
             with _uncollected():

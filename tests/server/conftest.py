@@ -15,6 +15,7 @@ from lstmix.model.folder import load_model, save_model
 from lstmix.server.app import create_app
 from lstmix.server.connections import http_server
 from lstmix.server.schemas import Limits
+from lstmix.server.workers import Workers
 from tests.server.client import Server
 
 # With one worker, a request that is held up keeps the next in the queue.
@@ -71,7 +72,8 @@ class Gate:
 
 
 @pytest.fixture
-def gate(model_folder):
+def gate(model_folder, monkeypatch):
+    monkeypatch.setattr(Workers, "is_brief", lambda *_: False)  # A short text stands for a long job.
     gate = Gate(load_model(model_folder))
     yield gate
     gate.is_open.set()

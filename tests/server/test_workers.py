@@ -1,6 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from threading import Event
+from threading import Event, current_thread
 
 import pytest
 
@@ -46,3 +46,19 @@ def test_a_sure_text_is_answered_while_the_encoder_is_busy(paired_folders, path,
             released.set()
         assert slow.result()[0] == 200
         assert server.ask("/predict", {"texts": [sure, unsure]})[1]["predictions"] == expected
+
+
+def test_only_a_short_request_is_answered_in_the_servers_own_thread(model_folder):
+    model = load_model(model_folder)
+    score = model.score
+    is_on_a_worker = []
+
+    def noting_the_thread(texts):
+        is_on_a_worker.append(current_thread().name.startswith("ThreadPoolExecutor"))
+        return score(texts)
+
+    model.score = noting_the_thread
+    with serving_here(model) as server:
+        for texts in (["garlic soup"], ["garlic soup " * 20_000]):
+            assert server.ask("/predict", {"texts": texts})[0] == 200
+    assert is_on_a_worker == [False, True]

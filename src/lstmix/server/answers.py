@@ -1,4 +1,4 @@
-"""The model's answers, as the bytes of a response. These functions block, so they run on a worker."""
+"""The model's answers, as the bytes of a response. These functions block, so `Workers` runs them."""
 
 import json
 from dataclasses import replace

@@ -88,7 +88,8 @@ def create_app(
     async def predict(request: PredictRequest, http: Request) -> Response:
         """A prediction for each text, in order, as `lstmix predict` gives them."""
         job = partial(answers.predictions, version=version, request=request)
-        body, http.state.predictions = await workers.answer(job, http)
+        is_brief = workers.is_brief(request.texts)
+        body, http.state.predictions = await workers.answer(job, http, is_brief=is_brief)
         return Response(body, media_type="application/json")
 
     @app.post("/explain", response_model=Explanation, responses=_REFUSALS)

@@ -13,6 +13,10 @@ from lstmix.model.classifier import Classifier, Ensemble, Model
 from lstmix.model.second_opinion import SecondOpinion, VectorCache
 
 _Answer = TypeVar("_Answer")
+# In characters times the square of the LSTM's width. This is about a millisecond of the small model.
+_BRIEF_WORK = 2_000 * 64**2
+# Even an empty text costs as much as this many characters.
+_TEXT_OVERHEAD = 50
 
 
 class Workers:
@@ -24,10 +28,21 @@ class Workers:
         n_workers = min(n_threads(), limit) if model.runs_in_parallel else 1
         self._quick = ThreadPoolExecutor(n_workers)
         self._slow = ThreadPoolExecutor(n_workers)
+        networks = [member.record.settings.network for member in model.models]
+        work = sum(network.n_layers * network.hidden_width**2 for network in networks)
+        self._brief_characters = _BRIEF_WORK // work if model.runs_in_parallel else 0
 
-    async def answer(self, job: Callable[[Classifier], _Answer], http: Request) -> _Answer:
+    def is_brief(self, texts: Sequence[str]) -> bool:
+        """Whether the small model would score them sooner than they could be handed to a thread and back."""
+        return sum(len(text) + _TEXT_OVERHEAD for text in texts) < self._brief_characters
+
+    async def answer(
+        self, job: Callable[[Classifier], _Answer], http: Request, *, is_brief: bool = False
+    ) -> _Answer:
         """A job that turns out to need the encoder starts again. Beside the encoder, that costs little."""
         try:
+            if is_brief:
+                return job(self._quick_model)
             return await _unless_client_leaves(self._quick.submit(job, self._quick_model), http)
         except _EncoderNeededError:
             return await _unless_client_leaves(self._slow.submit(job, self._model), http)

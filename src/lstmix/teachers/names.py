@@ -171,10 +171,15 @@ def sort_by_names(names: Floats, texts: Floats, labeled: Floats, targets: Floats
         vectors[:, -1:] if len(vectors) else vectors for vectors in (names, texts, labeled)
     )
     centre = texts.mean(0)
-    points = features_of(texts, centre)
-    anchors = _NAME_WEIGHT * features_of(names, names.mean(0))
+    whitening = _whitening(features_of(texts, centre), len(names))
+
+    def whitened(vectors: Floats, centre: Floats) -> Floats:
+        return np.asarray(normalize(features_of(vectors, centre) @ whitening))
+
+    points = whitened(texts, centre)
+    anchors = _NAME_WEIGHT * whitened(names, names.mean(0))
     if len(labeled):
-        anchors += _ROW_WEIGHT * targets.T @ features_of(labeled, centre)
+        anchors += _ROW_WEIGHT * targets.T @ whitened(labeled, centre)
 
     def logits(centres: np.ndarray) -> Floats:
         similarities = points @ normalize(centres).T
@@ -184,6 +189,16 @@ def sort_by_names(names: Floats, texts: Floats, labeled: Floats, targets: Floats
     for _ in range(_N_ROUNDS):
         result = logits(normalize(softmax(result, axis=1).T @ points) + anchors)
     return result
+
+
+def _whitening(points: Floats, n_labels: int) -> Floats:
+    """Shrinks the directions in which texts vary most, which would draw the clusters away from the names.
+
+    The more labels there are, the likelier it is that those directions tell them apart, so the less it does.
+    """
+    variances, directions = np.linalg.eigh(points.T @ points)
+    evened = variances + (n_labels - 1) * variances.mean()
+    return np.asarray(directions / np.sqrt(evened.clip(1e-9)))
 
 
 def _surest(logits: Floats, wanted: list[int], random: np.random.Generator) -> Ints:

@@ -15,7 +15,7 @@ from lstmix.data.source import Source
 from lstmix.data.table import Format, Table
 
 if TYPE_CHECKING:
-    from python_calamine import CalamineSheet
+    from python_calamine import CalamineSheet, CalamineWorkbook
 
     from lstmix.data.formats.sheet_xml import Merge
 
@@ -55,6 +55,26 @@ def _grid(sheet: "CalamineSheet", merges: Iterable["Merge"] = ()) -> Iterator[li
         yield cells
 
 
+def _load_sheet(workbook: "CalamineWorkbook", name: str) -> "CalamineSheet":
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        return workbook.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return workbook.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _merges(sheet: "CalamineSheet", stream: IO[bytes]) -> list["Merge"]:
+    from python_calamine import MergedCellsNotSupported
+
+    from lstmix.data.formats.sheet_xml import ods_merges
+
+    try:
+        return sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # calamine does not read those of an OpenDocument sheet.
+        return list(ods_merges(stream, sheet.name))
+
+
 def _choose_sheet(stream: IO[bytes], source: Source) -> "CalamineSheet":
     with extra_needed("formats"):
         from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -66,7 +86,7 @@ def _choose_sheet(stream: IO[bytes], source: Source) -> "CalamineSheet":
             if about.typ != SheetTypeEnum.WorkSheet or about.visible != SheetVisibleEnum.Visible:
                 continue
             # Each sheet is held whole, so only the best so far is kept.
-            if (sheet := workbook.get_sheet_by_name(about.name)).height:
+            if (sheet := _load_sheet(workbook, about.name)).height:
                 has_header[sheet.name] = (
                     find_header(list(islice(_grid(sheet), HEAD_ROWS)), source.options) is not None
                 )
@@ -86,7 +106,7 @@ def _read(source: Source) -> Table:
     import zipfile
     from xml.etree.ElementTree import ParseError
 
-    from lstmix.data.formats.sheet_xml import check_sheets, ods_merges
+    from lstmix.data.formats.sheet_xml import check_sheets
 
     with extra_needed("formats"):
         from python_calamine import CalamineError
@@ -100,9 +120,7 @@ def _read(source: Source) -> Table:
             check_sheets(stream, source)
             stream.seek(0)
         sheet = _choose_sheet(stream, source)
-        merges = sheet.merged_cell_ranges
-        if merges is None and is_zip:
-            merges = list(ods_merges(stream, sheet.name))
+        merges = _merges(sheet, stream)
     except (
         CalamineError,
         ParseError,
@@ -116,7 +134,7 @@ def _read(source: Source) -> Table:
             f"cannot read it as a workbook ({quoted(str(error))}). Save it again as .xlsx or CSV, with no "
             "password. If it is an archive, unpack it first."
         ) from error
-    return table_from_grid(f"Excel, sheet {quoted(sheet.name)}", _grid(sheet, merges or ()), source)
+    return table_from_grid(f"Excel, sheet {quoted(sheet.name)}", _grid(sheet, merges), source)
 
 
 def _matches(source: Source) -> bool:

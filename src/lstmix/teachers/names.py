@@ -171,15 +171,12 @@ def sort_by_names(names: Floats, texts: Floats, labeled: Floats, targets: Floats
         vectors[:, -1:] if len(vectors) else vectors for vectors in (names, texts, labeled)
     )
     centre = texts.mean(0)
-    whitening = _whitening(features_of(texts, centre), len(names))
-
-    def whitened(vectors: Floats, centre: Floats) -> Floats:
-        return np.asarray(normalize(features_of(vectors, centre) @ whitening))
-
-    points = whitened(texts, centre)
-    anchors = _NAME_WEIGHT * whitened(names, names.mean(0))
+    features = features_of(texts, centre)
+    whitening = _whitening(features, len(names))
+    points = normalize(features @ whitening)
+    anchors = _NAME_WEIGHT * normalize(features_of(names, names.mean(0)) @ whitening)
     if len(labeled):
-        anchors += _ROW_WEIGHT * targets.T @ whitened(labeled, centre)
+        anchors += _ROW_WEIGHT * targets.T @ normalize(features_of(labeled, centre) @ whitening)
 
     def logits(centres: np.ndarray) -> Floats:
         similarities = points @ normalize(centres).T
